@@ -1,0 +1,185 @@
+//! Attr values.
+
+use super::TensorView;
+use crate::wire::{self, Reader, Value, WireType};
+use crate::{DataType, Dim, Shape};
+
+/// An `AttrValue`. Two are equal when they mean the same, however they are encoded.
+#[derive(Clone, Copy, Debug)]
+pub enum Attr<'a> {
+    /// No member of the oneof is set.
+    Empty,
+    Bytes(&'a [u8]),
+    Int(i64),
+    Float(f32),
+    Bool(bool),
+    Type(DataType),
+    Shape(ShapeView<'a>),
+    Tensor(TensorView<'a>),
+    List(ListView<'a>),
+    Func(FuncView<'a>),
+    /// In a function body: the value of the function's attr with this name.
+    Placeholder(&'a str),
+}
+
+macro_rules! accessors {
+    ($($method:ident: $variant:ident -> $value:ty;)*) => {$(
+        #[inline]
+        pub fn $method(self) -> Option<$value> {
+            if let Attr::$variant(value) = self { Some(value) } else { None }
+        }
+    )*};
+}
+
+impl<'a> Attr<'a> {
+    /// Reads a serialized `AttrValue`.
+    #[inline]
+    pub fn new(bytes: &'a [u8]) -> Self {
+        let member = Reader::new(bytes).find_map(|field| match (field.number, field.value) {
+            (1, Value::Bytes(list)) => Some(Attr::List(ListView(list))),
+            (2, Value::Bytes(bytes)) => Some(Attr::Bytes(bytes)),
+            (3, Value::Varint(value)) => Some(Attr::Int(value as i64)),
+            (4, Value::Fixed32(bits)) => Some(Attr::Float(f32::from_bits(bits))),
+            (5, Value::Varint(value)) => Some(Attr::Bool(value != 0)),
+            (6, Value::Varint(value)) => Some(Attr::Type(DataType(value as i32))),
+            (7, Value::Bytes(shape)) => Some(Attr::Shape(ShapeView(shape))),
+            (8, Value::Bytes(tensor)) => Some(Attr::Tensor(TensorView::new(tensor))),
+            (9, Value::Bytes(name)) => Some(Attr::Placeholder(wire::text(name))),
+            (10, Value::Bytes(func)) => Some(Attr::Func(FuncView(func))),
+            _ => None,
+        });
+        member.unwrap_or(Attr::Empty)
+    }
+
+    accessors! {
+        bytes: Bytes -> &'a [u8];
+        int: Int -> i64;
+        float: Float -> f32;
+        bool: Bool -> bool;
+        data_type: Type -> DataType;
+        shape: Shape -> ShapeView<'a>;
+        tensor: Tensor -> TensorView<'a>;
+        list: List -> ListView<'a>;
+        func: Func -> FuncView<'a>;
+    }
+
+    /// An `s` value that is UTF-8.
+    #[inline]
+    pub fn str(self) -> Option<&'a str> {
+        str::from_utf8(self.bytes()?).ok()
+    }
+
+    /// The functions that this value names itself: one for a `func`, any number for a list.
+    pub fn funcs(self) -> impl Iterator<Item = FuncView<'a>> {
+        self.func().into_iter().chain(self.list().unwrap_or_default().funcs())
+    }
+}
+
+#[inline]
+fn value_of(entry: &[u8]) -> Attr<'_> {
+    Attr::new(wire::bytes(entry, 2).unwrap_or_default())
+}
+
+#[inline]
+pub(super) fn attrs_in(message: &[u8], map: u32) -> impl Iterator<Item = (&str, Attr<'_>)> + Clone {
+    wire::all_bytes(message, map).map(|entry| (wire::string(entry, 1), value_of(entry)))
+}
+
+#[inline]
+pub(super) fn attr_in<'a>(message: &'a [u8], map: u32, name: &str) -> Option<Attr<'a>> {
+    let has_name = |entry: &&[u8]| wire::bytes(entry, 1).unwrap_or_default() == name.as_bytes();
+    wire::all_bytes(message, map).find(has_name).map(value_of)
+}
+
+view! {
+    /// An `AttrValue.ListValue`.
+    ListView
+}
+
+impl<'a> ListView<'a> {
+    pub fn strings(self) -> impl Iterator<Item = &'a [u8]> + Clone {
+        wire::all_bytes(self.0, 2)
+    }
+
+    pub fn ints(self) -> impl Iterator<Item = i64> + Clone + use<'a> {
+        wire::scalars(self.0, 3, WireType::Varint).map(|value| value as i64)
+    }
+
+    pub fn floats(self) -> impl Iterator<Item = f32> + Clone + use<'a> {
+        wire::scalars(self.0, 4, WireType::Fixed32).map(|bits| f32::from_bits(bits as u32))
+    }
+
+    pub fn bools(self) -> impl Iterator<Item = bool> + Clone + use<'a> {
+        wire::scalars(self.0, 5, WireType::Varint).map(|value| value != 0)
+    }
+
+    pub fn types(self) -> impl Iterator<Item = DataType> + Clone + use<'a> {
+        wire::scalars(self.0, 6, WireType::Varint).map(|value| DataType(value as i32))
+    }
+
+    pub fn shapes(self) -> impl Iterator<Item = ShapeView<'a>> + Clone {
+        wire::all_bytes(self.0, 7).map(ShapeView)
+    }
+
+    pub fn tensors(self) -> impl Iterator<Item = TensorView<'a>> + Clone {
+        wire::all_bytes(self.0, 8).map(TensorView::new)
+    }
+
+    pub fn funcs(self) -> impl Iterator<Item = FuncView<'a>> + Clone {
+        wire::all_bytes(self.0, 9).map(FuncView)
+    }
+
+    /// The items of all kinds. A valid list has only one kind.
+    pub fn items(self) -> impl Iterator<Item = Attr<'a>> {
+        (self.strings().map(Attr::Bytes))
+            .chain(self.ints().map(Attr::Int))
+            .chain(self.floats().map(Attr::Float))
+            .chain(self.bools().map(Attr::Bool))
+            .chain(self.types().map(Attr::Type))
+            .chain(self.shapes().map(Attr::Shape))
+            .chain(self.tensors().map(Attr::Tensor))
+            .chain(self.funcs().map(Attr::Func))
+    }
+}
+
+view! {
+    /// A `NameAttrList`: a function's name, and values for its attrs.
+    FuncView
+}
+
+impl<'a> FuncView<'a> {
+    pub fn name(self) -> &'a str {
+        wire::string(self.0, 1)
+    }
+
+    pub fn attrs(self) -> impl Iterator<Item = (&'a str, Attr<'a>)> + Clone {
+        attrs_in(self.0, 2)
+    }
+
+    pub fn attr(self, name: &str) -> Option<Attr<'a>> {
+        attr_in(self.0, 2, name)
+    }
+}
+
+view! {
+    /// A `TensorShapeProto`.
+    ShapeView
+}
+
+impl<'a> ShapeView<'a> {
+    /// The sizes as written, valid or not.
+    #[inline]
+    pub fn sizes(self) -> impl Iterator<Item = i64> + Clone + use<'a> {
+        wire::all_bytes(self.0, 2).map(|dim| wire::varint(dim, 1) as i64)
+    }
+
+    #[inline]
+    pub fn unknown_rank(self) -> bool {
+        wire::varint(self.0, 3) != 0
+    }
+
+    #[inline]
+    pub fn to_shape(self) -> Shape {
+        if self.unknown_rank() { Shape::UNKNOWN } else { self.sizes().map(Dim::new).collect() }
+    }
+}

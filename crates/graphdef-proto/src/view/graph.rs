@@ -1,0 +1,159 @@
+//! Graphs, nodes and functions.
+
+use prost::Message;
+
+use super::attr::{attr_in, attrs_in};
+use super::{Attr, OpView};
+use crate::types::VersionDef;
+use crate::wire;
+
+view! {
+    /// A `GraphDef`.
+    GraphView
+}
+
+impl<'a> GraphView<'a> {
+    pub const NODE: u32 = 1;
+    pub const LIBRARY: u32 = 2;
+    pub const VERSIONS: u32 = 4;
+
+    #[inline]
+    pub fn nodes(self) -> impl Iterator<Item = NodeView<'a>> + Clone {
+        wire::all_bytes(self.0, Self::NODE).map(NodeView)
+    }
+
+    /// The serialized `FunctionDefLibrary`. Finding it takes a pass over the nodes.
+    pub fn library(self) -> LibraryView<'a> {
+        LibraryView(wire::bytes(self.0, Self::LIBRARY).unwrap_or_default())
+    }
+
+    /// All zero if absent. Finding them takes a pass over the nodes.
+    pub fn versions(self) -> VersionDef {
+        VersionDef::decode(wire::bytes(self.0, Self::VERSIONS).unwrap_or_default())
+            .unwrap_or_default()
+    }
+}
+
+view! {
+    /// A `FunctionDefLibrary`.
+    LibraryView
+}
+
+impl<'a> LibraryView<'a> {
+    pub const FUNCTION: u32 = 1;
+    pub const GRADIENT: u32 = 2;
+    pub const REGISTERED_GRADIENT: u32 = 3;
+
+    pub fn functions(self) -> impl Iterator<Item = FunctionView<'a>> + Clone {
+        wire::all_bytes(self.0, Self::FUNCTION).map(FunctionView)
+    }
+
+    /// The names of a function and of its gradient function.
+    pub fn gradients(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        wire::all_bytes(self.0, Self::GRADIENT).map(string_pair)
+    }
+}
+
+view! {
+    /// A `NodeDef`.
+    NodeView
+}
+
+impl<'a> NodeView<'a> {
+    pub const NAME: u32 = 1;
+    pub const OP: u32 = 2;
+    pub const INPUT: u32 = 3;
+    pub const DEVICE: u32 = 4;
+    pub const ATTR: u32 = 5;
+
+    #[inline]
+    pub fn name(self) -> &'a str {
+        wire::string(self.0, Self::NAME)
+    }
+
+    #[inline]
+    pub fn op(self) -> &'a str {
+        wire::string(self.0, Self::OP)
+    }
+
+    /// Data and control inputs, as written.
+    #[inline]
+    pub fn inputs(self) -> impl Iterator<Item = &'a str> + Clone {
+        wire::all_strings(self.0, Self::INPUT)
+    }
+
+    #[inline]
+    pub fn device(self) -> &'a str {
+        wire::string(self.0, Self::DEVICE)
+    }
+
+    /// In the order of the file.
+    #[inline]
+    pub fn attrs(self) -> impl Iterator<Item = (&'a str, Attr<'a>)> + Clone {
+        attrs_in(self.0, Self::ATTR)
+    }
+
+    #[inline]
+    pub fn attr(self, name: &str) -> Option<Attr<'a>> {
+        attr_in(self.0, Self::ATTR, name)
+    }
+
+    /// The nodes that `_class` colocates this one with.
+    pub fn colocations(self) -> impl Iterator<Item = &'a [u8]> {
+        let classes = self.attr("_class").and_then(Attr::list).unwrap_or_default();
+        classes.strings().filter_map(|class| class.strip_prefix(b"loc:@"))
+    }
+}
+
+view! {
+    /// A `FunctionDef`.
+    FunctionView
+}
+
+impl<'a> FunctionView<'a> {
+    pub const NODE: u32 = 3;
+
+    pub fn name(self) -> &'a str {
+        self.signature().name()
+    }
+
+    pub fn signature(self) -> OpView<'a> {
+        OpView::new(wire::bytes(self.0, 1).unwrap_or_default())
+    }
+
+    #[inline]
+    pub fn nodes(self) -> impl Iterator<Item = NodeView<'a>> + Clone {
+        wire::all_bytes(self.0, Self::NODE).map(NodeView)
+    }
+
+    /// Each output argument's name and the tensor that it returns.
+    pub fn returns(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        wire::all_bytes(self.0, 4).map(string_pair)
+    }
+
+    /// Each control output's name and the node that must run for it.
+    pub fn control_returns(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        wire::all_bytes(self.0, 6).map(string_pair)
+    }
+
+    pub fn attrs(self) -> impl Iterator<Item = (&'a str, Attr<'a>)> {
+        attrs_in(self.0, 5)
+    }
+
+    pub fn attr(self, name: &str) -> Option<Attr<'a>> {
+        attr_in(self.0, 5, name)
+    }
+
+    /// The attrs of the arguments, each with its argument's position.
+    pub fn arg_attrs(self) -> impl Iterator<Item = (u32, &'a str, Attr<'a>)> {
+        wire::all_bytes(self.0, 7).flat_map(|entry| {
+            let position = wire::varint(entry, 1) as u32;
+            let attrs = attrs_in(wire::bytes(entry, 2).unwrap_or_default(), 1);
+            attrs.map(move |(name, value)| (position, name, value))
+        })
+    }
+}
+
+fn string_pair(message: &[u8]) -> (&str, &str) {
+    (wire::string(message, 1), wire::string(message, 2))
+}

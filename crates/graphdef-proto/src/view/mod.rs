@@ -1,0 +1,37 @@
+//! Borrowed views of messages that [`crate::check`] has passed.
+//!
+//! A view is a slice, and each accessor scans it. On unchecked bytes a view may give wrong
+//! answers, but it never panics.
+
+/// Declares a view of one message type.
+macro_rules! view {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default)]
+        pub struct $name<'a>(&'a [u8]);
+
+        impl<'a> $name<'a> {
+            #[inline]
+            pub const fn new(bytes: &'a [u8]) -> Self {
+                Self(bytes)
+            }
+
+            /// The serialized message.
+            #[inline]
+            pub const fn bytes(self) -> &'a [u8] {
+                self.0
+            }
+        }
+    };
+}
+
+mod attr;
+mod equality;
+mod graph;
+mod op;
+mod tensor;
+
+pub use attr::{Attr, FuncView, ListView, ShapeView};
+pub use graph::{FunctionView, GraphView, LibraryView, NodeView};
+pub use op::{ArgView, AttrDefView, OpView};
+pub use tensor::TensorView;

@@ -1,0 +1,133 @@
+//! Signatures of ops and functions.
+
+use super::{Attr, ListView, NodeView};
+use crate::{DataType, wire};
+
+view! {
+    /// An `OpDef`.
+    OpView
+}
+
+impl<'a> OpView<'a> {
+    pub fn name(self) -> &'a str {
+        wire::string(self.0, 1)
+    }
+
+    pub fn inputs(self) -> impl Iterator<Item = ArgView<'a>> + Clone {
+        wire::all_bytes(self.0, 2).map(ArgView)
+    }
+
+    pub fn outputs(self) -> impl Iterator<Item = ArgView<'a>> + Clone {
+        wire::all_bytes(self.0, 3).map(ArgView)
+    }
+
+    pub fn attrs(self) -> impl Iterator<Item = AttrDefView<'a>> + Clone {
+        wire::all_bytes(self.0, 4).map(AttrDefView)
+    }
+
+    pub fn attr(self, name: &str) -> Option<AttrDefView<'a>> {
+        self.attrs().find(|attr| wire::bytes(attr.0, 1) == Some(name.as_bytes()))
+    }
+
+    /// The attr of a node with this op: its own value, else the default.
+    pub fn attr_or_default(self, node: NodeView<'a>, name: &str) -> Option<Attr<'a>> {
+        match node.attr(name) {
+            None | Some(Attr::Empty) => self.attr(name)?.default_value(),
+            value => value,
+        }
+    }
+
+    /// How many tensors one of this op's arguments stands for in `node`, if its attrs say.
+    pub fn arg_len(self, node: NodeView<'a>, arg: ArgView<'a>) -> Option<usize> {
+        if let Some(name) = arg.number_attr() {
+            return usize::try_from(self.attr_or_default(node, name)?.int()?).ok();
+        }
+        let Some(name) = arg.type_list_attr() else { return Some(1) };
+        match self.attr_or_default(node, name) {
+            Some(types) => Some(types.list()?.types().count()),
+            None => node.attr(name).map(|_| 0),
+        }
+    }
+
+    /// The first producer version that may not use the op.
+    pub fn removed_in(self) -> Option<i32> {
+        wire::bytes(self.0, 8).map(|deprecation| wire::varint(deprecation, 1) as i32)
+    }
+
+    pub fn is_stateful(self) -> bool {
+        wire::varint(self.0, 17) != 0
+    }
+}
+
+view! {
+    /// An `OpDef.ArgDef`: one tensor or a list of them.
+    ArgView
+}
+
+impl<'a> ArgView<'a> {
+    pub fn name(self) -> &'a str {
+        wire::string(self.0, 1)
+    }
+
+    /// The type, if no attr decides it.
+    pub fn fixed_type(self) -> Option<DataType> {
+        Some(DataType(wire::varint(self.0, 3) as i32)).filter(|&dtype| dtype != DataType::INVALID)
+    }
+
+    /// The attr that holds the type.
+    pub fn type_attr(self) -> Option<&'a str> {
+        self.attr_name(4)
+    }
+
+    /// The attr that holds the length of a list of one type.
+    pub fn number_attr(self) -> Option<&'a str> {
+        self.attr_name(5)
+    }
+
+    /// The attr that holds the types of a mixed list.
+    pub fn type_list_attr(self) -> Option<&'a str> {
+        self.attr_name(6)
+    }
+
+    pub fn is_ref(self) -> bool {
+        wire::varint(self.0, 16) != 0
+    }
+
+    fn attr_name(self, number: u32) -> Option<&'a str> {
+        Some(wire::string(self.0, number)).filter(|name| !name.is_empty())
+    }
+}
+
+view! {
+    /// An `OpDef.AttrDef`.
+    AttrDefView
+}
+
+impl<'a> AttrDefView<'a> {
+    pub fn name(self) -> &'a str {
+        wire::string(self.0, 1)
+    }
+
+    /// Such as `int` or `list(type)`.
+    pub fn type_name(self) -> &'a str {
+        wire::string(self.0, 2)
+    }
+
+    /// The default as a serialized `AttrValue`.
+    pub fn default_bytes(self) -> Option<&'a [u8]> {
+        wire::bytes(self.0, 3)
+    }
+
+    pub fn default_value(self) -> Option<Attr<'a>> {
+        self.default_bytes().map(Attr::new)
+    }
+
+    /// The least value of an int, or the least length of a list.
+    pub fn minimum(self) -> Option<i64> {
+        (wire::varint(self.0, 5) != 0).then(|| wire::varint(self.0, 6) as i64)
+    }
+
+    pub fn allowed_values(self) -> Option<ListView<'a>> {
+        Attr::new(wire::bytes(self.0, 7)?).list()
+    }
+}

@@ -1,0 +1,9 @@
+//! Protobuf's wire format, without schemas.
+
+mod lookup;
+mod read;
+mod write;
+
+pub use lookup::{Scalars, all_bytes, all_strings, bytes, scalars, string, text, varint};
+pub use read::{Field, Reader, Value, WireType, offset_in, read_varint};
+pub use write::{put_bytes, put_header, put_tag, put_varint, put_varint_field, varint_len};
