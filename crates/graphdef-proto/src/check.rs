@@ -20,8 +20,17 @@ const PARALLEL_FIELDS: usize = 4096;
 /// In the result no singular field, oneof or map key occurs twice in a message. That is the input
 /// itself unless it relies on protobuf's merging rules, as two concatenated graphs do.
 pub fn check<'a>(bytes: &'a [u8], root: &'static Message) -> Result<Cow<'a, [u8]>, WireError> {
+    check_nested(bytes, root, 0)
+}
+
+/// [`check`] for a message that already lies `depth` levels below the root, as that of an `Any` does.
+pub fn check_nested<'a>(
+    bytes: &'a [u8],
+    root: &'static Message,
+    depth: usize,
+) -> Result<Cow<'a, [u8]>, WireError> {
     let mut checker = Checker::default();
-    match checker.message(bytes, root, 0) {
+    match checker.message(bytes, root, depth) {
         Ok(()) if checker.needs_merging => Ok(Cow::Owned(merged(bytes, root))),
         Ok(()) => Ok(Cow::Borrowed(bytes)),
         Err(failure) => {

@@ -31,9 +31,10 @@ pub mod types {
     include!("generated/types.rs");
 }
 
-pub use check::check;
+pub use check::{check, check_nested};
 pub use data_type::DataType;
 pub use error::{Fault, WireError};
+pub use merge::MapKey;
 pub use printable::Printable;
 pub use shape::{Dim, Shape};
 pub use view::*;

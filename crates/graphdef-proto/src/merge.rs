@@ -6,24 +6,33 @@ use std::collections::HashMap;
 use crate::schema::{self, Kind, Label, Message};
 use crate::wire::{self, Reader, Value};
 
-/// What makes two entries of a message's maps the same entry.
+/// What makes two entries of a message's maps the same entry. Keys sort as text prints them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct MapKey<'a> {
+pub struct MapKey<'a> {
     map: u32,
-    /// An integer key, or a digest that tells most string keys apart without comparing them.
+    /// An integer key, or the first byte, which tells most string keys apart without comparing them.
     number: u64,
     text: &'a [u8],
 }
 
 impl<'a> MapKey<'a> {
+    /// A cheap number that is the same for equal keys.
     #[inline]
-    pub(crate) fn of(map: u32, entry: &'a [u8], entry_type: &Message) -> Self {
+    pub fn digest(self) -> u64 {
+        self.number
+            ^ self.text.len() as u64
+            ^ self.text.last().map_or(0, |&last| u64::from(last) << 1)
+    }
+
+    /// The key of an entry of the map field with this number.
+    #[inline]
+    pub fn of(map: u32, entry: &'a [u8], entry_type: &Message) -> Self {
         let key_field = &entry_type.fields[0];
         let mut key = MapKey { map, number: 0, text: &[] };
         for field in Reader::new(entry) {
             if field.number == 1 && field.value.wire_type() == key_field.wire_type {
                 (key.number, key.text) = match field.value {
-                    Value::Bytes(text) => (text.last().map_or(0, |&last| last.into()), text),
+                    Value::Bytes(text) => (text.first().map_or(0, |&first| first.into()), text),
                     Value::Varint(number) if matches!(key_field.kind, Kind::Uint32) => {
                         (u64::from(number as u32), &[][..])
                     }

@@ -52,6 +52,8 @@ impl std::fmt::Debug for Message {
 pub struct Field {
     pub number: u32,
     pub name: &'static str,
+    /// The first bytes of the name, padded with zeros, for comparing and copying in one step.
+    pub name_head: [u8; 16],
     pub kind: Kind,
     pub label: Label,
     /// The wire type of one value.
@@ -80,7 +82,10 @@ impl Field {
             }
             _ => WireType::Varint,
         };
-        Field { number, name, kind, label, wire_type, position, rivals }
+        let mut name_head = [0; 16];
+        let length = if name.len() < 16 { name.len() } else { 16 };
+        name_head.split_at_mut(length).0.copy_from_slice(name.as_bytes().split_at(length).0);
+        Field { number, name, name_head, kind, label, wire_type, position, rivals }
     }
 
     /// Whether the field holds many values; a map does.

@@ -1,0 +1,296 @@
+//! Writes the fields that the text names, by protobuf's rules on presence, packing and maps.
+
+use graphdef_proto::schema::{self, Field, Kind, Label, Message};
+use graphdef_proto::wire::{self, Reader, WireType};
+use graphdef_proto::{MapKey, check, limits};
+
+use super::error::Fault;
+use super::output::Output;
+use super::tidy;
+use crate::pages;
+
+/// Restored unknown fields gather in a field of this number until they are whole.
+const WRAPPER: u32 = 1;
+
+/// A message that has not ended.
+#[derive(Clone, Copy)]
+struct Frame {
+    message: &'static Message,
+    /// A bit, by position, for each singular field that has a value.
+    present: u64,
+    /// A bit for the digest of each map key. Only if one repeats can a key have.
+    key_digests: u64,
+    may_repeat_keys: bool,
+    last_position: u8,
+    is_out_of_order: bool,
+}
+
+impl Frame {
+    fn new(message: &'static Message) -> Self {
+        Frame {
+            message,
+            present: 0,
+            key_digests: 0,
+            may_repeat_keys: false,
+            last_position: 0,
+            is_out_of_order: false,
+        }
+    }
+}
+
+pub(super) struct Encoder {
+    output: Output,
+    frame: Frame,
+    outer: Vec<(Frame, &'static Field)>,
+    /// The packed field whose run of values is open.
+    run: Option<&'static Field>,
+    /// Set when fields that an older schema did not know have bypassed the rules.
+    needs_check: bool,
+}
+
+impl Encoder {
+    pub fn new(root: &'static Message) -> Self {
+        Encoder {
+            output: Output::default(),
+            frame: Frame::new(root),
+            outer: Vec::new(),
+            run: None,
+            needs_check: false,
+        }
+    }
+
+    #[inline]
+    pub fn message(&self) -> &'static Message {
+        self.frame.message
+    }
+
+    /// Where in the message's fields to start looking for the next one.
+    #[inline]
+    pub fn last_position(&self) -> usize {
+        self.frame.last_position.into()
+    }
+
+    pub fn len(&self) -> usize {
+        self.output.bytes.len()
+    }
+
+    /// The field that holds the current message.
+    pub fn holder(&self) -> Option<&'static Field> {
+        self.outer.last().map(|outer| outer.1)
+    }
+
+    /// The name of the node that the current message is or is in.
+    pub fn node_name(&self) -> Option<&str> {
+        let frames = self.outer.iter().map(|outer| &outer.0).chain([&self.frame]);
+        let (depth, node) =
+            frames.enumerate().find(|(_, frame)| *frame.message == schema::NODE_DEF)?;
+        (node.present & 1 == 1)
+            .then(|| wire::string(&self.output.bytes[self.output.start_at(depth)..], 1))
+    }
+
+    /// Prepares for up to `additional` more bytes.
+    pub fn reserve(&mut self, additional: usize) -> Result<(), Fault> {
+        if self.len() as u64 > limits::INPUT_BYTES {
+            return Err(Fault::TooLarge);
+        }
+        pages::reserve(&mut self.output.bytes, additional)
+            .map_err(|_| Fault::OutOfMemory(self.len()))?;
+        self.output.widen();
+        Ok(())
+    }
+
+    /// Fails if the field may not be given a value, because it or another of its oneof has one.
+    #[inline]
+    pub fn admit(&self, field: &'static Field) -> Result<(), Fault> {
+        match self.frame.present & field.rivals {
+            0 => Ok(()),
+            taken => Err(Fault::Repeated {
+                field: field.name,
+                earlier: self.message().fields[taken.trailing_zeros() as usize].name,
+            }),
+        }
+    }
+
+    #[inline]
+    fn end_run(&mut self) {
+        if self.run.is_some() {
+            self.run = None;
+            self.output.close();
+        }
+    }
+
+    #[inline]
+    fn note(&mut self, field: &Field) {
+        self.frame.is_out_of_order |= field.position < self.frame.last_position;
+        self.frame.last_position = field.position;
+        self.frame.present |= field.rivals & 1 << field.position;
+    }
+
+    /// Writes a number of any kind, given as its bits on the wire.
+    #[inline(always)]
+    pub fn number(&mut self, field: &'static Field, bits: u64) {
+        if !self.run.is_some_and(|run| std::ptr::eq(run, field)) {
+            if bits == 0 && field.label == Label::Implicit {
+                return;
+            }
+            self.end_run();
+            self.note(field);
+            if field.label == Label::Packed {
+                self.output.open(field.number);
+                self.run = Some(field);
+            } else {
+                wire::put_tag(&mut self.output.bytes, field.number, field.wire_type);
+            }
+        }
+        put_bits(&mut self.output.bytes, field.wire_type, bits);
+    }
+
+    /// Replaces the float or double that was written last.
+    pub fn amend_last(&mut self, bytes: &[u8]) {
+        let start = self.len() - bytes.len();
+        self.output.bytes[start..].copy_from_slice(bytes);
+    }
+
+    /// Writes a whole string that is known to be UTF-8, and that `text` starts with.
+    #[inline]
+    pub fn string(&mut self, field: &'static Field, text: &[u8], length: usize) {
+        if length > 0 || field.label != Label::Implicit {
+            self.end_run();
+            self.note(field);
+            let bytes = &mut self.output.bytes;
+            wire::put_header(bytes, field.number, length);
+            match text.first_chunk::<64>() {
+                // A copy of fixed length needs no call and no branch.
+                Some(chunk) if length <= chunk.len() => {
+                    let end = bytes.len() + length;
+                    bytes.extend_from_slice(chunk);
+                    bytes.truncate(end);
+                }
+                _ => bytes.extend_from_slice(&text[..length]),
+            }
+        }
+    }
+
+    /// Starts a string that comes in parts: a field's, or else one of unknown fields.
+    pub fn open_string(&mut self, field: Option<&'static Field>) {
+        self.end_run();
+        self.output.open(field.map_or(WRAPPER, |field| field.number));
+    }
+
+    pub fn extend_string(&mut self, part: &[u8]) {
+        self.output.bytes.extend_from_slice(part);
+    }
+
+    pub fn close_string(&mut self, field: &'static Field) -> Result<(), Fault> {
+        if matches!(field.kind, Kind::String) && str::from_utf8(self.output.payload()).is_err() {
+            return Err(Fault::BadUtf8);
+        }
+        self.close_field(field);
+        Ok(())
+    }
+
+    pub fn close_unknown_fields(&mut self) -> Result<(), Fault> {
+        let mut fields = Reader::new(self.output.payload());
+        while let Some(found) = fields.try_next().map_err(|_| Fault::BadMark)? {
+            self.needs_check |=
+                self.frame.message.known_field(found.number, found.value.wire_type()).is_some();
+        }
+        self.output.unwrap(WRAPPER);
+        Ok(())
+    }
+
+    #[inline]
+    fn close_field(&mut self, field: &'static Field) {
+        if field.label == Label::Implicit && self.output.payload().is_empty() {
+            self.output.unwrap(field.number);
+        } else {
+            self.note(field);
+            self.output.close();
+        }
+    }
+
+    /// Starts a message as a value of `field`, which is of that type or else the bytes of an `Any`.
+    #[inline]
+    pub fn open_message(
+        &mut self,
+        field: &'static Field,
+        message: &'static Message,
+    ) -> Result<(), Fault> {
+        if self.outer.len() == limits::NESTING {
+            return Err(Fault::TooDeep);
+        }
+        self.end_run();
+        self.output.open(field.number);
+        self.outer.push((std::mem::replace(&mut self.frame, Frame::new(message)), field));
+        Ok(())
+    }
+
+    #[inline]
+    pub fn close_message(&mut self) {
+        self.complete();
+        let Some((outer, field)) = self.outer.pop() else { return };
+        let inner = std::mem::replace(&mut self.frame, outer).message;
+        if inner.is_map_entry {
+            let digest =
+                1 << (MapKey::of(field.number, self.output.payload(), inner).digest() % 64);
+            self.frame.may_repeat_keys |= self.frame.key_digests & digest != 0;
+            self.frame.key_digests |= digest;
+        }
+        self.close_field(field);
+    }
+
+    #[inline]
+    fn complete(&mut self) {
+        self.end_run();
+        if self.frame.message.is_map_entry && self.frame.present != 0b11 {
+            self.fill_entry();
+        }
+        if self.frame.is_out_of_order || self.frame.may_repeat_keys {
+            self.tidy();
+        }
+    }
+
+    /// An entry's key and value are always written, even if they are the defaults.
+    fn fill_entry(&mut self) {
+        for field in self.message().fields {
+            if self.frame.present & field.rivals == 0 {
+                self.note(field);
+                wire::put_tag(&mut self.output.bytes, field.number, field.wire_type);
+                put_bits(&mut self.output.bytes, field.wire_type, 0);
+            }
+        }
+    }
+
+    fn tidy(&mut self) {
+        let Frame { message, may_repeat_keys, is_out_of_order, .. } = self.frame;
+        let replaced = if may_repeat_keys {
+            tidy::replaced_entries(self.output.payload(), message)
+        } else {
+            Vec::new()
+        };
+        if is_out_of_order || !replaced.is_empty() {
+            let start = self.output.start();
+            tidy::sort_fields(&mut self.output.bytes, start, message, &replaced);
+        }
+    }
+
+    pub fn finish(&mut self) -> Result<Vec<u8>, Fault> {
+        self.reserve(0)?;
+        self.complete();
+        if self.needs_check {
+            return Ok(check(&self.output.bytes, self.message())
+                .map_err(|_| Fault::BadMark)?
+                .into_owned());
+        }
+        Ok(std::mem::take(&mut self.output.bytes))
+    }
+}
+
+#[inline(always)]
+fn put_bits(bytes: &mut Vec<u8>, wire_type: WireType, bits: u64) {
+    match wire_type {
+        WireType::Fixed32 => bytes.extend_from_slice(&(bits as u32).to_le_bytes()),
+        WireType::Fixed64 => bytes.extend_from_slice(&bits.to_le_bytes()),
+        _ => wire::put_varint(bytes, bits),
+    }
+}

@@ -1,0 +1,331 @@
+//! The grammar of the text format, as a machine that takes a block of tokens at a time.
+
+use graphdef_proto::schema::{self, Field, Kind as FieldKind, Message};
+
+use super::encoder::Encoder;
+use super::error::Fault;
+use super::lex::{Kind, MAX_WORD, Token, Tokens};
+use super::literal::Number;
+use super::values;
+use crate::any;
+
+/// What may come next.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Expect {
+    /// Or the end of the message.
+    Field,
+    /// Or what `Field` allows.
+    Separator,
+    Colon,
+    /// Or a list of values.
+    Value,
+    FirstItem,
+    Item,
+    Comma,
+    /// Or whatever may follow the string.
+    MoreString,
+    TypeUrl,
+    /// The message in an `Any`.
+    Payload {
+        after_colon: bool,
+    },
+    UnknownFields,
+    MoreUnknownFields,
+    /// The mark that gives its bits, or what `Separator` allows.
+    AfterNan,
+    /// A mark whose NaN has been edited away is stale, and means nothing.
+    NanBits {
+        is_stale: bool,
+    },
+}
+
+/// The bracket that ends a message, and the list that the message is in.
+struct Nesting {
+    closer: u8,
+    list: Option<&'static Field>,
+}
+
+pub(super) struct Grammar {
+    pub encoder: Encoder,
+    expect: Expect,
+    /// The field named last.
+    field: &'static Field,
+    in_list: bool,
+    nesting: Vec<Nesting>,
+    type_url: String,
+}
+
+impl Grammar {
+    pub fn new(root: &'static Message) -> Self {
+        Grammar {
+            encoder: Encoder::new(root),
+            expect: Expect::Field,
+            field: any::type_url_field(),
+            in_list: false,
+            nesting: Vec::new(),
+            type_url: String::new(),
+        }
+    }
+
+    /// The field whose value is being read.
+    pub fn current_field(&self) -> Option<&'static Field> {
+        use Expect::*;
+        match self.expect {
+            Colon | Value | FirstItem | Item | Comma | MoreString => Some(self.field),
+            _ => self.encoder.holder(),
+        }
+    }
+
+    pub fn open_brackets(&self) -> usize {
+        self.nesting.len()
+    }
+
+    /// Takes the tokens of the padded `text`. A fault comes with its offset.
+    pub fn take(&mut self, text: &[u8], tokens: &Tokens) -> Result<(), (usize, Fault)> {
+        let mut rest = &tokens.list[..];
+        while let [token, after @ ..] = rest {
+            rest = after;
+            let mut token = *token;
+            // Most of a file is fields with their values, which need not pass through every state.
+            if matches!(self.expect, Expect::Field | Expect::Separator)
+                && matches!(token.kind, Kind::Label | Kind::Word)
+            {
+                self.name(text, token).map_err(|fault| (token.start as usize, fault))?;
+                let [next, after @ ..] = rest else { break };
+                (token, rest) = (*next, after);
+            }
+            let outcome = match (self.expect, token.kind) {
+                (Expect::Value, Kind::Number(number)) => self.digits(number, token.value),
+                (Expect::Field | Expect::Separator, Kind::Punctuation)
+                    if matches!(token.value as u8, b'}' | b'>') =>
+                {
+                    self.close(token.value as u8)
+                }
+                (Expect::Colon, Kind::Punctuation)
+                    if token.value as u8 == b'{'
+                        && matches!(self.field.kind, FieldKind::Message(_)) =>
+                {
+                    self.open(b'{')
+                }
+                (Expect::Value, Kind::PlainString)
+                    if self.holds_strings()
+                        && rest.first().is_some_and(|next| !next.kind.is_string()) =>
+                {
+                    self.encoder.string(
+                        self.field,
+                        &text[token.start as usize + 1..],
+                        token.value as usize,
+                    );
+                    self.expect = Expect::Separator;
+                    Ok(())
+                }
+                _ => self.step(text, tokens, token),
+            };
+            outcome.map_err(|fault| (token.start as usize, fault))?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(&mut self) -> Result<Vec<u8>, Fault> {
+        self.end_string()?;
+        match self.expect {
+            Expect::Field | Expect::Separator | Expect::AfterNan if self.nesting.is_empty() => {
+                self.encoder.finish()
+            }
+            _ => Err(Fault::EndsEarly { open: self.nesting.len() }),
+        }
+    }
+
+    #[inline(never)]
+    fn step(&mut self, text: &[u8], tokens: &Tokens, token: Token) -> Result<(), Fault> {
+        use Expect::*;
+        if !token.kind.is_string() {
+            self.end_string()?;
+        }
+        let sign = if token.kind == Kind::Punctuation { token.value as u8 } else { 0 };
+        match (self.expect, token.kind, sign) {
+            (Field | Separator, Kind::Word | Kind::Label, _) => self.name(text, token)?,
+            (Field | Separator, _, b'}' | b'>') => self.close(sign)?,
+            (Field | Separator, _, b'[') if *self.encoder.message() == schema::GOOGLE_ANY => {
+                self.type_url.clear();
+                self.expect = TypeUrl;
+            }
+            (Field | Separator, Kind::UnknownFieldsMark, _) => self.expect = UnknownFields,
+            (Field | Separator, Kind::NanBitsMark, _) => self.expect = NanBits { is_stale: true },
+            (AfterNan, Kind::NanBitsMark, _) => self.expect = NanBits { is_stale: false },
+            (AfterNan, ..) => {
+                self.expect = Separator;
+                self.step(text, tokens, token)?;
+            }
+            (Separator, _, b',' | b';') => self.expect = Field,
+            (Field | Separator, ..) => return Err(Fault::Expected("a field name")),
+
+            (Colon, _, b':') => self.expect = Value,
+            (Colon, ..) if !matches!(self.field.kind, FieldKind::Message(_)) => {
+                return Err(Fault::Expected("':'"));
+            }
+            (Colon | Value, _, b'[') if !self.field.is_repeated() => {
+                return Err(Fault::ListOfSingular);
+            }
+            (Colon | Value, _, b'[') => (self.expect, self.in_list) = (FirstItem, true),
+            (FirstItem | Comma, _, b']') => (self.expect, self.in_list) = (Separator, false),
+            (Colon | Value | FirstItem | Item, ..) => self.value(text, tokens, token)?,
+            (Comma, _, b',') => self.expect = Item,
+            (Comma, ..) => return Err(Fault::Expected("',' or ']'")),
+            (MoreString | MoreUnknownFields, ..) => {
+                self.encoder.extend_string(tokens.string(text, token))
+            }
+
+            (TypeUrl, Kind::Word, _) if self.type_url.len() < MAX_WORD => {
+                self.type_url += &String::from_utf8_lossy(token.word(text))
+            }
+            (TypeUrl, _, b']') => self.expect = Payload { after_colon: false },
+            (TypeUrl, ..) => return Err(Fault::Expected("a type URL and ']'")),
+            (Payload { after_colon: false }, _, b':') => {
+                self.expect = Payload { after_colon: true }
+            }
+            (Payload { .. }, _, b'{' | b'<') => self.open_payload(sign)?,
+            (Payload { .. }, ..) => return Err(Fault::Expected("'{'")),
+
+            (UnknownFields, kind, _) if kind.is_string() => {
+                self.encoder.open_string(None);
+                self.encoder.extend_string(tokens.string(text, token));
+                self.expect = MoreUnknownFields;
+            }
+            (NanBits { is_stale: true }, Kind::Number(_), _) => self.expect = Separator,
+            (NanBits { .. }, Kind::Number(Number::HexOrOctal), _)
+                if values::is_nan(self.field.kind, token.value) =>
+            {
+                let width = if matches!(self.field.kind, FieldKind::Float) { 4 } else { 8 };
+                self.encoder.amend_last(&token.value.to_le_bytes()[..width]);
+                self.expect = Separator;
+            }
+            (UnknownFields | NanBits { .. }, ..) => return Err(Fault::BadMark),
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn name(&mut self, text: &[u8], token: Token) -> Result<(), Fault> {
+        let message = self.encoder.message();
+        let found = find_field(
+            message,
+            self.encoder.last_position(),
+            &text[token.start as usize..],
+            token.value as usize,
+        );
+        self.field = found.ok_or_else(|| Fault::unknown_field(message, token.word(text)))?;
+        self.encoder.admit(self.field)?;
+        self.expect = if token.kind == Kind::Label { Expect::Value } else { Expect::Colon };
+        Ok(())
+    }
+
+    #[inline]
+    fn holds_strings(&self) -> bool {
+        matches!(self.field.kind, FieldKind::String | FieldKind::UncheckedString | FieldKind::Bytes)
+    }
+
+    fn value(&mut self, text: &[u8], tokens: &Tokens, token: Token) -> Result<(), Fault> {
+        match token.kind {
+            Kind::Number(number) => self.digits(number, token.value)?,
+            Kind::Word => {
+                let bits = values::from_name(self.field.kind, token.word(text))?;
+                self.encoder.number(self.field, bits);
+                self.end_value();
+                if values::is_nan(self.field.kind, bits) && !self.in_list {
+                    self.expect = Expect::AfterNan;
+                }
+            }
+            Kind::PlainString | Kind::DecodedString if self.holds_strings() => {
+                self.encoder.open_string(Some(self.field));
+                self.encoder.extend_string(tokens.string(text, token));
+                self.expect = Expect::MoreString;
+            }
+            Kind::Punctuation if matches!(token.value as u8, b'{' | b'<') => {
+                self.open(token.value as u8)?
+            }
+            _ => return Err(Fault::expected_value(self.field.kind)),
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn digits(&mut self, number: Number, value: u64) -> Result<(), Fault> {
+        self.encoder.number(self.field, values::from_digits(self.field.kind, number, value)?);
+        self.end_value();
+        Ok(())
+    }
+
+    #[inline]
+    fn end_value(&mut self) {
+        self.expect = if self.in_list { Expect::Comma } else { Expect::Separator };
+    }
+
+    #[inline]
+    fn end_string(&mut self) -> Result<(), Fault> {
+        match self.expect {
+            Expect::MoreString => self.encoder.close_string(self.field)?,
+            Expect::MoreUnknownFields => self.encoder.close_unknown_fields()?,
+            _ => return Ok(()),
+        }
+        self.end_value();
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn open(&mut self, opener: u8) -> Result<(), Fault> {
+        let FieldKind::Message(message) = self.field.kind else {
+            return Err(Fault::expected_value(self.field.kind));
+        };
+        self.open_as(message, opener)
+    }
+
+    #[inline(always)]
+    fn open_as(&mut self, message: &'static Message, opener: u8) -> Result<(), Fault> {
+        self.encoder.open_message(self.field, message)?;
+        self.nesting.push(Nesting {
+            closer: if opener == b'{' { b'}' } else { b'>' },
+            list: self.in_list.then_some(self.field),
+        });
+        (self.expect, self.in_list) = (Expect::Field, false);
+        Ok(())
+    }
+
+    fn open_payload(&mut self, opener: u8) -> Result<(), Fault> {
+        let message = any::message_type(&self.type_url)
+            .ok_or_else(|| Fault::UnknownType(self.type_url.clone()))?;
+        self.field = any::value_field();
+        self.encoder.admit(any::type_url_field())?;
+        self.encoder.admit(self.field)?;
+        self.encoder.string(any::type_url_field(), self.type_url.as_bytes(), self.type_url.len());
+        self.open_as(message, opener)
+    }
+
+    #[inline(always)]
+    fn close(&mut self, closer: u8) -> Result<(), Fault> {
+        let Some(nesting) = self.nesting.pop_if(|nesting| nesting.closer == closer) else {
+            return Err(Fault::Unmatched(closer.into()));
+        };
+        self.encoder.close_message();
+        (self.field, self.in_list) = (nesting.list.unwrap_or(self.field), nesting.list.is_some());
+        self.end_value();
+        Ok(())
+    }
+}
+
+/// Finds the field whose name is the first `length` bytes of `text`, trying those from `likely` on first.
+#[inline(always)]
+fn find_field(
+    message: &Message,
+    likely: usize,
+    text: &[u8],
+    length: usize,
+) -> Option<&'static Field> {
+    let head = u128::from_le_bytes(*text.first_chunk()?)
+        & u128::MAX >> (8 * 16usize.saturating_sub(length));
+    let is_named = |field: &&Field| {
+        u128::from_le_bytes(field.name_head) == head
+            && (length < 16 || field.name.as_bytes() == &text[..length])
+    };
+    message.fields[likely..].iter().find(is_named).or_else(|| message.fields.iter().find(is_named))
+}

@@ -1,0 +1,223 @@
+//! Turns a block of text into tokens. It knows no schema, so blocks are independent of each other.
+
+use super::blocks::Block;
+use super::error::Fault;
+use super::literal::{self, Number};
+use crate::marks;
+use crate::vector::{self, WINDOW, Window, is_word};
+
+/// The longest name or number. The exact decimal form of any double fits.
+pub(super) const MAX_WORD: usize = 2048;
+
+/// What the lexer is in the middle of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Mode {
+    #[default]
+    Between,
+    Comment,
+    /// With the quote that will end it.
+    String(u8),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// `value` is the length.
+    Word,
+    /// A word and the colon right after it.
+    Label,
+    Number(Number),
+    /// ASCII without escapes. `value` is the length between the quotes.
+    PlainString,
+    /// Any other string, or this block's part of one. `value` is its range in `Tokens::decoded`.
+    DecodedString,
+    /// `value` is the character.
+    Punctuation,
+    UnknownFieldsMark,
+    NanBitsMark,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Token {
+    pub kind: Kind,
+    /// Offset in the block.
+    pub start: u32,
+    pub value: u64,
+}
+
+impl Kind {
+    #[inline]
+    pub fn is_string(self) -> bool {
+        matches!(self, Kind::PlainString | Kind::DecodedString)
+    }
+}
+
+impl Token {
+    /// The text of a word or label.
+    #[inline]
+    pub fn word(self, text: &[u8]) -> &[u8] {
+        &text[self.start as usize..][..self.value as usize]
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Tokens {
+    pub list: Vec<Token>,
+    decoded: Vec<u8>,
+    pub newlines: u64,
+    pub end_mode: Mode,
+    /// What ended the list early, and its offset.
+    pub fault: Option<(usize, Fault)>,
+}
+
+impl Tokens {
+    /// The bytes that a string token stands for.
+    pub fn string<'a>(&'a self, text: &'a [u8], token: Token) -> &'a [u8] {
+        match token.kind {
+            Kind::PlainString => &text[token.start as usize + 1..][..token.value as usize],
+            _ => &self.decoded[(token.value >> 32) as usize..token.value as u32 as usize],
+        }
+    }
+
+    pub fn lex(&mut self, block: &Block, mode: Mode) {
+        self.list.clear();
+        self.decoded.clear();
+        (self.newlines, self.end_mode) = (0, Mode::Between);
+        self.fault = self.lex_all(block.padded_text(), block.text().len(), mode).err();
+    }
+
+    fn lex_all(&mut self, text: &[u8], end: usize, mode: Mode) -> Result<(), (usize, Fault)> {
+        let mut at = match mode {
+            Mode::Between => 0,
+            Mode::Comment => self.skip_comment(&text[..end], 0),
+            Mode::String(quote) => self.decode_string(&text[..end], 0, 0, quote)?,
+        };
+        loop {
+            let start = at;
+            match text[at] {
+                b'\n' => {
+                    self.newlines += 1;
+                    at += 1 + run(&text[at + 1..], vector::leading_spaces);
+                    continue;
+                }
+                b'a'..=b'z' | b'A'..=b'Z' | b'_' => {
+                    let length = word_length(text, at)?;
+                    let has_colon = text[at + length] == b':';
+                    self.push(
+                        if has_colon { Kind::Label } else { Kind::Word },
+                        start,
+                        length as u64,
+                    );
+                    at += length + usize::from(has_colon);
+                }
+                byte @ (b'{' | b'}' | b'<' | b'>' | b'[' | b']' | b':' | b',' | b';') => {
+                    self.push(Kind::Punctuation, start, byte.into());
+                    at += 1;
+                }
+                quote @ (b'"' | b'\'') => {
+                    let length = run(&text[at + 1..], vector::leading_plain);
+                    if text[at + 1 + length] == quote {
+                        self.push(Kind::PlainString, start, length as u64);
+                        at += length + 2;
+                    } else {
+                        at = self.decode_string(&text[..end], start, at + 1, quote)?;
+                    }
+                }
+                b'0'..=b'9' | b'-' | b'+' | b'.' | b'/' => {
+                    let length = word_length(text, at)?;
+                    match literal::number(&text[at..], length) {
+                        Some((number, value)) => self.push(Kind::Number(number), start, value),
+                        None => self.push(Kind::Word, start, length as u64),
+                    }
+                    at += length;
+                }
+                b' ' => at += run(&text[at..], vector::leading_spaces),
+                b'\t' | b'\r' | 0x0b | 0x0c => at += 1,
+                b'#' => at = self.comment(&text[..end], at)?,
+                _ if at == end => return Ok(()),
+                _ => return Err((at, Fault::stray(&text[at..end]))),
+            }
+            if text[at] == b' ' {
+                at += 1;
+            }
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, kind: Kind, start: usize, value: u64) {
+        self.list.push(Token { kind, start: start as u32, value });
+    }
+
+    /// The rest of a marked comment is lexed like any other text.
+    fn comment(&mut self, text: &[u8], at: usize) -> Result<usize, (usize, Fault)> {
+        if text.get(at + 1) == Some(&b'@') {
+            let end = at + 2 + text[at + 2..].iter().take_while(|&&byte| is_word(byte)).count();
+            let kind = match str::from_utf8(&text[at..end]) {
+                Ok(marks::UNKNOWN_FIELDS) => Kind::UnknownFieldsMark,
+                Ok(marks::NAN_BITS) => Kind::NanBitsMark,
+                Ok(marks::BRIEF) => return Err((at, Fault::Brief)),
+                _ => return Ok(self.skip_comment(text, at)),
+            };
+            self.push(kind, at, 0);
+            return Ok(end);
+        }
+        Ok(self.skip_comment(text, at))
+    }
+
+    fn skip_comment(&mut self, text: &[u8], at: usize) -> usize {
+        memchr::memchr(b'\n', &text[at..]).map(|length| at + length).unwrap_or_else(|| {
+            self.end_mode = Mode::Comment;
+            text.len()
+        })
+    }
+
+    /// Decodes from `at` to the closing quote or the end of the block, and returns where that is.
+    fn decode_string(
+        &mut self,
+        text: &[u8],
+        start: usize,
+        mut at: usize,
+        quote: u8,
+    ) -> Result<usize, (usize, Fault)> {
+        let first = self.decoded.len();
+        let outcome = loop {
+            at += vector::unescape(&text[at..], quote, &mut self.decoded);
+            match text.get(at) {
+                Some(b'\n') => break Err((at, Fault::UnclosedString)),
+                Some(b'\\') => match literal::rare_escape(&text[at + 1..], &mut self.decoded) {
+                    Some(length) => at += 1 + length,
+                    None if at + 1 == text.len() => break Err((at + 1, Fault::EndsInString)),
+                    None => break Err((at, Fault::BadEscape)),
+                },
+                Some(_) => break Ok(at + 1),
+                None => {
+                    self.end_mode = Mode::String(quote);
+                    break Ok(at);
+                }
+            }
+        };
+        if outcome.is_ok() {
+            self.push(Kind::DecodedString, start, (first as u64) << 32 | self.decoded.len() as u64);
+        }
+        outcome
+    }
+}
+
+/// The length of the run that `leading` measures. A block's padding ends every run.
+#[inline(always)]
+fn run(text: &[u8], leading: impl Fn(&Window) -> usize) -> usize {
+    let mut length = 0;
+    while let Some(window) = text[length..].first_chunk() {
+        let step = leading(window);
+        length += step;
+        if step < WINDOW {
+            break;
+        }
+    }
+    length
+}
+
+#[inline(always)]
+fn word_length(text: &[u8], at: usize) -> Result<usize, (usize, Fault)> {
+    let length = run(&text[at..], vector::leading_word);
+    if length < MAX_WORD { Ok(length) } else { Err((at, Fault::LongWord)) }
+}

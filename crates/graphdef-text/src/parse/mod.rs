@@ -1,0 +1,167 @@
+//! Text to wire bytes.
+//!
+//! The text is read in blocks, which are lexed in parallel. Their tokens then pass in order through
+//! the grammar to the encoder, so only a few blocks of text are held at any time.
+
+mod blocks;
+mod encoder;
+mod error;
+mod grammar;
+mod lex;
+mod literal;
+mod output;
+mod tidy;
+mod values;
+
+use std::io::{self, Read};
+
+use graphdef_proto::limits;
+use graphdef_proto::schema::Message;
+
+use crate::pipeline::{self, Then};
+use blocks::{BLOCK_SIZE, Block, Blocks};
+pub(crate) use error::Fault;
+pub use error::{ParseError, TextError};
+use grammar::Grammar;
+use lex::{Mode, Tokens};
+
+/// The most that a token adds to the output, beyond the length of its text.
+const BYTES_PER_TOKEN: usize = 16;
+
+/// Encodes UTF-8 text as a message of type `root`, the way TensorFlow would serialize it: fields by
+/// number, lists packed, map entries in the order of the text. The result needs no
+/// [`graphdef_proto::check`].
+pub fn parse(input: impl Read + Send, root: &'static Message) -> Result<Vec<u8>, ParseError> {
+    parse_in_blocks(Box::new(input), root, BLOCK_SIZE)
+}
+
+pub(crate) fn parse_in_blocks(
+    input: Box<dyn Read + Send + '_>,
+    root: &'static Message,
+    block_size: usize,
+) -> Result<Vec<u8>, ParseError> {
+    let mut blocks = Blocks::new(input, block_size);
+    let mut parser = Parser {
+        grammar: Grammar::new(root),
+        mode: Mode::Between,
+        lines: 0,
+        columns: 0,
+        idle_bytes: 0,
+        encoded: Vec::new(),
+    };
+    pipeline::run(
+        |job: &mut Job| {
+            job.read_error = blocks.read_into(&mut job.block).err();
+            if job.block.is_last { Then::Stop } else { Then::More }
+        },
+        |job| job.tokens.lex(&job.block, job.block.likely_mode),
+        |job| match job.read_error.take() {
+            Some(error) => Err(ParseError::Read(error)),
+            None => parser
+                .take(job)
+                .map_err(|(offset, fault)| parser.locate(job.block.text(), offset, fault)),
+        },
+    )?;
+    Ok(parser.encoded)
+}
+
+#[derive(Default)]
+struct Job {
+    block: Block,
+    read_error: Option<io::Error>,
+    tokens: Tokens,
+}
+
+/// The stage that sees the blocks in order.
+struct Parser {
+    grammar: Grammar,
+    /// What the blocks so far end in.
+    mode: Mode,
+    /// The lines that they hold, and the length of their unfinished last one.
+    lines: u64,
+    columns: u64,
+    /// The text since the output last grew.
+    idle_bytes: u64,
+    encoded: Vec<u8>,
+}
+
+impl Parser {
+    fn take(&mut self, Job { block, tokens, .. }: &mut Job) -> Result<(), (usize, Fault)> {
+        if block.likely_mode != self.mode {
+            tokens.lex(block, self.mode);
+        }
+        let text = block.text();
+        let before = self.grammar.encoder.len();
+        self.grammar
+            .encoder
+            .reserve(text.len() + BYTES_PER_TOKEN * tokens.list.len())
+            .map_err(|fault| (0, fault))?;
+        let outcome = self.grammar.take(block.padded_text(), tokens);
+        outcome.map_err(|(offset, fault)| {
+            (offset, blame_truncation(block, offset, fault, &self.grammar))
+        })?;
+        if let Some(fault) = tokens.fault.take() {
+            return Err(fault);
+        }
+        if block.is_last {
+            let encoded = if let Mode::String(_) = tokens.end_mode {
+                Err(Fault::EndsInString)
+            } else {
+                self.grammar.finish()
+            };
+            self.encoded = encoded.map_err(|fault| (text.trim_ascii_end().len(), fault))?;
+            return Ok(());
+        }
+        self.idle_bytes = if self.grammar.encoder.len() > before {
+            0
+        } else {
+            self.idle_bytes + text.len() as u64
+        };
+        if self.idle_bytes > limits::IDLE_TEXT_BYTES {
+            return Err((0, Fault::Endless));
+        }
+        self.mode = tokens.end_mode;
+        self.lines += tokens.newlines;
+        self.columns = match tokens.newlines {
+            0 => self.columns + text.len() as u64,
+            _ => last_line(text).len() as u64,
+        };
+        Ok(())
+    }
+
+    #[cold]
+    fn locate(&self, text: &[u8], offset: usize, fault: Fault) -> ParseError {
+        let (before, after) = text.split_at(offset);
+        let newlines = memchr::memchr_iter(b'\n', before).count() as u64;
+        ParseError::Text(Box::new(TextError {
+            fault,
+            line: self.lines + newlines + 1,
+            column: if newlines == 0 { self.columns } else { 0 }
+                + count_characters(last_line(before))
+                + 1,
+            node: self.grammar.encoder.node_name().map(str::to_owned),
+            field: self.grammar.current_field().map(|field| field.name),
+            excerpt: TextError::excerpt(last_line(before), after),
+        }))
+    }
+}
+
+/// A word that does not fit and that the text ends in, inside a message, was most likely cut short.
+#[cold]
+fn blame_truncation(block: &Block, offset: usize, fault: Fault, grammar: &Grammar) -> Fault {
+    let is_last_word =
+        block.is_last && block.text()[offset..].iter().all(|&byte| crate::vector::is_word(byte));
+    if is_last_word && grammar.open_brackets() > 0 {
+        Fault::EndsEarly { open: grammar.open_brackets() }
+    } else {
+        fault
+    }
+}
+
+fn last_line(text: &[u8]) -> &[u8] {
+    &text[memchr::memrchr(b'\n', text).map_or(0, |newline| newline + 1)..]
+}
+
+fn count_characters(text: &[u8]) -> u64 {
+    text.iter().filter(|&&byte| byte as i8 >= -0x40).count() as u64
+}

@@ -1,0 +1,101 @@
+//! What stands for a tensor's values in brief text.
+
+use graphdef_proto::wire::{Reader, Value};
+use graphdef_proto::{DataType, TensorView};
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::lines::Lines;
+use crate::float::{write_double, write_float};
+use crate::marks;
+
+/// The most values that are shown as numbers.
+const MAX_NUMBERS: usize = 64;
+/// The longest tensor of anything else, such as strings, that is shown in full.
+const MAX_BYTES: usize = 1024;
+
+/// Whether a field of `TensorProto` is other than its type, shape and version.
+pub(super) fn holds_values(number: u32) -> bool {
+    number > 3
+}
+
+pub(super) enum Summary<'a> {
+    Numbers(TensorView<'a>),
+    Digest(&'a [u8]),
+}
+
+impl<'a> Summary<'a> {
+    /// `None` for a small tensor that reads best, or can only be told apart from others, as it is stored.
+    pub fn of(bytes: &'a [u8]) -> Option<Self> {
+        let tensor = TensorView::new(bytes);
+        let stored = tensor.stored_count();
+        if stored > MAX_NUMBERS && tensor.dtype().width().is_some() {
+            return Some(Summary::Digest(bytes));
+        }
+        let is_exact = tensor.content().len() == stored * tensor.dtype().width().unwrap_or(0)
+            || tensor.content().is_empty();
+        let fits_shape =
+            tensor.element_count().is_some_and(|count| (1..=count).contains(&(stored as u64)));
+        let is_numeric = tensor.floats().is_some() || tensor.ints().is_some();
+        let has_one_store = Reader::new(bytes)
+            .filter(|field| holds_values(field.number))
+            .map(|field| field.number)
+            .all({
+                let mut first = None;
+                move |number| *first.get_or_insert(number) == number
+            });
+        if is_numeric && is_exact && fits_shape && has_one_store {
+            Some(Summary::Numbers(tensor))
+        } else {
+            (bytes.len() > MAX_BYTES).then_some(Summary::Digest(bytes))
+        }
+    }
+
+    pub fn write(&self, lines: &mut Lines, depth: usize) {
+        match *self {
+            Summary::Numbers(tensor) => write_numbers(tensor, lines, depth),
+            Summary::Digest(bytes) => {
+                let (tensor, mut hash) = (TensorView::new(bytes), Xxh3Default::new());
+                for field in Reader::new(bytes) {
+                    match field.value {
+                        // Only the values, so that `tensor_content` and `float_val` hash alike.
+                        Value::Bytes(values) if matches!(field.number, 4..=6) => {
+                            hash.update(values)
+                        }
+                        _ if holds_values(field.number) => hash.update(field.raw),
+                        _ => {}
+                    }
+                }
+                let digest = format!(
+                    "{} {} xxh3:{:016x}",
+                    tensor.dtype(),
+                    tensor.shape().to_shape(),
+                    hash.digest()
+                );
+                lines.start(depth, &[marks::BRIEF_DIGEST, ": \"", &digest, "\"\n"]);
+            }
+        }
+    }
+}
+
+fn write_numbers(tensor: TensorView, lines: &mut Lines, depth: usize) {
+    let dtype = tensor.dtype();
+    let count = tensor.stored_count() * if dtype.is_complex() { 2 } else { 1 };
+    lines.start(depth, &[marks::BRIEF_VALUES, ": ["]);
+    for value in tensor.floats().into_iter().flatten().take(count) {
+        match dtype {
+            DataType::DOUBLE | DataType::COMPLEX128 => write_double(value, &mut lines.text),
+            _ => write_float(value as f32, &mut lines.text),
+        }
+        lines.word(", ");
+    }
+    for value in tensor.ints().into_iter().flatten().take(count) {
+        match dtype {
+            DataType::BOOL => lines.word(if value == 0 { "false" } else { "true" }),
+            DataType::UINT64 => lines.integer(value as u64),
+            _ => lines.integer(value),
+        }
+        lines.word(", ");
+    }
+    lines.text.truncate(lines.text.len() - ", ".len());
+    lines.word("]\n");
+}

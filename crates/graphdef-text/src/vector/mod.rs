@@ -1,0 +1,61 @@
+//! The byte-crunching kernels. Each has a scalar twin, to which the tests hold it.
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+mod scalar;
+#[cfg(target_arch = "x86_64")]
+mod shuffles;
+#[cfg(target_arch = "x86_64")]
+mod sse2;
+#[cfg(test)]
+mod tests;
+
+#[cfg(not(target_arch = "x86_64"))]
+use scalar as narrow;
+#[cfg(target_arch = "x86_64")]
+use sse2 as narrow;
+
+pub(crate) use narrow::{leading_plain, leading_spaces, leading_word};
+pub(crate) use scalar::is_word;
+
+/// The bytes that the `leading_*` kernels look at in one step.
+pub(crate) type Window = [u8; WINDOW];
+pub(crate) const WINDOW: usize = 16;
+
+/// What becomes of bytes from 0x80 up: `string` fields keep their UTF-8, `bytes` fields do not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum HighBytes {
+    Keep,
+    Escape,
+}
+
+/// Appends `bytes` as they stand between quotes.
+#[inline]
+pub(crate) fn escape(bytes: &[u8], high: HighBytes, out: &mut Vec<u8>) {
+    if narrow::all_plain(bytes) {
+        out.extend_from_slice(bytes);
+    } else {
+        escape_mixed(bytes, high, out);
+    }
+}
+
+fn escape_mixed(bytes: &[u8], high: HighBytes, out: &mut Vec<u8>) {
+    #[cfg(target_arch = "x86_64")]
+    if avx2::available() {
+        // SAFETY: the processor has the features that the kernel is compiled for.
+        return unsafe { avx2::escape(bytes, high, out) };
+    }
+    scalar::escape(bytes, high, out);
+}
+
+/// Decodes the start of a string's text and returns how much of it that was. It stops at `quote`,
+/// at a newline, and at any escape that [`escape`] does not write.
+pub(crate) fn unescape(text: &[u8], quote: u8, out: &mut Vec<u8>) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    if avx2::available() {
+        // SAFETY: the processor has the features that the kernel is compiled for.
+        return unsafe { avx2::unescape(text, quote, out) };
+    }
+    scalar::unescape(text, quote, out)
+}

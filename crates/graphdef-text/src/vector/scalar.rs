@@ -1,0 +1,99 @@
+//! The kernels in plain Rust: the reference, the fallback, and the tail of each vector loop.
+
+use super::HighBytes;
+#[cfg(any(test, not(target_arch = "x86_64")))]
+pub(crate) use windows::*;
+
+/// Each byte that has a two-character escape, and its letter.
+pub(super) const SHORT_ESCAPES: [(u8, u8); 6] =
+    [(b'\t', b't'), (b'\n', b'n'), (b'\r', b'r'), (b'"', b'"'), (b'\'', b'\''), (b'\\', b'\\')];
+
+/// How each byte is written, and the length of that.
+static SPELLINGS: [[([u8; 4], u8); 256]; 2] =
+    [spellings(HighBytes::Keep), spellings(HighBytes::Escape)];
+
+const fn spellings(high: HighBytes) -> [([u8; 4], u8); 256] {
+    let mut table = [([0; 4], 0); 256];
+    let mut index = 0;
+    while index < 256 {
+        let byte = index as u8;
+        table[index] = match (byte, high) {
+            (b' '..=b'~', _) | (0x80.., HighBytes::Keep) => ([byte, 0, 0, 0], 1),
+            _ => ([b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)], 4),
+        };
+        index += 1;
+    }
+    index = 0;
+    while index < SHORT_ESCAPES.len() {
+        let (byte, letter) = SHORT_ESCAPES[index];
+        table[byte as usize] = ([b'\\', letter, 0, 0], 2);
+        index += 1;
+    }
+    table
+}
+
+pub(super) fn escape(bytes: &[u8], high: HighBytes, out: &mut Vec<u8>) {
+    let spellings = &SPELLINGS[high as usize];
+    let mut end = out.len();
+    out.resize(end + 4 * bytes.len(), 0);
+    for &byte in bytes {
+        let (spelling, length) = &spellings[usize::from(byte)];
+        out[end..end + 4].copy_from_slice(spelling);
+        end += usize::from(*length);
+    }
+    out.truncate(end);
+}
+
+pub(super) fn unescape(text: &[u8], quote: u8, out: &mut Vec<u8>) -> usize {
+    let mut rest = text;
+    loop {
+        let (byte, length) = match *rest {
+            [b'\\', high @ b'0'..=b'3', middle @ b'0'..=b'7', low @ b'0'..=b'7', ..] => {
+                ((high & 3) << 6 | (middle & 7) << 3 | low & 7, 4)
+            }
+            [b'\\', letter, ..] => match SHORT_ESCAPES.iter().find(|escape| escape.1 == letter) {
+                Some(&(byte, _)) => (byte, 2),
+                None => break,
+            },
+            [byte, ..] if byte != quote && byte != b'\n' && byte != b'\\' => (byte, 1),
+            _ => break,
+        };
+        out.push(byte);
+        rest = &rest[length..];
+    }
+    text.len() - rest.len()
+}
+
+/// Whether the byte is ASCII that stands for itself in any string.
+#[inline]
+pub(super) fn is_plain(byte: u8) -> bool {
+    SPELLINGS[HighBytes::Escape as usize][usize::from(byte)].1 == 1
+}
+
+/// Whether the byte can be part of a name, a number or a type URL.
+#[inline]
+pub(crate) fn is_word(byte: u8) -> bool {
+    matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'-'..=b'9' | b'_' | b'+')
+}
+
+#[cfg(any(test, not(target_arch = "x86_64")))]
+mod windows {
+    use super::{is_plain, is_word};
+    use crate::vector::Window;
+
+    pub(crate) fn leading_spaces(window: &Window) -> usize {
+        window.iter().take_while(|&&byte| byte == b' ').count()
+    }
+
+    pub(crate) fn leading_word(window: &Window) -> usize {
+        window.iter().take_while(|&&byte| is_word(byte)).count()
+    }
+
+    pub(crate) fn leading_plain(window: &Window) -> usize {
+        window.iter().take_while(|&&byte| is_plain(byte)).count()
+    }
+
+    pub(crate) fn all_plain(bytes: &[u8]) -> bool {
+        bytes.iter().all(|&byte| is_plain(byte))
+    }
+}
