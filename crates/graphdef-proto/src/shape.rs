@@ -16,8 +16,8 @@ impl Dim {
 
     /// Any negative size is unknown.
     #[inline]
-    pub fn new(size: i64) -> Dim {
-        Dim(size.max(-1))
+    pub const fn new(size: i64) -> Dim {
+        Dim(if size < 0 { -1 } else { size })
     }
 
     #[inline]
