@@ -22,7 +22,12 @@ impl<'a> GraphView<'a> {
         wire::all_bytes(self.0, Self::NODE).map(NodeView)
     }
 
-    /// The serialized `FunctionDefLibrary`. Finding it takes a pass over the nodes.
+    /// The top-level nodes, then those of each function.
+    pub fn all_nodes(self) -> impl Iterator<Item = NodeView<'a>> {
+        self.nodes().chain(self.library().functions().flat_map(FunctionView::nodes))
+    }
+
+    /// Finding it takes a pass over the nodes.
     pub fn library(self) -> LibraryView<'a> {
         LibraryView(wire::bytes(self.0, Self::LIBRARY).unwrap_or_default())
     }

@@ -28,10 +28,12 @@ macro_rules! view {
 mod attr;
 mod equality;
 mod graph;
+mod meta_graph;
 mod op;
 mod tensor;
 
 pub use attr::{Attr, FuncView, ListView, ShapeView};
 pub use graph::{FunctionView, GraphView, LibraryView, NodeView};
+pub use meta_graph::MetaGraphView;
 pub use op::{ArgView, AttrDefView, OpView};
 pub use tensor::TensorView;

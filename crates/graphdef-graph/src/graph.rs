@@ -1,0 +1,225 @@
+//! The index itself, and look-ups in it.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use graphdef_proto::types::VersionDef;
+use graphdef_proto::{FunctionView, GraphView, NodeView, OpView};
+use rayon::prelude::*;
+
+use crate::build::Names;
+use crate::consumers::Consumers;
+use crate::{Edge, Frames, InputName, Library, NodeId, Order, Tensor};
+
+/// A dense number for each op type that occurs in one graph.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct OpId(pub(crate) u32);
+
+impl OpId {
+    /// The index in [`Graph::op_names`].
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A node's part in version 1 control flow. Each covers the op's `Ref` twin too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    Enter,
+    Exit,
+    Merge,
+    Switch,
+    NextIteration,
+    LoopCond,
+    Plain,
+}
+
+impl Flow {
+    pub(crate) fn of(op: &str) -> Flow {
+        match op {
+            "Enter" | "RefEnter" => Flow::Enter,
+            "Exit" | "RefExit" => Flow::Exit,
+            "Merge" | "RefMerge" => Flow::Merge,
+            "Switch" | "RefSwitch" => Flow::Switch,
+            "NextIteration" | "RefNextIteration" => Flow::NextIteration,
+            "LoopCond" => Flow::LoopCond,
+            _ => Flow::Plain,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Node<'a> {
+    pub view: NodeView<'a>,
+    pub name: &'a str,
+}
+
+/// A graph, or the body of one of its functions.
+#[derive(Debug)]
+pub struct Graph<'a> {
+    pub(crate) view: GraphView<'a>,
+    pub(crate) function: Option<FunctionView<'a>>,
+    pub(crate) library: Arc<Library<'a>>,
+    pub(crate) versions: VersionDef,
+    pub(crate) nodes: Vec<Node<'a>>,
+    pub(crate) names: Names,
+    pub(crate) ops: Vec<OpId>,
+    pub(crate) op_names: Vec<&'a str>,
+    pub(crate) flows: Vec<Flow>,
+    /// Node `n` has `edges[edge_starts[n]..edge_starts[n + 1]]`.
+    pub(crate) edge_starts: Vec<u32>,
+    pub(crate) edges: Vec<Edge>,
+    pub(crate) consumers: OnceLock<Consumers>,
+    pub(crate) order: OnceLock<Order>,
+    pub(crate) frames: OnceLock<Frames>,
+}
+
+impl<'a> Graph<'a> {
+    /// The whole GraphDef, also for a function body.
+    pub fn view(&self) -> GraphView<'a> {
+        self.view
+    }
+
+    pub fn library(&self) -> &Library<'a> {
+        &self.library
+    }
+
+    pub fn versions(&self) -> &VersionDef {
+        &self.versions
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
+    }
+
+    /// All nodes, in the order of the file.
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + ExactSizeIterator + Clone + use<> {
+        ids(0..self.len())
+    }
+
+    /// Applies `work` to runs of consecutive nodes, on all cores if the graph is large.
+    pub fn map_chunks<T: Send>(&self, work: impl Fn(NodeIds) -> T + Sync) -> Vec<T> {
+        map_ranges(self.len(), |range| work(ids(range)))
+    }
+
+    /// The first node with this name.
+    #[inline]
+    pub fn find(&self, name: &str) -> Option<NodeId> {
+        self.names.find(&self.nodes, name)
+    }
+
+    /// The nodes whose name an earlier node has too.
+    pub fn duplicates(&self) -> &[NodeId] {
+        &self.names.duplicates
+    }
+
+    #[inline]
+    pub fn node(&self, id: NodeId) -> NodeView<'a> {
+        self.nodes[id.index()].view
+    }
+
+    #[inline]
+    pub fn name(&self, id: NodeId) -> &'a str {
+        self.nodes[id.index()].name
+    }
+
+    /// Displays as `name:port`.
+    #[inline]
+    pub fn tensor_name(&self, tensor: Tensor) -> InputName<'a> {
+        InputName::Port(self.name(tensor.node), tensor.port)
+    }
+
+    /// Names of nodes that `wanted` may have been meant as.
+    pub fn nearest_names(&self, wanted: &str) -> Vec<&'a str> {
+        crate::nearest_names(wanted, self.nodes.iter().map(|node| node.name))
+    }
+
+    #[inline]
+    pub fn op(&self, id: NodeId) -> &'a str {
+        self.op_names[self.op_id(id).index()]
+    }
+
+    #[inline]
+    pub fn op_id(&self, id: NodeId) -> OpId {
+        self.ops[id.index()]
+    }
+
+    /// Each op type that occurs, once.
+    pub fn op_names(&self) -> &[&'a str] {
+        &self.op_names
+    }
+
+    /// The nodes whose op type passes `test`, which is asked once a type.
+    pub fn nodes_with_op<F: Fn(&str) -> bool>(&self, test: F) -> impl Iterator<Item = NodeId> + use<'_, 'a, F> {
+        let passes: Vec<bool> = self.op_names.iter().map(|op| test(op)).collect();
+        let searched = if passes.contains(&true) { self.len() } else { 0 };
+        ids(0..searched).filter(move |&id| passes[self.op_id(id).index()])
+    }
+
+    /// The signature of the node's op, if it is registered or a function.
+    pub fn op_definition(&self, id: NodeId) -> Option<OpView<'a>> {
+        self.library.op_definition(self.op(id))
+    }
+
+    #[inline]
+    pub fn flow(&self, id: NodeId) -> Flow {
+        self.flows[self.op_id(id).index()]
+    }
+
+    /// One edge for each of [`NodeView::inputs`], in the same order.
+    #[inline]
+    pub fn edges(&self, id: NodeId) -> &[Edge] {
+        &self.edges[self.edge_starts[id.index()] as usize..self.edge_starts[id.index() + 1] as usize]
+    }
+
+    /// The tensors that a node reads; `None` for an input that names no node.
+    #[inline]
+    pub fn data_inputs(&self, id: NodeId) -> impl Iterator<Item = Option<Tensor>> + Clone {
+        self.edges(id).iter().filter(|edge| !edge.is_control()).map(|edge| edge.tensor())
+    }
+
+    /// Takes time linear in `index`.
+    #[inline]
+    pub fn data_input(&self, id: NodeId, index: usize) -> Option<Tensor> {
+        self.data_inputs(id).nth(index)?
+    }
+
+    /// The nodes that a node waits for, through data or control edges.
+    #[inline]
+    pub fn sources(&self, id: NodeId) -> impl Iterator<Item = NodeId> + Clone {
+        self.edges(id).iter().filter_map(|edge| edge.source())
+    }
+
+    /// Each input that names no node, as written, with the node that has it.
+    pub fn dangling_inputs(&self) -> impl Iterator<Item = (NodeId, &'a str)> {
+        let dangles = |edge: &Edge| edge.source().is_none();
+        self.ids().filter(move |&id| self.edges(id).iter().any(dangles)).flat_map(move |id| {
+            let inputs = self.edges(id).iter().zip(self.node(id).inputs());
+            inputs.filter(move |(edge, _)| dangles(edge)).map(move |(_, input)| (id, input))
+        })
+    }
+}
+
+/// A run of consecutive nodes.
+pub type NodeIds = std::iter::Map<Range<u32>, fn(u32) -> NodeId>;
+
+fn ids(range: Range<usize>) -> NodeIds {
+    (range.start as u32..range.end as u32).map(NodeId)
+}
+
+/// Nodes a thread takes at a time. A graph of one chunk starts no threads.
+pub(crate) const CHUNK_NODES: usize = 8192;
+
+pub(crate) fn map_ranges<T: Send>(len: usize, work: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
+    if len <= CHUNK_NODES {
+        return vec![work(0..len)];
+    }
+    let starts = (0..len).into_par_iter().step_by(CHUNK_NODES);
+    starts.map(|start| work(start..len.min(start + CHUNK_NODES))).collect()
+}

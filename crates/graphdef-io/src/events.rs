@@ -1,0 +1,152 @@
+//! TensorBoard's event files: records of a length, its checksum, an `Event` and its checksum.
+
+use byteorder::{ByteOrder, LittleEndian};
+use graphdef_proto::types::{Event, SourceMetadata, event};
+use graphdef_proto::wire::{self, Reader, Rope};
+use graphdef_proto::{Fault, MetaGraphView, WireError, schema};
+use prost::Message;
+use rayon::prelude::*;
+
+use crate::{Container, OpenError};
+
+const HEADER_BYTES: usize = 12;
+const FOOTER_BYTES: usize = 4;
+const GRAPH_DEF: u32 = 4;
+const META_GRAPH_DEF: u32 = 9;
+
+/// The share of a large record that one thread checksums.
+const CHECKSUM_CHUNK_BYTES: usize = 4 << 20;
+
+/// An event file that holds a serialized GraphDef, stamped with seconds since 1970.
+pub fn event_file(mut graph: Rope<'_>, wall_time: f64) -> Rope<'_> {
+    let version = Event {
+        wall_time,
+        what: Some(event::What::FileVersion("brain.Event:2".into())),
+        source_metadata: Some(SourceMetadata { writer: "graph2events".into() }),
+        ..Event::default()
+    };
+    let mut file = Rope::default();
+    let mut event = Rope::default();
+    *event.tail() = version.encode_to_vec();
+    put_record(&mut file, &mut event);
+    *event.tail() = Event { wall_time, ..Event::default() }.encode_to_vec();
+    event.put_message(GRAPH_DEF, &mut graph);
+    put_record(&mut file, &mut event);
+    file
+}
+
+fn put_record<'a>(file: &mut Rope<'a>, payload: &mut Rope<'a>) {
+    let length = (payload.len() as u64).to_le_bytes();
+    let checksum = masked_crc(payload.slices());
+    file.tail().extend(length);
+    file.tail().extend(masked_crc([&length[..]]).to_le_bytes());
+    file.append(payload);
+    file.tail().extend(checksum.to_le_bytes());
+}
+
+fn masked_crc<'a>(slices: impl IntoIterator<Item = &'a [u8]>) -> u32 {
+    // Combining checksums is slow, so slices are grouped into few large shares.
+    let mut shares = vec![(Vec::new(), 0)];
+    for piece in slices.into_iter().flat_map(|slice| slice.chunks(CHECKSUM_CHUNK_BYTES)) {
+        match shares.last_mut() {
+            Some((pieces, length)) if *length < CHECKSUM_CHUNK_BYTES => {
+                pieces.push(piece);
+                *length += piece.len();
+            }
+            _ => shares.push((vec![piece], piece.len())),
+        }
+    }
+    let checksum = |(pieces, length): &(Vec<&[u8]>, usize)| {
+        (pieces.iter().fold(0, |crc, piece| crc32c::crc32c_append(crc, piece)), *length)
+    };
+    let (crc, _) = match &shares[..] {
+        [only] => checksum(only),
+        _ => shares.par_iter().map(checksum).reduce(
+            || (0, 0),
+            |left, right| (crc32c::crc32c_combine(left.0, right.0, right.1), left.1 + right.1),
+        ),
+    };
+    mask(crc)
+}
+
+fn mask(crc: u32) -> u32 {
+    crc.rotate_right(15).wrapping_add(0xa282_ead8)
+}
+
+/// The payload's length, if `bytes` begin with a sound header.
+fn record_length(bytes: &[u8]) -> Option<u64> {
+    let (length, checksum) = bytes.get(..HEADER_BYTES)?.split_at(8);
+    (mask(crc32c::crc32c(length)) == LittleEndian::read_u32(checksum)).then(|| LittleEndian::read_u64(length))
+}
+
+pub(crate) fn starts_with_record(bytes: &[u8]) -> bool {
+    record_length(bytes).is_some()
+}
+
+/// The last whole graph of an event file.
+pub(crate) struct LastGraph<'a> {
+    pub bytes: &'a [u8],
+    /// Why a later graph, if there is one, could not be read.
+    pub obstacle: Option<WireError>,
+}
+
+pub(crate) fn last_graph(file: &[u8]) -> Result<LastGraph<'_>, OpenError> {
+    let (mut graph, mut meta_graph, mut obstacle) = (None, None, None);
+    let mut rest = file;
+    // A writer that is still running, or was killed, leaves part of a record at the end.
+    while rest.len() >= HEADER_BYTES {
+        let Some(length) = record_length(rest) else {
+            obstacle = Some(WireError { fault: Fault::BadTag, offset: wire::offset_in(file, rest), node: None });
+            break;
+        };
+        rest = &rest[HEADER_BYTES..];
+        let needed = length.saturating_add(FOOTER_BYTES as u64);
+        let Some(record) = usize::try_from(needed).ok().and_then(|needed| rest.split_off(..needed)) else {
+            obstacle = cut_graph(rest).map(|graph| WireError {
+                fault: Fault::Truncated { missing: needed - rest.len() as u64 },
+                offset: file.len(),
+                node: graphdef_proto::check(graph, &schema::GRAPH_DEF).err().and_then(|error| error.node),
+            });
+            break;
+        };
+        let event = &record[..record.len() - FOOTER_BYTES];
+        if let Some(bytes) = wire::bytes(event, GRAPH_DEF) {
+            graph = Some((record, bytes));
+        } else if let Some(bytes) = wire::bytes(event, META_GRAPH_DEF) {
+            meta_graph = MetaGraphView::new(bytes).graph().map(|graph| (record, graph.bytes())).or(meta_graph);
+        }
+    }
+    let Some((record, bytes)) = graph.or(meta_graph) else {
+        let container = Container::Events;
+        return Err(obstacle.map_or(OpenError::NoGraphEvent, |error| OpenError::Wire { container, error }));
+    };
+    let (event, checksum) = record.split_at(record.len() - FOOTER_BYTES);
+    if masked_crc([event]) != LittleEndian::read_u32(checksum) {
+        return Err(OpenError::BadChecksum { offset: wire::offset_in(file, record) - HEADER_BYTES });
+    }
+    Ok(LastGraph { bytes, obstacle })
+}
+
+/// What there is of the graph in an event that was cut short, if it is a graph's event.
+fn cut_graph(event: &[u8]) -> Option<&[u8]> {
+    let mut fields = Reader::new(event);
+    fields.by_ref().for_each(drop);
+    let cut = fields.truncated_field().filter(|(number, _)| *number == GRAPH_DEF);
+    cut.map(|(_, graph)| graph).or_else(|| wire::bytes(event, GRAPH_DEF))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn checksum_is_tensorflows() {
+        assert_eq!(masked_crc([&b"1234"[..], b"56789"]), 0xc78a_b0e5);
+    }
+
+    #[test]
+    fn checksum_in_shares_equals_checksum_in_one() {
+        let bytes: Vec<u8> = (0..9 << 20).map(|index: u32| (index % 251) as u8).collect();
+        assert_eq!(masked_crc([&bytes[..5], &bytes[5..]]), mask(crc32c::crc32c(&bytes)));
+    }
+}

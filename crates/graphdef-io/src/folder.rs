@@ -1,0 +1,57 @@
+//! Finds the model in a folder: a SavedModel, or a log folder with one run.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use graphdef_proto::Printable;
+use walkdir::WalkDir;
+
+use crate::{Model, OpenError};
+
+const SAVED_MODEL_FILES: [&str; 2] = ["saved_model.pb", "saved_model.pbtxt"];
+
+/// Bounds on the search, so that naming a home folder by mistake fails quickly.
+const DEPTH: usize = 4;
+const ENTRIES: usize = 20_000;
+
+pub(crate) fn open(folder: &Path) -> Result<Model, OpenError> {
+    if let Some(file) = SAVED_MODEL_FILES.iter().map(|name| folder.join(name)).find(|file| file.is_file()) {
+        return Model::open(file);
+    }
+    let entries = WalkDir::new(folder).max_depth(DEPTH).sort_by_file_name().into_iter();
+    let files: Vec<PathBuf> =
+        entries.take(ENTRIES).flatten().map(|entry| entry.into_path()).filter(|path| path.is_file()).collect();
+
+    // As in TensorBoard, each folder is a run and its later files are newer.
+    let mut runs: BTreeMap<&Path, Result<Model, OpenError>> = BTreeMap::new();
+    for file in files.iter().rev().filter(|file| name_of(file).contains("tfevents")) {
+        let run = file.parent().unwrap_or(folder);
+        if !runs.contains_key(run) {
+            match Model::open(file) {
+                Err(OpenError::NoGraphEvent | OpenError::Empty | OpenError::NotAGraph(_)) => {}
+                opened => drop(runs.insert(run, opened)),
+            }
+        }
+    }
+    if runs.len() > 1 {
+        return Err(OpenError::SeveralRuns { runs: runs.into_keys().map(shown).collect() });
+    }
+    runs.into_values().next().unwrap_or_else(|| {
+        let candidates = files.iter().filter(|file| may_be_model(file)).map(|file| shown(file));
+        Err(OpenError::NoModelInFolder { candidates: candidates.collect() })
+    })
+}
+
+fn name_of(file: &Path) -> &str {
+    file.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+fn may_be_model(file: &Path) -> bool {
+    let name = name_of(file);
+    [".pb", ".pbtxt", ".meta"].iter().any(|ending| name.ends_with(ending))
+        && !["keras_metadata.pb", "fingerprint.pb", "tfhub_module.pb"].contains(&name)
+}
+
+fn shown(path: &Path) -> String {
+    Printable(&path.to_string_lossy()).to_string()
+}

@@ -1,0 +1,37 @@
+//! Opens any file that holds a TensorFlow graph, or says what the file is instead.
+//!
+//! Content decides, never the name: a GraphDef, MetaGraphDef or SavedModel, binary or text, or an
+//! event file. [`Model::open`] takes a path, [`Model::from_bytes`] bytes.
+//!
+//! ```
+//! use graphdef_io::{Container, Model};
+//!
+//! let model = Model::from_bytes("graph_def { node { name: 'x' op: 'NoOp' } }")?;
+//! assert_eq!(model.container(), Container::MetaGraphDef);
+//! assert_eq!(model.select(None)?.graph.nodes().count(), 1);
+//!
+//! let error = Model::from_bytes("<!DOCTYPE html>").unwrap_err();
+//! assert!(error.to_string().contains("HTML"));
+//! # Ok::<(), graphdef_io::OpenError>(())
+//! ```
+
+mod container;
+mod error;
+mod events;
+mod folder;
+mod look_alike;
+mod mmap;
+mod model;
+mod output;
+mod select;
+mod sniff;
+mod source;
+mod text;
+
+pub use container::{Container, Encoding};
+pub use error::OpenError;
+pub use events::event_file;
+pub use look_alike::LookAlike;
+pub use model::Model;
+pub use output::{Output, existing_container};
+pub use select::{OMITTED_ATTRS, Selection};

@@ -1,0 +1,85 @@
+//! An opened input.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use bytes::Bytes;
+use graphdef_proto::{WireError, wire};
+
+use crate::source::Source;
+use crate::{Container, Encoding, OpenError, events, folder, sniff, text};
+
+/// A container in binary form, checked and ready for views. A binary file is mapped, not read.
+#[derive(Debug)]
+pub struct Model {
+    bytes: Bytes,
+    container: Container,
+    encoding: Encoding,
+    unread_events: Option<WireError>,
+}
+
+impl Model {
+    /// Opens a file, a SavedModel's folder or a log folder with one run.
+    pub fn open(path: impl AsRef<Path>) -> Result<Model, OpenError> {
+        let path = path.as_ref();
+        if path.is_dir() { folder::open(path) } else { Model::from_file(File::open(path)?) }
+    }
+
+    /// Reads a regular file from its current position, or a pipe to its end.
+    pub fn from_file(file: File) -> Result<Model, OpenError> {
+        Model::load(Source::of_file(file)?)
+    }
+
+    pub fn from_reader(reader: impl Read + Send) -> Result<Model, OpenError> {
+        Model::load(Source::of_reader(reader))
+    }
+
+    pub fn from_bytes(bytes: impl Into<Bytes>) -> Result<Model, OpenError> {
+        Model::load(Source::Whole(bytes.into()))
+    }
+
+    pub fn container(&self) -> Container {
+        self.container
+    }
+
+    /// How the input was written.
+    pub fn encoding(&self) -> Encoding {
+        self.encoding
+    }
+
+    /// The serialized message of type [`Container::schema`].
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Damage in an event file after the graph that was taken, which may hide a newer one.
+    pub fn unread_events(&self) -> Option<&WireError> {
+        self.unread_events.as_ref()
+    }
+
+    fn load(mut source: Source) -> Result<Model, OpenError> {
+        let (container, encoding) = sniff::sniff(&mut source)?;
+        let mut model = Model { bytes: Bytes::new(), container, encoding, unread_events: None };
+        if encoding != Encoding::Binary {
+            model.bytes = text::transcode(source, container, encoding)?;
+            return if model.bytes.is_empty() { Err(OpenError::Empty) } else { Ok(model) };
+        }
+        let file = source.into_bytes()?;
+        let mut message = &file[..];
+        if container == Container::Events {
+            let graph = events::last_graph(&file)?;
+            (message, model.unread_events) = (graph.bytes, graph.obstacle);
+        }
+        model.bytes = match graphdef_proto::check(message, container.schema()) {
+            Ok(Cow::Borrowed(unchanged)) => file.slice_ref(unchanged),
+            Ok(Cow::Owned(merged)) => merged.into(),
+            Err(mut error) => {
+                error.offset += wire::offset_in(&file, message);
+                return Err(OpenError::Wire { container, error });
+            }
+        };
+        Ok(model)
+    }
+}

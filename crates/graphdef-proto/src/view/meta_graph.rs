@@ -1,0 +1,55 @@
+//! What a MetaGraphDef says about its graph.
+
+use prost::Message;
+
+use super::GraphView;
+use crate::types::{SaverDef, SignatureDef};
+use crate::wire;
+
+view! {
+    /// A `MetaGraphDef`.
+    MetaGraphView
+}
+
+impl<'a> MetaGraphView<'a> {
+    /// Those of a serialized `SavedModel`.
+    pub fn all_in(saved_model: &'a [u8]) -> impl Iterator<Item = Self> {
+        wire::all_bytes(saved_model, 2).map(MetaGraphView)
+    }
+
+    pub fn graph(self) -> Option<GraphView<'a>> {
+        wire::bytes(self.0, 2).map(GraphView::new)
+    }
+
+    pub fn tags(self) -> impl Iterator<Item = &'a str> + Clone {
+        wire::all_strings(self.info(), 4)
+    }
+
+    /// The release that wrote it; empty if not recorded.
+    pub fn tensorflow_version(self) -> &'a str {
+        wire::string(self.info(), 5)
+    }
+
+    pub fn saver(self) -> Option<SaverDef> {
+        SaverDef::decode(wire::bytes(self.0, 3)?).ok()
+    }
+
+    /// Keys and signatures, in the order of the file.
+    pub fn signatures(self) -> impl Iterator<Item = (&'a str, SignatureDef)> {
+        wire::all_bytes(self.0, 5).filter_map(|entry| {
+            let signature = SignatureDef::decode(wire::bytes(entry, 2).unwrap_or_default());
+            Some((wire::string(entry, 1), signature.ok()?))
+        })
+    }
+
+    /// The names of nodes or tensors in a collection such as `train_op`.
+    pub fn collection(self, key: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        let entry = wire::all_bytes(self.0, 4).find(|entry| wire::string(entry, 1) == key);
+        let node_list = entry.and_then(|entry| wire::bytes(wire::bytes(entry, 2)?, 1));
+        wire::all_strings(node_list.unwrap_or_default(), 1)
+    }
+
+    fn info(self) -> &'a [u8] {
+        wire::bytes(self.0, 1).unwrap_or_default()
+    }
+}
