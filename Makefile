@@ -1,0 +1,35 @@
+# Rust alone is enough for `test`, `install` and `dist`. Other targets install what they need
+# under .oracles.
+
+PYTHON := $(CURDIR)/.oracles/tf2/bin/python
+TOOLS := target/release
+
+.PHONY: build test lint conformance regen regen-schemas
+
+build:
+	cargo build --release --locked
+
+test:
+	cargo test --workspace --locked
+
+lint: $(PYTHON)
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	RUSTDOCFLAGS='-D warnings' cargo doc --workspace --no-deps --lib --locked
+	cd scripts && $(PYTHON) -m ruff check . && $(PYTHON) -m ruff format --check . && $(PYTHON) -m mypy .
+	git ls-files '*.sh' .ci/run | xargs shellcheck
+
+# CORPUS=DIR adds real graphs, STEPS="a b" picks steps, QUICK=1 samples the slow comparisons.
+conformance: build $(PYTHON)
+	cd scripts && $(PYTHON) -m conformance $(if $(CORPUS),--corpus $(abspath $(CORPUS))) $(if $(QUICK),--quick) $(STEPS)
+
+regen:
+	REGEN=1 cargo test -p graphdef-proto --test generated
+
+regen-schemas: $(PYTHON)
+	$(PYTHON) scripts/write_schemas.py proto
+	$(MAKE) regen
+
+$(PYTHON):
+	python3 -m venv .oracles/tf2
+	$@ -m pip install --quiet tensorflow-cpu==2.22.1 tensorboard==2.22.0 ruff mypy || { rm -rf .oracles/tf2; exit 1; }

@@ -1,0 +1,119 @@
+//! The options that name an input, and an input once it is open.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use graphdef_io::{Model, OMITTED_ATTRS, OpenError, Selection};
+use graphdef_proto::Printable;
+
+use crate::run::{NoInput, note, refusal, warning};
+
+/// One input.
+#[derive(clap::Args, Debug)]
+pub(crate) struct Input {
+    /// GraphDef, MetaGraphDef, SavedModel or event file, binary or text [default: stdin]
+    #[arg(value_name = "FILE")]
+    pub file: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub tags: Tags,
+}
+
+impl Input {
+    pub fn open(&self) -> Result<Opened> {
+        self.tags.open(self.file.as_deref())
+    }
+}
+
+#[derive(clap::Args, Debug)]
+pub(crate) struct Tags {
+    /// Pick the MetaGraph with these tags [default: the only one, else serve]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    tags: Option<Vec<String>>,
+}
+
+impl Tags {
+    /// No path, or `-`, is stdin.
+    pub fn open(&self, path: Option<&Path>) -> Result<Opened> {
+        if path.is_none() && io::stdin().is_terminal() {
+            bail!(NoInput);
+        }
+        let (name, model) = match path.filter(|path| *path != Path::new("-")) {
+            Some(path) => (path.to_string_lossy().into_owned(), Model::open(path)),
+            None => ("<stdin>".to_owned(), stdin_file().map_err(OpenError::from).and_then(Model::from_file)),
+        };
+        let model = model.with_context(|| Printable(&name).to_string())?;
+        let opened = Opened { name, model, tags: self.tags.clone() };
+        if let Some(damage) = opened.model.unread_events() {
+            warning(format_args!("{opened}: using the last whole graph; the file is {damage}"));
+        }
+        Ok(opened)
+    }
+
+    pub fn are_given(&self) -> bool {
+        self.tags.is_some()
+    }
+}
+
+/// Stdin as a file, so that a redirected file is mapped like a named one.
+fn stdin_file() -> io::Result<File> {
+    #[cfg(not(windows))]
+    let owned = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?;
+    #[cfg(windows)]
+    let owned = std::os::windows::io::AsHandle::as_handle(&io::stdin()).try_clone_to_owned()?;
+    Ok(owned.into())
+}
+
+/// An open input. It displays as its name, safe for a terminal.
+pub(crate) struct Opened {
+    /// The path as given, or `<stdin>`.
+    pub name: String,
+    pub model: Model,
+    tags: Option<Vec<String>>,
+}
+
+impl Opened {
+    /// The graph that `--tags` picks.
+    pub fn select(&self) -> Result<Selection<'_>> {
+        self.model.select(self.tags.as_deref()).with_context(|| self.to_string())
+    }
+
+    /// [`Opened::select`], for a tool whose output is that graph without its container.
+    pub fn unwrap(&self) -> Result<Selection<'_>> {
+        let selection = self.select()?;
+        if selection.meta_graph.is_some() && selection.graph.nodes().any(|node| graphdef_graph::is_variable(node.op())) {
+            let place = match self.model.container() {
+                graphdef_io::Container::SavedModel => "variables/",
+                _ => "its checkpoint",
+            };
+            note(format_args!("{self}: this model's weights are in {place}, and are not in the output"));
+        }
+        Ok(selection)
+    }
+
+    /// Fails if writing this input as a model would pass off a graph without weights as whole.
+    pub fn require_weights(&self) -> Result<()> {
+        match self.model.node_without_weights() {
+            None => Ok(()),
+            Some(node) => bail!(
+                "{self}: the weights of '{}' were left out ({OMITTED_ATTRS}), so no model can be written from this; \
+                 use the original file, or `graph2events --keep-weights`",
+                Printable(node.name()),
+            ),
+        }
+    }
+
+    /// An error about this input that exits with 1.
+    pub fn refusal(&self, reason: impl Display) -> anyhow::Error {
+        refusal(format_args!("{self}: {reason}"))
+    }
+}
+
+impl Display for Opened {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        Printable(&self.name).fmt(f)
+    }
+}

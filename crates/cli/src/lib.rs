@@ -1,0 +1,14 @@
+//! The command-line tools. Each binary calls [`main`] with one type from [`tools`].
+//!
+//! To work with graphs from Rust, use the `graphdef-*` crates instead.
+
+mod destination;
+mod input;
+mod json;
+mod many;
+mod progress;
+mod run;
+mod table;
+pub mod tools;
+
+pub use run::{Outcome, Tool, main};

@@ -1,0 +1,5 @@
+//! One module a tool.
+
+mod graph2events;
+
+pub use graph2events::Graph2Events;

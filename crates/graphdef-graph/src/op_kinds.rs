@@ -1,0 +1,30 @@
+//! Families of ops that several analyses ask about.
+
+/// Whether the op declares a variable, of the ref or the resource kind.
+pub fn is_variable(op: &str) -> bool {
+    matches!(op, "Variable" | "VariableV2" | "VarHandleOp" | "AutoReloadVariable")
+}
+
+/// Whether the op stands for a value that the caller feeds, or may feed.
+pub fn is_placeholder(op: &str) -> bool {
+    matches!(op, "Placeholder" | "PlaceholderV2" | "PlaceholderWithDefault")
+}
+
+pub fn is_constant(op: &str) -> bool {
+    matches!(op, "Const" | "HostConst")
+}
+
+/// Whether the op is a version 2 loop, with `cond` and `body` functions.
+pub fn is_while(op: &str) -> bool {
+    matches!(op, "While" | "StatelessWhile")
+}
+
+/// Whether the op is a version 2 conditional, with a function for each branch.
+pub fn is_branching(op: &str) -> bool {
+    matches!(op, "If" | "StatelessIf" | "Case" | "StatelessCase")
+}
+
+/// Whether the op fills a lookup table.
+pub fn is_table_initializer(op: &str) -> bool {
+    op.starts_with("InitializeTable") || op.starts_with("LookupTableImport")
+}

@@ -1,0 +1,56 @@
+"""Runs the steps in parallel and prints their counts."""
+
+import argparse
+import importlib
+import multiprocessing
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from conformance.harness import ROOT, Context, Tally
+
+# Each is a module with `run(context: Context) -> list[Tally]`. The slowest come first.
+STEPS = [
+    "schemas",
+]
+SHOWN_FAILURES = 15
+
+
+def run_step(step: str, options: argparse.Namespace) -> tuple[list[Tally], float]:
+    started = time.monotonic()
+    with tempfile.TemporaryDirectory() as scratch:
+        context = Context(options.corpus, options.bin.resolve(), Path(scratch), options.quick)
+        tallies = importlib.import_module(f"conformance.{step}").run(context)
+    return tallies, time.monotonic() - started
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("steps", nargs="*", metavar="STEP", help=", ".join(STEPS))
+    parser.add_argument("--corpus", type=Path, help="a folder of real graphs")
+    parser.add_argument("--bin", type=Path, default=ROOT / "target/release", help="the tools")
+    parser.add_argument("--quick", action="store_true", help="sample the slow comparisons")
+    options = parser.parse_args()
+    steps = options.steps or STEPS
+
+    passed = failed = 0
+    # A process a step, since steps switch TensorFlow between its modes.
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(mp_context=spawn, max_tasks_per_child=1) as pool:
+        results = pool.map(run_step, steps, [options] * len(steps))
+        for step, (tallies, seconds) in zip(steps, results, strict=True):
+            print(f"{step} ({seconds:.0f} s)")
+            for tally in tallies:
+                print(f"  {tally}", flush=True)
+                for failure in tally.failures[:SHOWN_FAILURES]:
+                    print(f"    FAILED {failure}")
+                passed += tally.passed
+                failed += len(tally.failures)
+    print(f"conformance: {passed} passed, {failed} failed")
+    return int(failed > 0 or passed == 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
