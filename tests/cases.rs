@@ -47,7 +47,9 @@ fn failures(file: &Path) -> Vec<String> {
     for step in steps(&fs::read_to_string(file).unwrap()) {
         let (exit_code, output) = scratch.run(&step.command);
         let expected = snapbox::Data::text(step.output.trim_end());
-        let actual = snapbox::filter::NormalizeToExpected::new().redact().normalize(output.trim_end().into(), &expected);
+        let actual = snapbox::filter::NormalizeToExpected::new()
+            .redact()
+            .normalize(output.trim_end().into(), &expected);
         if exit_code != step.exit_code || actual != expected {
             let Step { line, command, .. } = &step;
             failures.push(format!(
@@ -64,8 +66,10 @@ fn failures(file: &Path) -> Vec<String> {
 /// `CASE=text` runs only the files whose path has that text.
 fn run_all(roots: &[&str]) {
     let wanted = std::env::var("CASE").unwrap_or_default();
-    let entries = roots.iter().flat_map(walkdir::WalkDir::new).map(|entry| entry.unwrap().into_path());
-    let files: Vec<PathBuf> = entries.filter(|path| path.extension().is_some_and(|ending| ending == "md")).collect();
+    let entries =
+        roots.iter().flat_map(walkdir::WalkDir::new).map(|entry| entry.unwrap().into_path());
+    let files: Vec<PathBuf> =
+        entries.filter(|path| path.extension().is_some_and(|ending| ending == "md")).collect();
     assert!(!files.is_empty());
     let chosen = files.par_iter().filter(|file| file.to_string_lossy().contains(&wanted));
     let failures: Vec<String> = chosen.flat_map(|file| failures(file)).collect();

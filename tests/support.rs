@@ -15,7 +15,12 @@ impl Scratch {
         for entry in walkdir::WalkDir::new("tests/fixtures") {
             let source = entry.unwrap().into_path();
             let copy = scratch.path(&source);
-            if source.is_dir() { fs::create_dir_all(copy) } else { fs::copy(source, copy).map(drop) }.unwrap();
+            if source.is_dir() {
+                fs::create_dir_all(copy)
+            } else {
+                fs::copy(source, copy).map(drop)
+            }
+            .unwrap();
         }
         scratch
     }
@@ -28,7 +33,8 @@ impl Scratch {
     pub fn run(&self, command: &str) -> (i32, String) {
         let tools = Path::new(env!("CARGO_BIN_EXE_graph2events")).parent().unwrap().to_owned();
         let inherited = env::var_os("PATH").unwrap_or_default();
-        let path = env::join_paths([tools].into_iter().chain(env::split_paths(&inherited))).unwrap();
+        let path =
+            env::join_paths([tools].into_iter().chain(env::split_paths(&inherited))).unwrap();
         let output = Command::new("bash")
             .args(["-o", "pipefail", "-c", &format!("exec 2>&1\n{command}")])
             .current_dir(&self.0)

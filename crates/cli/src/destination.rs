@@ -8,6 +8,7 @@ use graphdef_io::{Container, Output, existing_container};
 use graphdef_proto::wire::{self, Rope};
 use graphdef_proto::{GraphView, Printable, limits};
 
+use crate::input::Opened;
 use crate::progress;
 use crate::run::warning;
 
@@ -30,50 +31,73 @@ impl Destination {
     }
 
     /// For anything but a model: a report, a picture, text without its weights.
-    pub fn open(&self) -> Result<Writer> {
-        self.open_for(None)
+    pub fn open(&self, inputs: &[impl AsRef<Path>]) -> Result<Writer> {
+        self.open_for(None, inputs)
     }
 
     /// For a model in `container`, as text or binary.
-    pub fn open_model(&self, container: Container) -> Result<Writer> {
-        self.open_for(Some(container))
+    pub fn open_model(&self, container: Container, input: &Opened) -> Result<Writer> {
+        self.open_for(Some(container), &[input])
     }
 
     /// Writes a model in binary form.
-    pub fn write_binary(&self, container: Container, mut model: Rope) -> Result<()> {
-        let mut out = self.open_model(container)?;
+    pub fn write_binary(
+        &self,
+        container: Container,
+        mut model: Rope,
+        input: &Opened,
+    ) -> Result<()> {
+        let mut out = self.open_model(container, input)?;
         if out.is_terminal {
-            bail!("will not write a binary {container} to a terminal; use -o FILE, or pipe it into pb2txt");
+            bail!(
+                "will not write a binary {container} to a terminal; use -o FILE, or pipe it into pb2txt"
+            );
         }
         // Zero bytes are what a failed step upstream looks like.
         if model.is_empty() {
             wire::put_bytes(model.tail(), GraphView::VERSIONS, &[]);
         }
         if model.len() as u64 > limits::TENSORFLOW_BYTES {
-            warning(format_args!("the output has {} bytes, and TensorFlow cannot load over 2 GiB", model.len()));
+            warning(format_args!(
+                "the output has {} bytes, and TensorFlow cannot load over 2 GiB",
+                model.len()
+            ));
         }
         model.write_to(&mut out)?;
         out.commit()
     }
 
-    fn open_for(&self, container: Option<Container>) -> Result<Writer> {
-        let Some(path) = self.path() else { return Ok(Writer::new(Output::stdout(), "<stdout>".into())) };
+    fn open_for(
+        &self,
+        container: Option<Container>,
+        inputs: &[impl AsRef<Path>],
+    ) -> Result<Writer> {
+        let Some(path) = self.path() else {
+            return Ok(Writer::new(Output::stdout(), "<stdout>".into()));
+        };
         let name = Printable(&path.to_string_lossy()).to_string();
-        if let Some(existing) = existing_container(path).filter(|&existing| !may_replace(container, existing)) {
+        let is_input =
+            || inputs.iter().any(|input| same_file::is_same_file(input, path).unwrap_or(false));
+        if let Some(existing) = existing_container(path)
+            && !holds_as_much(container, existing)
+            && (existing.has_meta_graph() || is_input())
+        {
             let new = container.map_or("output that is not a model".into(), |new| match new {
                 Container::GraphDef => "a bare GraphDef".into(),
                 Container::Events => "an event file".into(),
                 _ => format!("a {new}"),
             });
-            bail!("{name}: will not replace this {existing} with {new}; choose another name, or remove it first");
+            bail!(
+                "{name}: will not replace this {existing} with {new}; choose another name, or remove it first"
+            );
         }
         let output = Output::file(path).map_err(|error| named(&name, error))?;
         Ok(Writer::new(output, name))
     }
 }
 
-/// Whether nothing is lost by accident when `new` replaces a file that holds `existing`.
-fn may_replace(new: Option<Container>, existing: Container) -> bool {
+/// Whether a `new` output has room for all that an `existing` container holds.
+fn holds_as_much(new: Option<Container>, existing: Container) -> bool {
     match existing {
         Container::SavedModel => new == Some(existing),
         Container::MetaGraphDef => new.is_some_and(Container::has_meta_graph),
@@ -91,7 +115,11 @@ pub(crate) struct Writer {
 
 impl Writer {
     fn new(output: Output, name: String) -> Writer {
-        Writer { is_terminal: output.is_terminal(), buffer: BufWriter::with_capacity(BUFFER_BYTES, output), name }
+        Writer {
+            is_terminal: output.is_terminal(),
+            buffer: BufWriter::with_capacity(BUFFER_BYTES, output),
+            name,
+        }
     }
 
     pub fn commit(self) -> Result<()> {
@@ -100,7 +128,10 @@ impl Writer {
     }
 
     #[inline]
-    fn attempt<T>(&mut self, write: impl FnOnce(&mut BufWriter<Output>) -> io::Result<T>) -> io::Result<T> {
+    fn attempt<T>(
+        &mut self,
+        write: impl FnOnce(&mut BufWriter<Output>) -> io::Result<T>,
+    ) -> io::Result<T> {
         if self.is_terminal {
             progress::stop();
         }

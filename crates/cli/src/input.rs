@@ -41,20 +41,25 @@ impl Tags {
         if path.is_none() && io::stdin().is_terminal() {
             bail!(NoInput);
         }
-        let (name, model) = match path.filter(|path| *path != Path::new("-")) {
+        let path = path.filter(|path| *path != Path::new("-"));
+        let (name, model) = match path {
             Some(path) => (path.to_string_lossy().into_owned(), Model::open(path)),
-            None => ("<stdin>".to_owned(), stdin_file().map_err(OpenError::from).and_then(Model::from_file)),
+            None => (
+                "<stdin>".to_owned(),
+                stdin_file().map_err(OpenError::from).and_then(Model::from_file),
+            ),
         };
         let model = model.with_context(|| Printable(&name).to_string())?;
-        let opened = Opened { name, model, tags: self.tags.clone() };
+        let opened = Opened {
+            name,
+            path: path.unwrap_or(Path::new("/dev/stdin")).into(),
+            model,
+            tags: self.tags.clone(),
+        };
         if let Some(damage) = opened.model.unread_events() {
             warning(format_args!("{opened}: using the last whole graph; the file is {damage}"));
         }
         Ok(opened)
-    }
-
-    pub fn are_given(&self) -> bool {
-        self.tags.is_some()
     }
 }
 
@@ -71,6 +76,7 @@ fn stdin_file() -> io::Result<File> {
 pub(crate) struct Opened {
     /// The path as given, or `<stdin>`.
     pub name: String,
+    path: PathBuf,
     pub model: Model,
     tags: Option<Vec<String>>,
 }
@@ -84,12 +90,16 @@ impl Opened {
     /// [`Opened::select`], for a tool whose output is that graph without its container.
     pub fn unwrap(&self) -> Result<Selection<'_>> {
         let selection = self.select()?;
-        if selection.meta_graph.is_some() && selection.graph.nodes().any(|node| graphdef_graph::is_variable(node.op())) {
+        if selection.meta_graph.is_some()
+            && selection.graph.nodes().any(|node| graphdef_graph::is_variable(node.op()))
+        {
             let place = match self.model.container() {
                 graphdef_io::Container::SavedModel => "variables/",
                 _ => "its checkpoint",
             };
-            note(format_args!("{self}: this model's weights are in {place}, and are not in the output"));
+            note(format_args!(
+                "{self}: this model's weights are in {place}, and are not in the output"
+            ));
         }
         Ok(selection)
     }
@@ -115,5 +125,11 @@ impl Opened {
 impl Display for Opened {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         Printable(&self.name).fmt(f)
+    }
+}
+
+impl AsRef<Path> for Opened {
+    fn as_ref(&self) -> &Path {
+        &self.path
     }
 }

@@ -40,12 +40,20 @@ pub(crate) fn write_line(out: &mut impl Write, value: &impl Serialize) -> io::Re
 struct TerminalSafe;
 
 impl serde_json::ser::Formatter for TerminalSafe {
-    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        out: &mut W,
+        fragment: &str,
+    ) -> io::Result<()> {
         if Printable(fragment).is_plain() {
             return out.write_all(fragment.as_bytes());
         }
         fragment.chars().try_for_each(|letter| {
-            if Printable::escapes(letter) { write!(out, "\\u{:04x}", u32::from(letter)) } else { write!(out, "{letter}") }
+            if Printable::escapes(letter) {
+                write!(out, "\\u{:04x}", u32::from(letter))
+            } else {
+                write!(out, "{letter}")
+            }
         })
     }
 }

@@ -36,15 +36,19 @@ impl Inputs {
     ) -> Result<Outcome> {
         let render_file = |path: Option<&PathBuf>| {
             let mut text = Vec::new();
-            let outcome = self.tags.open(path.map(PathBuf::as_path)).and_then(|opened| render(&opened, &mut text));
+            let outcome = self
+                .tags
+                .open(path.map(PathBuf::as_path))
+                .and_then(|opened| render(&opened, &mut text));
             progress::advance(1);
             (text, outcome)
         };
-        let mut out = destination.open()?;
+        let mut out = destination.open(&self.files)?;
         let (mut worst, mut has_written) = (Outcome::Done, false);
         let mut write = |(text, outcome): (Vec<u8>, Result<Outcome>)| -> Result<()> {
             if !text.is_empty() {
-                let separator = if std::mem::replace(&mut has_written, true) { separator } else { "" };
+                let separator =
+                    if std::mem::replace(&mut has_written, true) { separator } else { "" };
                 out.write_all(separator.as_bytes())?;
                 out.write_all(&text)?;
             }
@@ -63,12 +67,17 @@ impl Inputs {
         } else {
             progress::stage("files", self.files.len() as u64);
             for batch in self.files.chunks(BATCH_FILES) {
-                let reports: Vec<_> = batch.par_iter().with_max_len(1).map(|path| render_file(Some(path))).collect();
+                let reports: Vec<_> =
+                    batch.par_iter().with_max_len(1).map(|path| render_file(Some(path))).collect();
                 reports.into_iter().try_for_each(&mut write)?;
             }
         }
         // A failed run leaves the file of `-o` as it was.
-        if worst == Outcome::Trouble { out.flush()? } else { out.commit()? }
+        if worst == Outcome::Trouble {
+            out.flush()?
+        } else {
+            out.commit()?
+        }
         Ok(worst)
     }
 }

@@ -51,7 +51,8 @@ static TOOL_NAME: OnceLock<String> = OnceLock::new();
 pub fn main<T: Tool>() -> ExitCode {
     let mut command = T::command();
     TOOL_NAME.get_or_init(|| command.get_name().to_owned());
-    let tool = <T as FromArgMatches>::from_arg_matches(&command.get_matches_mut()).unwrap_or_else(|error| error.exit());
+    let tool = <T as FromArgMatches>::from_arg_matches(&command.get_matches_mut())
+        .unwrap_or_else(|error| error.exit());
     progress::start();
     let result = tool.run();
     progress::stop();
@@ -69,7 +70,9 @@ pub fn main<T: Tool>() -> ExitCode {
 /// Prints an error, and returns the outcome that it stands for.
 pub(crate) fn report(error: &anyhow::Error) -> Outcome {
     let is_closed_pipe = |cause: &(dyn std::error::Error + 'static)| {
-        cause.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        cause
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
     };
     if error.chain().any(is_closed_pipe) {
         return Outcome::Done;

@@ -13,10 +13,12 @@ impl<'a> Graph<'a> {
     /// such as `split:output:1` become ports; for an unknown op the port is the index as written.
     pub fn of_function(outer: &Graph<'a>, function: FunctionView<'a>) -> Self {
         let arguments = function.signature().inputs();
-        let mut nodes: Vec<Node> = arguments.map(|arg| Node { view: NodeView::default(), name: arg.name() }).collect();
+        let mut nodes: Vec<Node> =
+            arguments.map(|arg| Node { view: NodeView::default(), name: arg.name() }).collect();
         let argument_count = nodes.len();
         nodes.extend(function.nodes().map(|view| Node { view, name: "" }));
-        let mut body = Graph::without_edges(outer.view, outer.library.clone(), nodes, argument_count);
+        let mut body =
+            Graph::without_edges(outer.view, outer.library.clone(), nodes, argument_count);
         body.function = Some(function);
         body.versions = outer.versions.clone();
         let outputs = Outputs::of(&body);
@@ -36,7 +38,8 @@ impl<'a> Graph<'a> {
 
     /// The position in the signature of the argument that this node stands for.
     pub fn argument_index(&self, id: NodeId) -> Option<usize> {
-        let is_argument = self.function.is_some() && self.node(id).bytes().is_empty() && !self.op(id).is_empty();
+        let is_argument =
+            self.function.is_some() && self.node(id).bytes().is_empty() && !self.op(id).is_empty();
         is_argument.then_some(id.index())
     }
 
@@ -67,7 +70,9 @@ impl<'a> Outputs<'a> {
     fn of(body: &Graph<'a>) -> Self {
         let by_op = body.op_names.iter().map(|op| {
             let definition = body.library.op_definition(op)?;
-            let single = definition.outputs().take_while(|arg| arg.number_attr().or(arg.type_list_attr()).is_none());
+            let single = definition
+                .outputs()
+                .take_while(|arg| arg.number_attr().or(arg.type_list_attr()).is_none());
             let positions = definition.outputs().map(|arg| arg.name()).zip(0..).collect();
             Some(OpOutputs { definition, positions, first_list: single.count() as u32 })
         });
@@ -75,7 +80,8 @@ impl<'a> Outputs<'a> {
     }
 
     fn resolve(&self, body: &Graph<'a>, input: &str) -> Edge {
-        let InputName::Output { node, argument, index } = InputName::parse_in_function(input) else {
+        let InputName::Output { node, argument, index } = InputName::parse_in_function(input)
+        else {
             return body.resolve(input);
         };
         let tensor = body.find(node).and_then(|id| {

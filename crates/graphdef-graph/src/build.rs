@@ -3,8 +3,8 @@
 use std::hash::BuildHasher;
 use std::sync::{Arc, OnceLock};
 
-use foldhash::fast::RandomState;
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use graphdef_proto::wire::{self, Reader, Value};
 use graphdef_proto::{GraphView, LibraryView, NodeView};
 use hashbrown::HashTable;
@@ -24,7 +24,9 @@ impl<'a> Graph<'a> {
         let (mut library, mut versions) = (LibraryView::default(), GraphView::default());
         for field in Reader::new(view.bytes()) {
             match (field.number, field.value) {
-                (GraphView::NODE, Value::Bytes(node)) => nodes.push(Node { view: NodeView::new(node), name: "" }),
+                (GraphView::NODE, Value::Bytes(node)) => {
+                    nodes.push(Node { view: NodeView::new(node), name: "" })
+                }
                 (GraphView::LIBRARY, Value::Bytes(bytes)) => library = LibraryView::new(bytes),
                 (GraphView::VERSIONS, Value::Bytes(_)) => versions = GraphView::new(field.raw),
                 _ => {}
@@ -61,16 +63,20 @@ impl<'a> Graph<'a> {
         if real_nodes.len() <= CHUNK_NODES {
             chunks.push(Heads::read(real_nodes, &hasher));
         } else {
-            chunks.par_extend(real_nodes.par_chunks_mut(CHUNK_NODES).map(|chunk| Heads::read(chunk, &hasher)));
+            chunks.par_extend(
+                real_nodes.par_chunks_mut(CHUNK_NODES).map(|chunk| Heads::read(chunk, &hasher)),
+            );
         }
 
         let mut op_names = OpNames::default();
         let mut ops = Vec::with_capacity(nodes.len());
         let mut edge_starts = Vec::with_capacity(nodes.len() + 1);
         let mut edge_count = 0;
-        let mut names = Names { table: HashTable::with_capacity(nodes.len()), hasher, duplicates: Vec::new() };
+        let mut names =
+            Names { table: HashTable::with_capacity(nodes.len()), hasher, duplicates: Vec::new() };
         for chunk in chunks {
-            let op_ids: Vec<OpId> = chunk.op_names.names.iter().map(|op| op_names.intern(op.as_bytes())).collect();
+            let op_ids: Vec<OpId> =
+                chunk.op_names.names.iter().map(|op| op_names.intern(op.as_bytes())).collect();
             for head in chunk.heads {
                 names.insert(&nodes, NodeId(ops.len() as u32), head.name_hash);
                 ops.push(op_ids[head.op.index()]);
@@ -102,7 +108,10 @@ impl<'a> Graph<'a> {
         let chunks = map_ranges(self.len(), |range| {
             let mut edges = Vec::with_capacity((starts[range.end] - starts[range.start]) as usize);
             for index in range {
-                let inputs = self.nodes[index].view.inputs().take((starts[index + 1] - starts[index]) as usize);
+                let inputs = self.nodes[index]
+                    .view
+                    .inputs()
+                    .take((starts[index + 1] - starts[index]) as usize);
                 edges.extend(inputs.map(|input| resolve(self, input)));
             }
             edges
@@ -181,7 +190,11 @@ impl Names {
     #[inline]
     fn insert(&mut self, nodes: &[Node], id: NodeId, hash: u64) {
         let name = |id: &NodeId| nodes[id.index()].name;
-        match self.table.entry(hash, |other| name(other) == name(&id), |other| self.hasher.hash_one(name(other))) {
+        match self.table.entry(
+            hash,
+            |other| name(other) == name(&id),
+            |other| self.hasher.hash_one(name(other)),
+        ) {
             Entry::Vacant(slot) => drop(slot.insert(id)),
             Entry::Occupied(_) => self.duplicates.push(id),
         }

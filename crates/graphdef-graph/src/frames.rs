@@ -108,7 +108,8 @@ impl Frames {
                 }
                 // Gradient loops add a counter with a LoopCond of its own.
                 (Flow::LoopCond, Some(frame)) if !graph.name(id).contains("LoopCounter") => {
-                    if *frames.frames[frame.index()].loop_cond.get_or_insert(id) != id {
+                    let first = *frames.frames[frame.index()].loop_cond.get_or_insert(id);
+                    if first != id {
                         frames.faults.push((id, FrameFault::SecondLoopCond));
                     }
                 }
@@ -121,15 +122,23 @@ impl Frames {
     #[inline]
     fn inherit(&mut self, graph: &Graph, id: NodeId) -> Option<FrameId> {
         let forward = graph.edges(id).iter().filter(|&&edge| !graph.is_back_edge(edge, id));
-        let mut sources = forward.filter_map(|edge| edge.source()).map(|source| self.of_outputs(source));
+        let mut sources =
+            forward.filter_map(|edge| edge.source()).map(|source| self.of_outputs(source));
         let first = sources.next()?;
         let Some(other) = sources.find(|&frame| frame != first) else { return first };
-        let deepest = sources.chain([first, other]).flatten().max_by_key(|&frame| self[frame].depth);
+        let deepest =
+            sources.chain([first, other]).flatten().max_by_key(|&frame| self[frame].depth);
         self.faults.push((id, FrameFault::MixedInputs));
         deepest
     }
 
-    fn enter<'a>(&mut self, graph: &Graph<'a>, id: NodeId, parent: Option<FrameId>, entered: &mut Entered<'a>) -> FrameId {
+    fn enter<'a>(
+        &mut self,
+        graph: &Graph<'a>,
+        id: NodeId,
+        parent: Option<FrameId>,
+        entered: &mut Entered<'a>,
+    ) -> FrameId {
         let name = graph.node(id).attr("frame_name").and_then(Attr::bytes).unwrap_or_default();
         if name.is_empty() {
             self.faults.push((id, FrameFault::EmptyName));

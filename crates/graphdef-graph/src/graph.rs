@@ -99,7 +99,9 @@ impl<'a> Graph<'a> {
     }
 
     /// All nodes, in the order of the file.
-    pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + ExactSizeIterator + Clone + use<> {
+    pub fn ids(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = NodeId> + ExactSizeIterator + Clone + use<> {
         ids(0..self.len())
     }
 
@@ -156,7 +158,10 @@ impl<'a> Graph<'a> {
     }
 
     /// The nodes whose op type passes `test`, which is asked once a type.
-    pub fn nodes_with_op<F: Fn(&str) -> bool>(&self, test: F) -> impl Iterator<Item = NodeId> + use<'_, 'a, F> {
+    pub fn nodes_with_op<F: Fn(&str) -> bool>(
+        &self,
+        test: F,
+    ) -> impl Iterator<Item = NodeId> + use<'_, 'a, F> {
         let passes: Vec<bool> = self.op_names.iter().map(|op| test(op)).collect();
         let searched = if passes.contains(&true) { self.len() } else { 0 };
         ids(0..searched).filter(move |&id| passes[self.op_id(id).index()])
@@ -175,7 +180,8 @@ impl<'a> Graph<'a> {
     /// One edge for each of [`NodeView::inputs`], in the same order.
     #[inline]
     pub fn edges(&self, id: NodeId) -> &[Edge] {
-        &self.edges[self.edge_starts[id.index()] as usize..self.edge_starts[id.index() + 1] as usize]
+        &self.edges
+            [self.edge_starts[id.index()] as usize..self.edge_starts[id.index() + 1] as usize]
     }
 
     /// The tensors that a node reads; `None` for an input that names no node.

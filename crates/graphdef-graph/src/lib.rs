@@ -32,6 +32,8 @@ pub use frames::{Frame, FrameFault, FrameId, Frames};
 pub use graph::{Flow, Graph, NodeIds, OpId};
 pub use library::Library;
 pub use name::{InputName, nearest_names};
-pub use op_kinds::{is_branching, is_constant, is_placeholder, is_table_initializer, is_variable, is_while};
+pub use op_kinds::{
+    is_branching, is_constant, is_placeholder, is_table_initializer, is_variable, is_while,
+};
 pub use order::Order;
 pub use reach::NodeSet;

@@ -15,7 +15,11 @@ impl<'a> Library<'a> {
     pub(crate) fn new(view: LibraryView<'a>) -> Self {
         let functions: Vec<_> = view.functions().collect();
         // Reversed, so that the first of two equal names wins.
-        let named = functions.iter().enumerate().rev().map(|(position, function)| (function.name(), position));
+        let named = functions
+            .iter()
+            .enumerate()
+            .rev()
+            .map(|(position, function)| (function.name(), position));
         Library { view, positions: named.collect(), functions }
     }
 

@@ -61,7 +61,9 @@ impl<'a> InputName<'a> {
             InputName::Bare(_) => InputName::Bare(node),
             InputName::Port(_, port) => InputName::Port(node, port),
             InputName::Control(_) => InputName::Control(node),
-            InputName::Output { argument, index, .. } => InputName::Output { node, argument, index },
+            InputName::Output { argument, index, .. } => {
+                InputName::Output { node, argument, index }
+            }
         }
     }
 }
@@ -93,7 +95,8 @@ pub fn nearest_names<'a>(wanted: &str, candidates: impl Iterator<Item = &'a str>
     let wanted = wanted.to_lowercase();
     let tolerance = (wanted.len() / 3).clamp(1, 8);
     let distance = |name: &str| {
-        let comparable = name.len().abs_diff(wanted.len()) <= tolerance && name.len() <= LONGEST_COMPARED;
+        let comparable =
+            name.len().abs_diff(wanted.len()) <= tolerance && name.len() <= LONGEST_COMPARED;
         comparable.then(|| strsim::osa_distance(&wanted, name)).filter(|&edits| edits <= tolerance)
     };
     let mut ranked: Vec<(usize, usize, &str)> = candidates
@@ -101,7 +104,8 @@ pub fn nearest_names<'a>(wanted: &str, candidates: impl Iterator<Item = &'a str>
             let name = candidate.to_lowercase();
             let leaf = name.rsplit('/').next().unwrap_or_default();
             // A forgotten or a surplus scope, such as `import/`, is the commonest slip.
-            let surplus_scope = wanted.strip_suffix(&name).is_some_and(|scope| scope.ends_with('/'));
+            let surplus_scope =
+                wanted.strip_suffix(&name).is_some_and(|scope| scope.ends_with('/'));
             let rank = (surplus_scope.then_some(1))
                 .or_else(|| distance(&name).map(|edits| 2 * edits))
                 .or_else(|| distance(leaf).map(|edits| 2 * edits + 1))

@@ -45,7 +45,10 @@ impl Graph<'_> {
 
     #[inline]
     fn awaited(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
-        self.edges(id).iter().filter(move |&&edge| !self.is_back_edge(edge, id)).filter_map(|edge| edge.source())
+        self.edges(id)
+            .iter()
+            .filter(move |&&edge| !self.is_back_edge(edge, id))
+            .filter_map(|edge| edge.source())
     }
 
     fn sort(&self) -> Order {
@@ -60,7 +63,9 @@ impl Graph<'_> {
             while let Some(Reverse(id)) = ready.pop() {
                 nodes.push(id);
                 for &consumer in self.consumers(id) {
-                    if self.flow(id) == Flow::NextIteration && self.is_back_edge(self.edge_of(consumer), consumer.node) {
+                    if self.flow(id) == Flow::NextIteration
+                        && self.is_back_edge(self.edge_of(consumer), consumer.node)
+                    {
                         continue;
                     }
                     pending[consumer.node.index()] -= 1;

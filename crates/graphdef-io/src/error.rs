@@ -29,10 +29,14 @@ pub enum OpenError {
     #[error("this {0} holds no graph; export it again, or check that the download finished")]
     NoGraph(Container),
 
-    #[error("this event file holds no graph; try the run's other files, or log one with `add_graph` or `tf.summary.graph`")]
+    #[error(
+        "this event file holds no graph; try the run's other files, or log one with `add_graph` or `tf.summary.graph`"
+    )]
     NoGraphEvent,
 
-    #[error("the graph's record at byte {offset} of this event file fails its checksum; copy the file again")]
+    #[error(
+        "the graph's record at byte {offset} of this event file fails its checksum; copy the file again"
+    )]
     BadChecksum { offset: usize },
 
     #[error("this folder has no saved_model.pb, saved_model.pbtxt or event file with a graph; {}", name_one(.candidates))]

@@ -76,7 +76,8 @@ fn mask(crc: u32) -> u32 {
 /// The payload's length, if `bytes` begin with a sound header.
 fn record_length(bytes: &[u8]) -> Option<u64> {
     let (length, checksum) = bytes.get(..HEADER_BYTES)?.split_at(8);
-    (mask(crc32c::crc32c(length)) == LittleEndian::read_u32(checksum)).then(|| LittleEndian::read_u64(length))
+    (mask(crc32c::crc32c(length)) == LittleEndian::read_u32(checksum))
+        .then(|| LittleEndian::read_u64(length))
 }
 
 pub(crate) fn starts_with_record(bytes: &[u8]) -> bool {
@@ -96,16 +97,23 @@ pub(crate) fn last_graph(file: &[u8]) -> Result<LastGraph<'_>, OpenError> {
     // A writer that is still running, or was killed, leaves part of a record at the end.
     while rest.len() >= HEADER_BYTES {
         let Some(length) = record_length(rest) else {
-            obstacle = Some(WireError { fault: Fault::BadTag, offset: wire::offset_in(file, rest), node: None });
+            obstacle = Some(WireError {
+                fault: Fault::BadTag,
+                offset: wire::offset_in(file, rest),
+                node: None,
+            });
             break;
         };
         rest = &rest[HEADER_BYTES..];
         let needed = length.saturating_add(FOOTER_BYTES as u64);
-        let Some(record) = usize::try_from(needed).ok().and_then(|needed| rest.split_off(..needed)) else {
+        let Some(record) = usize::try_from(needed).ok().and_then(|needed| rest.split_off(..needed))
+        else {
             obstacle = cut_graph(rest).map(|graph| WireError {
                 fault: Fault::Truncated { missing: needed - rest.len() as u64 },
                 offset: file.len(),
-                node: graphdef_proto::check(graph, &schema::GRAPH_DEF).err().and_then(|error| error.node),
+                node: graphdef_proto::check(graph, &schema::GRAPH_DEF)
+                    .err()
+                    .and_then(|error| error.node),
             });
             break;
         };
@@ -113,16 +121,23 @@ pub(crate) fn last_graph(file: &[u8]) -> Result<LastGraph<'_>, OpenError> {
         if let Some(bytes) = wire::bytes(event, GRAPH_DEF) {
             graph = Some((record, bytes));
         } else if let Some(bytes) = wire::bytes(event, META_GRAPH_DEF) {
-            meta_graph = MetaGraphView::new(bytes).graph().map(|graph| (record, graph.bytes())).or(meta_graph);
+            meta_graph = MetaGraphView::new(bytes)
+                .graph()
+                .map(|graph| (record, graph.bytes()))
+                .or(meta_graph);
         }
     }
     let Some((record, bytes)) = graph.or(meta_graph) else {
         let container = Container::Events;
-        return Err(obstacle.map_or(OpenError::NoGraphEvent, |error| OpenError::Wire { container, error }));
+        return Err(
+            obstacle.map_or(OpenError::NoGraphEvent, |error| OpenError::Wire { container, error })
+        );
     };
     let (event, checksum) = record.split_at(record.len() - FOOTER_BYTES);
     if masked_crc([event]) != LittleEndian::read_u32(checksum) {
-        return Err(OpenError::BadChecksum { offset: wire::offset_in(file, record) - HEADER_BYTES });
+        return Err(OpenError::BadChecksum {
+            offset: wire::offset_in(file, record) - HEADER_BYTES,
+        });
     }
     Ok(LastGraph { bytes, obstacle })
 }

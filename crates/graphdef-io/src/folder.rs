@@ -15,12 +15,18 @@ const DEPTH: usize = 4;
 const ENTRIES: usize = 20_000;
 
 pub(crate) fn open(folder: &Path) -> Result<Model, OpenError> {
-    if let Some(file) = SAVED_MODEL_FILES.iter().map(|name| folder.join(name)).find(|file| file.is_file()) {
+    if let Some(file) =
+        SAVED_MODEL_FILES.iter().map(|name| folder.join(name)).find(|file| file.is_file())
+    {
         return Model::open(file);
     }
     let entries = WalkDir::new(folder).max_depth(DEPTH).sort_by_file_name().into_iter();
-    let files: Vec<PathBuf> =
-        entries.take(ENTRIES).flatten().map(|entry| entry.into_path()).filter(|path| path.is_file()).collect();
+    let files: Vec<PathBuf> = entries
+        .take(ENTRIES)
+        .flatten()
+        .map(|entry| entry.into_path())
+        .filter(|path| path.is_file())
+        .collect();
 
     // As in TensorBoard, each folder is a run and its later files are newer.
     let mut runs: BTreeMap<&Path, Result<Model, OpenError>> = BTreeMap::new();

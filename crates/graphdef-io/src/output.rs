@@ -21,7 +21,10 @@ enum Sink {
     Stdout(io::Stdout),
     /// A device, a FIFO or an inherited descriptor, which cannot be replaced.
     Direct(File),
-    Replacement { temporary: NamedTempFile, target: PathBuf },
+    Replacement {
+        temporary: NamedTempFile,
+        target: PathBuf,
+    },
 }
 
 impl Output {
@@ -37,13 +40,16 @@ impl Output {
         }
         // Opening first makes a read-only file refuse, as it would a shell's `>`.
         let permissions = match OpenOptions::new().append(true).open(&target) {
-            Ok(file) if is_descriptor(&target) || !file.metadata()?.is_file() => return Ok(Output(Sink::Direct(file))),
+            Ok(file) if is_descriptor(&target) || !file.metadata()?.is_file() => {
+                return Ok(Output(Sink::Direct(file)));
+            }
             Ok(file) => Some(file.metadata()?.permissions()),
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             Err(error) => return Err(error),
         };
         let create = |path: &Path| File::create_new(path);
-        let temporary = tempfile::Builder::new().prefix(".graphdef-").make_in(folder_of(&target), create)?;
+        let temporary =
+            tempfile::Builder::new().prefix(".graphdef-").make_in(folder_of(&target), create)?;
         if let Some(permissions) = permissions {
             temporary.as_file().set_permissions(permissions)?;
         }

@@ -27,17 +27,31 @@ impl Model {
         }
         let no_graph = || OpenError::NoGraph(self.container());
         let all = self.meta_graphs();
-        let with_tags = |wanted: BTreeSet<&str>| all.iter().find(|meta| meta.tags().collect::<BTreeSet<_>>() == wanted);
-        let chosen = match (tags, &all[..]) {
-            (_, []) => return Err(no_graph()),
-            (None, [only]) => Ok(only),
-            (None, _) => with_tags(["serve"].into()).ok_or_else(|| "several graphs, none tagged just 'serve'".to_owned()),
-            (Some(tags), _) => with_tags(tags.iter().map(String::as_str).filter(|tag| !tag.is_empty()).collect())
-                .ok_or_else(|| format!("no graph has the tags '{}'", Printable(&tags.join(",")))),
+        let with_tags = |wanted: BTreeSet<&str>| {
+            all.iter().find(|meta| meta.tags().collect::<BTreeSet<_>>() == wanted)
         };
-        let shown = |meta: &MetaGraphView| format!("'{}'", Printable(&meta.tags().collect::<Vec<_>>().join(",")));
-        let meta_graph = *chosen.map_err(|problem| OpenError::Tags { problem, available: all.iter().map(shown).collect() })?;
-        Ok(Selection { graph: meta_graph.graph().ok_or_else(no_graph)?, meta_graph: Some(meta_graph) })
+        let chosen =
+            match (tags, &all[..]) {
+                (_, []) => return Err(no_graph()),
+                (None, [only]) => Ok(only),
+                (None, _) => with_tags(["serve"].into())
+                    .ok_or_else(|| "several graphs, none tagged just 'serve'".to_owned()),
+                (Some(tags), _) => with_tags(
+                    tags.iter().map(String::as_str).filter(|tag| !tag.is_empty()).collect(),
+                )
+                .ok_or_else(|| format!("no graph has the tags '{}'", Printable(&tags.join(",")))),
+            };
+        let shown = |meta: &MetaGraphView| {
+            format!("'{}'", Printable(&meta.tags().collect::<Vec<_>>().join(",")))
+        };
+        let meta_graph = *chosen.map_err(|problem| OpenError::Tags {
+            problem,
+            available: all.iter().map(shown).collect(),
+        })?;
+        Ok(Selection {
+            graph: meta_graph.graph().ok_or_else(no_graph)?,
+            meta_graph: Some(meta_graph),
+        })
     }
 
     /// None for a GraphDef or an event file.
@@ -51,7 +65,8 @@ impl Model {
 
     /// A node, in any graph or function, whose weights were left out for TensorBoard.
     pub fn node_without_weights(&self) -> Option<NodeView<'_>> {
-        let mut graphs: Vec<GraphView> = self.meta_graphs().into_iter().filter_map(MetaGraphView::graph).collect();
+        let mut graphs: Vec<GraphView> =
+            self.meta_graphs().into_iter().filter_map(MetaGraphView::graph).collect();
         if !self.container().has_meta_graph() {
             graphs.push(GraphView::new(self.bytes()));
         }
@@ -62,7 +77,8 @@ impl Model {
 fn node_without_weights(graph: GraphView<'_>) -> Option<NodeView<'_>> {
     /// Where nodes are this small, searching all bytes is quicker than visiting each node.
     const SEARCHED_BYTES_A_NODE: usize = 1024;
-    let small_nodes = graph.nodes().take(256).all(|node| node.bytes().len() < SEARCHED_BYTES_A_NODE);
+    let small_nodes =
+        graph.nodes().take(256).all(|node| node.bytes().len() < SEARCHED_BYTES_A_NODE);
     if small_nodes && Finder::new(OMITTED_ATTRS).find(graph.bytes()).is_none() {
         return None;
     }

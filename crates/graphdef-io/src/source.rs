@@ -12,7 +12,10 @@ use crate::{OpenError, mmap};
 pub(crate) enum Source<'r> {
     /// A mapped file, or the caller's bytes.
     Whole(Bytes),
-    Stream { head: Vec<u8>, rest: Box<dyn Read + Send + 'r> },
+    Stream {
+        head: Vec<u8>,
+        rest: Box<dyn Read + Send + 'r>,
+    },
 }
 
 impl<'r> Source<'r> {

@@ -20,6 +20,10 @@ pub(crate) fn decoded_head(head: &[u8]) -> io::Result<Vec<u8>> {
     Ok(text)
 }
 
-pub(crate) fn transcode(source: Source, container: Container, _encoding: Encoding) -> Result<Bytes, OpenError> {
+pub(crate) fn transcode(
+    source: Source,
+    container: Container,
+    _encoding: Encoding,
+) -> Result<Bytes, OpenError> {
     Ok(graphdef_text::parse(decoded(source.into_reader()), container.schema())?.into())
 }

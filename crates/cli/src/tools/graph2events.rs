@@ -20,7 +20,11 @@ impl Tool for Graph2Events {
     fn run(self) -> Result<Outcome> {
         let opened = self.input.open()?;
         let graph = opened.unwrap()?.graph;
-        self.destination.write_binary(Container::Events, event_file(graph.bytes().into(), 0.0))?;
+        self.destination.write_binary(
+            Container::Events,
+            event_file(graph.bytes().into(), 0.0),
+            &opened,
+        )?;
         Ok(Outcome::Done)
     }
 }

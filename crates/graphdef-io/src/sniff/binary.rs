@@ -24,7 +24,9 @@ pub(super) fn container_of(bytes: &[u8]) -> Option<Container> {
 /// A graph of nodes that have only names is all printable.
 pub(super) fn is_flawless_graph(bytes: &[u8]) -> bool {
     let fit = Fit::of(bytes, &schema::GRAPH_DEF);
-    fit.known > 1 && fit.unknown + fit.wrong == 0 && graphdef_proto::check(bytes, &schema::GRAPH_DEF).is_ok()
+    fit.known > 1
+        && fit.unknown + fit.wrong == 0
+        && graphdef_proto::check(bytes, &schema::GRAPH_DEF).is_ok()
 }
 
 #[derive(Default)]
@@ -45,12 +47,17 @@ impl Fit {
     }
 
     fn score(&self) -> i64 {
-        let [ops, known, unknown, wrong] = [self.ops, self.known, self.unknown, self.wrong].map(i64::from);
+        let [ops, known, unknown, wrong] =
+            [self.ops, self.known, self.unknown, self.wrong].map(i64::from);
         12 * ops + known - unknown - 4 * wrong
     }
 
     fn is_plausible(&self) -> bool {
-        if self.ops > 0 { self.score() > 0 } else { self.wrong == 0 && self.known > 0 && self.known >= self.unknown }
+        if self.ops > 0 {
+            self.score() > 0
+        } else {
+            self.wrong == 0 && self.known > 0 && self.known >= self.unknown
+        }
     }
 
     /// `may_be_cut` holds for the messages that reach to the end of the input.
@@ -60,7 +67,9 @@ impl Fit {
         for _ in 0..FIELDS_A_MESSAGE {
             let (number, value, is_cut) = match (reader.try_next(), reader.truncated_field()) {
                 (Ok(Some(field)), _) => (field.number, field.value, false),
-                (Err(_), Some((number, payload))) if may_be_cut => (number, Value::Bytes(payload), true),
+                (Err(_), Some((number, payload))) if may_be_cut => {
+                    (number, Value::Bytes(payload), true)
+                }
                 (Ok(None), _) => return,
                 (Err(_), _) => {
                     self.wrong += u32::from(!may_be_cut || reader.rest().len() > 4);
@@ -69,7 +78,9 @@ impl Fit {
             };
             match message.known_field(number, value.wire_type()) {
                 // Concatenated graphs repeat their `versions`, but nothing deeper repeats.
-                Some(field) if claimed & field.rivals != 0 && *message != schema::GRAPH_DEF => self.wrong += 1,
+                Some(field) if claimed & field.rivals != 0 && *message != schema::GRAPH_DEF => {
+                    self.wrong += 1
+                }
                 Some(field) => {
                     claimed |= field.rivals;
                     self.weigh(message, field, value, depth, is_cut);
@@ -83,7 +94,14 @@ impl Fit {
         }
     }
 
-    fn weigh(&mut self, message: &Message, field: &schema::Field, value: Value, depth: usize, is_cut: bool) {
+    fn weigh(
+        &mut self,
+        message: &Message,
+        field: &schema::Field,
+        value: Value,
+        depth: usize,
+        is_cut: bool,
+    ) {
         self.known += 1;
         let Value::Bytes(payload) = value else { return };
         match field.kind {

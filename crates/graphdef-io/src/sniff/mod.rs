@@ -32,7 +32,8 @@ pub(crate) fn sniff(source: &mut Source) -> Result<(Container, Encoding), OpenEr
     if is_plain_text(&decoded) && !binary::is_flawless_graph(head) {
         // The parser has the best words for text that is nothing we know.
         let as_graph = Ok((Container::GraphDef, Encoding::Text));
-        return LookAlike::of_text(&decoded).map_or(as_graph, |other| Err(OpenError::NotAGraph(other)));
+        return LookAlike::of_text(&decoded)
+            .map_or(as_graph, |other| Err(OpenError::NotAGraph(other)));
     }
     let bytes = source.peek(BINARY_HEAD_BYTES)?;
     if let Some(look_alike) = LookAlike::of_binary(bytes) {

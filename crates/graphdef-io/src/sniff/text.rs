@@ -8,7 +8,9 @@ pub(super) fn format_of(text: &[u8]) -> Option<(Container, Encoding)> {
     // JSON spells `graph_def` as `graphDef`.
     let letters = |name: &str| name.replace('_', "").to_ascii_lowercase();
     let wanted = letters(name);
-    let has_field = |container: &Container| container.schema().fields.iter().any(|field| letters(field.name) == wanted);
+    let has_field = |container: &Container| {
+        container.schema().fields.iter().any(|field| letters(field.name) == wanted)
+    };
     Container::MESSAGES.into_iter().find(has_field).map(|container| (container, encoding))
 }
 

@@ -91,7 +91,8 @@ impl<'a> Rope<'a> {
     }
 
     pub fn write_to(&self, out: &mut impl Write) -> io::Result<()> {
-        let mut slices: Vec<IoSlice> = self.slices().filter(|slice| !slice.is_empty()).map(IoSlice::new).collect();
+        let mut slices: Vec<IoSlice> =
+            self.slices().filter(|slice| !slice.is_empty()).map(IoSlice::new).collect();
         let mut rest = &mut slices[..];
         while !rest.is_empty() {
             match out.write_vectored(rest) {
