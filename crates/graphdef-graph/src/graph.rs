@@ -172,6 +172,18 @@ impl<'a> Graph<'a> {
         self.library.op_definition(self.op(id))
     }
 
+    /// A node's outputs as its op declares them, up to a bound; one if that cannot be told.
+    pub fn outputs(&self, id: NodeId) -> impl Iterator<Item = Tensor> + use<> {
+        /// An attr can claim any number.
+        const MOST_LISTED: usize = 4096;
+        let count = self.op_definition(id).and_then(|op| {
+            op.outputs().try_fold(0usize, |count, arg| {
+                Some(count.saturating_add(op.arg_len(self.node(id), arg)?))
+            })
+        });
+        (0..count.unwrap_or(1).min(MOST_LISTED) as u32).map(move |port| id.output(port))
+    }
+
     #[inline]
     pub fn flow(&self, id: NodeId) -> Flow {
         self.flows[self.op_id(id).index()]

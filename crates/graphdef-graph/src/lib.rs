@@ -16,21 +16,27 @@
 
 mod body;
 mod build;
+mod conditionals;
 mod consumers;
 mod edge;
 mod frames;
 mod graph;
+mod interface;
 mod library;
+mod loops;
 mod name;
 mod op_kinds;
 mod order;
 mod reach;
 
+pub use conditionals::Steered;
 pub use consumers::Consumer;
 pub use edge::{Edge, NodeId, Tensor};
 pub use frames::{Frame, FrameFault, FrameId, Frames};
 pub use graph::{Flow, Graph, NodeIds, OpId};
+pub use interface::{Input, InputKind, Interface, Role, Signature, SignatureTensor};
 pub use library::Library;
+pub use loops::{Loop, LoopSite};
 pub use name::{InputName, nearest_names};
 pub use op_kinds::{
     is_branching, is_constant, is_placeholder, is_table_initializer, is_variable, is_while,

@@ -1,0 +1,69 @@
+//! Conditionals of both kinds, grouped by the tensor that steers them.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+
+use crate::{Flow, Graph, NodeId, Tensor, is_branching};
+
+/// The conditionals that one tensor steers.
+#[derive(Debug)]
+pub struct Steered {
+    /// Where the predicate comes from, before any identities.
+    pub predicate: Tensor,
+    /// The Switch, If and Case nodes.
+    pub nodes: Vec<NodeId>,
+    /// How many conditionals those nodes make up.
+    pub conditionals: usize,
+}
+
+impl Graph<'_> {
+    /// In the order of the predicates. A loop's own Switches are not conditionals.
+    pub fn conditionals(&self, include: impl Fn(NodeId) -> bool) -> Vec<Steered> {
+        let mut origins = HashMap::default();
+        let mut groups: BTreeMap<Tensor, Vec<NodeId>> = BTreeMap::new();
+        for id in self.nodes_with_op(|op| is_branching(op) || Flow::of(op) == Flow::Switch) {
+            let Some(predicate) = self.predicate(id).filter(|_| include(id)) else { continue };
+            if self.flow(predicate.node) != Flow::LoopCond {
+                groups.entry(self.origin(predicate, &mut origins)).or_default().push(id);
+            }
+        }
+        let steered = |(predicate, nodes): (Tensor, Vec<NodeId>)| Steered {
+            predicate,
+            conditionals: self.count_conditionals(&nodes),
+            nodes,
+        };
+        groups.into_iter().map(steered).collect()
+    }
+
+    /// The input that steers a Switch, an If or a Case.
+    pub fn predicate(&self, id: NodeId) -> Option<Tensor> {
+        self.data_input(id, usize::from(self.flow(id) == Flow::Switch))
+    }
+
+    /// Each `tf.cond` switches its predicate once, and gives its other Switches one copy of it.
+    /// Pruning may have removed either.
+    fn count_conditionals(&self, nodes: &[NodeId]) -> usize {
+        let (switches, functional): (Vec<NodeId>, Vec<NodeId>) =
+            nodes.iter().partition(|&&id| self.flow(id) == Flow::Switch);
+        let (pivots, others): (Vec<NodeId>, Vec<NodeId>) =
+            switches.iter().partition(|&&id| self.data_input(id, 0) == self.predicate(id));
+        let copies: HashSet<Option<Tensor>> =
+            others.into_iter().map(|id| self.predicate(id)).collect();
+        functional.len() + pivots.len().max(copies.len())
+    }
+
+    fn origin(&self, mut tensor: Tensor, known: &mut HashMap<Tensor, Tensor>) -> Tensor {
+        let mut path = Vec::new();
+        while !known.contains_key(&tensor) {
+            known.insert(tensor, tensor);
+            path.push(tensor);
+            let passes_on = matches!(self.flow(tensor.node), Flow::Switch | Flow::Enter)
+                || matches!(self.op(tensor.node), "Identity" | "Squeeze");
+            tensor = self.data_input(tensor.node, 0).filter(|_| passes_on).unwrap_or(tensor);
+        }
+        let origin = known[&tensor];
+        known.extend(path.into_iter().map(|step| (step, origin)));
+        origin
+    }
+}

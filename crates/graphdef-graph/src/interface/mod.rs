@@ -1,0 +1,58 @@
+//! What goes into a model and what comes out.
+//!
+//! A signature says so outright. Without one the answer is a guess from structure and names.
+
+mod hints;
+mod inputs;
+mod outputs;
+mod roles;
+mod signatures;
+
+use foldhash::HashSet;
+use graphdef_proto::MetaGraphView;
+
+pub use inputs::{Input, InputKind};
+pub use roles::Role;
+pub use signatures::{Signature, SignatureTensor};
+
+use crate::{Graph, NodeId, Tensor};
+
+/// The inputs and outputs of a graph.
+#[derive(Debug)]
+pub struct Interface {
+    /// Those of the signatures. Without any: all, with those that the outputs need first.
+    pub inputs: Vec<Input>,
+    /// Those of the signatures. Without any: the likely ones, best first.
+    pub outputs: Vec<Tensor>,
+    /// The other nodes that nothing consumes, in the order of the file.
+    pub other_ends: Vec<(NodeId, Role)>,
+    /// `serving_default` first, then by key.
+    pub signatures: Vec<Signature>,
+}
+
+impl Interface {
+    /// `meta_graph` is what holds the graph, if anything does.
+    pub fn of(graph: &Graph, meta_graph: Option<MetaGraphView>) -> Interface {
+        let signatures =
+            meta_graph.map_or_else(Vec::new, |meta_graph| signatures::read(graph, meta_graph));
+        let candidates = inputs::candidates(graph);
+        let ends = roles::Ends::of(graph, &candidates);
+        let mut outputs = distinct(signatures.iter().flat_map(|signature| &signature.outputs));
+        let inputs = if outputs.is_empty() {
+            outputs = outputs::likely(graph, &ends);
+            inputs::rank(graph, candidates, &outputs, &ends)
+        } else {
+            let fed = distinct(signatures.iter().flat_map(|signature| &signature.inputs));
+            fed.into_iter().map(|tensor| Input::in_signature(graph, tensor)).collect()
+        };
+        let listed: HashSet<NodeId> = outputs.iter().map(|tensor| tensor.node).collect();
+        let other_ends = ends.list.into_iter().filter(|(id, _)| !listed.contains(id));
+        let other_ends = other_ends.map(|(id, role)| (id, role.unwrap_or(Role::Unused))).collect();
+        Interface { inputs, outputs, other_ends, signatures }
+    }
+}
+
+fn distinct<'s>(entries: impl Iterator<Item = &'s SignatureTensor>) -> Vec<Tensor> {
+    let mut seen = HashSet::default();
+    entries.filter_map(|entry| entry.tensor).filter(|&tensor| seen.insert(tensor)).collect()
+}

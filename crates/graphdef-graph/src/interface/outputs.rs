@@ -1,0 +1,146 @@
+//! Picks and ranks the likely outputs of a graph without signatures.
+
+use super::roles::Ends;
+use super::{Role, hints};
+use crate::{Graph, NodeId, NodeSet, Tensor};
+
+pub(super) fn likely(graph: &Graph, ends: &Ends) -> Vec<Tensor> {
+    let depth = |id: NodeId| ends.traces[id.index()].depth;
+    let with_role =
+        |wanted| ends.list.iter().filter(move |(_, role)| *role == wanted).map(|&(id, _)| id);
+    let mut nodes: Vec<NodeId> = with_role(None).collect();
+    if nodes.iter().any(|&id| depth(id) > 0) {
+        nodes.retain(|&id| {
+            depth(id) > 0
+                || !hints::is_automatic(graph.name(id), graph.op(id))
+                    && !graph.name(id).contains('/')
+        });
+    }
+    let metrics = metrics(graph, ends, &nodes);
+    nodes.extend(buried_results(
+        graph,
+        ends,
+        nodes.iter().copied().filter(|&id| !metrics.contains(id)),
+    ));
+    if nodes.is_empty() {
+        nodes.extend(
+            graph.ids().filter(|&id| is_model_node(graph, ends, id)).max_by_key(|&id| depth(id)),
+        );
+    }
+    if nodes.is_empty() {
+        nodes
+            .extend(with_role(Some(Role::Unused)).filter(|&id| graph.outputs(id).next().is_some()));
+    }
+    let deepest = nodes.iter().map(|&id| depth(id)).max().unwrap_or(0).max(1);
+    nodes.sort_by_cached_key(|&id| {
+        // In tenths, so that the results of one head keep the order that their author gave them.
+        let reach = (u64::from(depth(id)) * 10).div_ceil(deepest.into()) as i32;
+        (-(reach + merit(graph, id, metrics.contains(id))), id)
+    });
+    nodes.into_iter().flat_map(|id| graph.outputs(id).take(useful_outputs(graph.op(id)))).collect()
+}
+
+fn merit(graph: &Graph, id: NodeId, is_metric: bool) -> i32 {
+    let (name, op) = (graph.name(id), graph.op(id));
+    if is_metric {
+        return -6;
+    }
+    let by_name = if hints::names_a_result(name) {
+        6
+    } else if hints::is_in_result_scope(name) {
+        3
+    } else {
+        0
+    };
+    by_name
+        + 3 * i32::from(is_result_op(op))
+        + 3 * i32::from(!hints::is_automatic(name, op) || name.starts_with("Identity"))
+}
+
+fn is_result_op(op: &str) -> bool {
+    matches!(op, "Softmax" | "LogSoftmax" | "Sigmoid" | "ArgMax" | "TopKV2")
+        || op.ends_with("Decoder")
+}
+
+fn is_loss_op(op: &str) -> bool {
+    op.contains("CrossEntropy") || op.starts_with("CTCLoss")
+}
+
+/// These ops' further outputs are for their gradients.
+fn useful_outputs(op: &str) -> usize {
+    if op.starts_with("FusedBatchNorm") || op.contains("CrossEntropy") || op.ends_with("Merge") {
+        1
+    } else {
+        usize::MAX
+    }
+}
+
+/// Those of `nodes` that measure the model rather than being its answer.
+fn metrics(graph: &Graph, ends: &Ends, nodes: &[NodeId]) -> NodeSet {
+    let loss_ops: Vec<NodeId> = graph.nodes_with_op(is_loss_op).collect();
+    let after_loss = graph.downstream(loss_ops);
+    let is_metric = |&id: &NodeId| {
+        let reduces = matches!(graph.op(id), "Mean" | "Sum" | "Neg")
+            && !hints::names_a_result(graph.name(id));
+        after_loss.contains(id) || hints::names_a_metric(graph.name(id)) || (ends.trains && reduces)
+    };
+    NodeSet::of(graph, nodes.iter().copied().filter(is_metric))
+}
+
+fn is_model_node(graph: &Graph, ends: &Ends, id: NodeId) -> bool {
+    let trace = ends.traces[id.index()];
+    trace.depth > 1
+        && trace.role.is_none()
+        && graph.frames().of_outputs(id).is_none()
+        && hints::role_of_scope(graph.name(id)).is_none()
+        && graph.outputs(id).next().is_some()
+}
+
+/// In a training graph the answer is no end: the loss and the summaries consume it. This finds the
+/// last nodes that look like answers and that none of `results` is computed from.
+fn buried_results(
+    graph: &Graph,
+    ends: &Ends,
+    results: impl Iterator<Item = NodeId>,
+) -> Vec<NodeId> {
+    let serves_training = |role: &Option<Role>| {
+        matches!(role, None | Some(Role::Optimizer | Role::Summary | Role::Assert))
+    };
+    let mut covered = graph.upstream(results);
+    let searched = graph.upstream(
+        ends.list
+            .iter()
+            .filter(|(id, role)| !covered.contains(*id) && serves_training(role))
+            .map(|&(id, _)| id),
+    );
+    let logits = NodeSet::of(
+        graph,
+        graph.nodes_with_op(is_loss_op).filter_map(|loss| logits_of(graph, loss)),
+    );
+    let mut found = Vec::new();
+    for &id in graph.order().nodes().iter().rev() {
+        if covered.contains(id) || !searched.contains(id) || !is_model_node(graph, ends, id) {
+            continue;
+        }
+        let (name, op) = (graph.name(id), graph.op(id));
+        let looks_like_answer = hints::names_a_result(name) || is_result_op(op);
+        // The ArgMax of the labels is as deep as no model is.
+        let is_computed = ends.traces[id.index()].depth > 2;
+        if logits.contains(id)
+            || (looks_like_answer && is_computed && !is_loss_op(op) && !hints::names_a_metric(name))
+        {
+            found.push(id);
+            covered.grow([id], |id| graph.sources(id));
+        }
+    }
+    found
+}
+
+/// The first input of a loss, before the reshaping that the loss's wrapper adds.
+fn logits_of(graph: &Graph, loss: NodeId) -> Option<NodeId> {
+    let logits = graph.data_input(loss, 0)?.node;
+    if graph.op(logits) == "Reshape" && hints::is_automatic(graph.name(logits), "Reshape") {
+        return Some(graph.data_input(logits, 0)?.node);
+    }
+    Some(logits)
+}

@@ -1,0 +1,237 @@
+//! Sorts the nodes that nothing consumes by what they are for.
+
+use super::{Input, hints};
+use crate::{
+    Flow, Graph, NodeId, NodeSet, is_constant, is_placeholder, is_table_initializer, is_variable,
+    is_while,
+};
+
+/// Why a node that nothing consumes is not a likely output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Role {
+    /// Training: gradients and updates of variables.
+    Optimizer,
+    Summary,
+    Assert,
+    /// Filling and closing queues and iterators.
+    Pipeline,
+    Initializer,
+    Saver,
+    /// Inside a loop, or a loop's or conditional's spare plumbing.
+    ControlFlow,
+    /// Any other op without outputs.
+    Target,
+    /// A leftover: a constant, a variable, a shape.
+    Unused,
+}
+
+impl Role {
+    pub const ALL: [Role; 9] = [
+        Role::Optimizer,
+        Role::Summary,
+        Role::Assert,
+        Role::Pipeline,
+        Role::Initializer,
+        Role::Saver,
+        Role::ControlFlow,
+        Role::Target,
+        Role::Unused,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Role::Optimizer => "optimizer",
+            Role::Summary => "summary",
+            Role::Assert => "assert",
+            Role::Pipeline => "input pipeline",
+            Role::Initializer => "initializer",
+            Role::Saver => "saver",
+            Role::ControlFlow => "control flow",
+            Role::Target => "target",
+            Role::Unused => "unused",
+        }
+    }
+
+    fn of_op(op: &str) -> Option<Role> {
+        let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| op.starts_with(prefix));
+        let update = op.strip_prefix("Resource").unwrap_or(op);
+        Some(match op {
+            "Assert" => Role::Assert,
+            "Assign" | "AssignVariableOp" | "IsVariableInitialized" | "VarIsInitializedOp" => {
+                Role::Initializer
+            }
+            _ if is_table_initializer(op) => Role::Initializer,
+            _ if starts(&[
+                "Save",
+                "Restore",
+                "MergeV2Checkpoints",
+                "Sharded",
+                "LookupTableExport",
+            ]) =>
+            {
+                Role::Saver
+            }
+            _ if op.contains("Summary") => Role::Summary,
+            _ if starts(&[
+                "AssignAdd",
+                "AssignSub",
+                "ScatterAdd",
+                "ScatterSub",
+                "ScatterUpdate",
+                "ResourceScatter",
+            ]) =>
+            {
+                Role::Optimizer
+            }
+            _ if update.starts_with("Apply") || update.starts_with("SparseApply") => {
+                Role::Optimizer
+            }
+            _ if starts(&[
+                "QueueEnqueue",
+                "QueueClose",
+                "QueueSize",
+                "MakeIterator",
+                "IteratorToString",
+            ]) =>
+            {
+                Role::Pipeline
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// What one forward pass learns of a node.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Trace {
+    /// The longest path to it from an input; zero if no input's values reach it.
+    pub depth: u32,
+    /// The machinery that it is part of, as far as ops tell.
+    pub role: Option<Role>,
+    is_consumed: bool,
+}
+
+pub(super) struct Ends {
+    /// Each node that nothing consumes; without a role, it may be an output.
+    pub list: Vec<(NodeId, Option<Role>)>,
+    pub traces: Vec<Trace>,
+    /// Whether any variable is updated from gradients.
+    pub trains: bool,
+}
+
+impl Ends {
+    pub fn of(graph: &Graph, inputs: &[Input]) -> Ends {
+        let traces = trace(graph, inputs);
+        let ends: Vec<NodeId> = graph.ids().filter(|id| !traces[id.index()].is_consumed).collect();
+        let used_loops = UsedLoops::of(graph, &traces);
+        let list =
+            ends.into_iter().map(|id| (id, role_of_end(graph, id, &traces, &used_loops))).collect();
+        let trains = graph.op_names().iter().any(|op| op.contains("Apply"));
+        Ends { list, traces, trains }
+    }
+}
+
+fn trace(graph: &Graph, inputs: &[Input]) -> Vec<Trace> {
+    let op_facts: Vec<(Option<Role>, bool, bool)> = (graph.op_names().iter())
+        .map(|&op| {
+            let reads_values =
+                !matches!(op, "Shape" | "ShapeN" | "Size" | "Rank" | "ZerosLike" | "OnesLike");
+            (Role::of_op(op), reads_values, op == "NoOp")
+        })
+        .collect();
+    let mut traces = vec![Trace::default(); graph.len()];
+    for input in inputs {
+        let id = input.tensor.node;
+        // TF2 saves and restores in functions, so only their argument gives them away.
+        if graph.name(id) == "saver_filename"
+            || hints::role_of_scope(graph.name(id)) == Some(Role::Saver)
+        {
+            traces[id.index()].role = Some(Role::Saver);
+        } else {
+            traces[id.index()].depth = 1;
+        }
+    }
+    for &id in graph.order().nodes() {
+        let (own_role, reads_values, is_group) = op_facts[graph.op_id(id).index()];
+        let Trace { mut depth, mut role, .. } = traces[id.index()];
+        for edge in graph.edges(id) {
+            let Some(source) = edge.source().map(|source| &mut traces[source.index()]) else {
+                continue;
+            };
+            source.is_consumed = true;
+            if source.depth > 0 && reads_values && !edge.is_control() {
+                depth = depth.max(source.depth + 1);
+            }
+            // A result may well wait for an assert or read an update, but not for a saver.
+            if source.role.is_some() && (is_group || matches!(source.role, Some(Role::Saver))) {
+                role = role.into_iter().chain(source.role).min();
+            }
+        }
+        let trace = &mut traces[id.index()];
+        (trace.depth, trace.role) = (depth, role.or(own_role));
+    }
+    traces
+}
+
+/// The loops of which some result is put to use, so that their other results are spare.
+struct UsedLoops {
+    frames: Vec<bool>,
+    whiles: NodeSet,
+}
+
+impl UsedLoops {
+    fn of(graph: &Graph, traces: &[Trace]) -> Self {
+        let mut used = UsedLoops {
+            frames: vec![false; graph.frames().ids().len()],
+            whiles: NodeSet::empty(graph),
+        };
+        if used.frames.is_empty() && !graph.op_names().iter().any(|op| is_while(op)) {
+            return used;
+        }
+        for id in graph.nodes_with_op(|op| matches!(op, "Exit" | "RefExit" | "Identity")) {
+            if !traces[id.index()].is_consumed {
+                continue;
+            }
+            match (graph.flow(id), graph.frames().of_node(id)) {
+                (Flow::Exit, Some(frame)) => used.frames[frame.index()] = true,
+                _ => graph.sources(id).take(1).for_each(|source| drop(used.whiles.insert(source))),
+            }
+        }
+        used
+    }
+}
+
+fn role_of_end(
+    graph: &Graph,
+    id: NodeId,
+    traces: &[Trace],
+    used_loops: &UsedLoops,
+) -> Option<Role> {
+    let (name, op, frames) = (graph.name(id), graph.op(id), graph.frames());
+    let passed_on = graph.data_input(id, 0).filter(|_| op == "Identity").map(|tensor| tensor.node);
+    let is_spare = match (graph.flow(id), frames.of_node(id), passed_on) {
+        (Flow::Exit, Some(frame), _) => {
+            used_loops.frames[frame.index()] && hints::is_automatic(name, "Exit")
+        }
+        (Flow::Switch | Flow::NextIteration | Flow::LoopCond, ..) => true,
+        (_, _, Some(source)) if is_while(graph.op(source)) => {
+            used_loops.whiles.contains(source) && name.starts_with(graph.name(source))
+        }
+        _ => ["/switch_t", "/switch_f", "/pred_id"].iter().any(|leaf| name.ends_with(leaf)),
+    };
+    let is_leftover =
+        |op| is_constant(op) || is_variable(op) || is_placeholder(op) || op == "ReadVariableOp";
+    let reads_a_weight =
+        passed_on.is_some_and(|source| is_variable(graph.op(source)) || name.ends_with("/read"));
+    if frames.of_outputs(id).is_some() {
+        Some(Role::ControlFlow)
+    } else if let Some(role) = traces[id.index()].role.or_else(|| hints::role_of_scope(name)) {
+        Some(role)
+    } else if is_spare {
+        Some(Role::ControlFlow)
+    } else if graph.outputs(id).next().is_none() {
+        Some(if name.starts_with("init") { Role::Initializer } else { Role::Target })
+    } else {
+        (is_leftover(op) || reads_a_weight).then_some(Role::Unused)
+    }
+}

@@ -1,0 +1,95 @@
+//! A MetaGraphDef's signatures, tied to its graph.
+
+use std::collections::BTreeMap;
+
+use graphdef_proto::types::TensorInfo;
+use graphdef_proto::types::tensor_info::Encoding;
+use graphdef_proto::{DataType, MetaGraphView, Shape};
+
+use crate::{Graph, Tensor};
+
+/// One way to call a model.
+#[derive(Debug)]
+pub struct Signature {
+    pub key: String,
+    pub inputs: Vec<SignatureTensor>,
+    pub outputs: Vec<SignatureTensor>,
+}
+
+/// One tensor of a signature. A sparse or composite value has one for each component.
+#[derive(Debug)]
+pub struct SignatureTensor {
+    pub key: String,
+    /// As the signature has it.
+    pub name: String,
+    /// `None` if the graph has no such node.
+    pub tensor: Option<Tensor>,
+    pub dtype: DataType,
+    pub shape: Shape,
+}
+
+pub(super) fn read(graph: &Graph, meta_graph: MetaGraphView) -> Vec<Signature> {
+    // Keys such as `__saved_model_init_op` are for the loader.
+    let public = meta_graph.signatures().filter(|(key, _)| !key.starts_with("__saved_model_"));
+    let mut signatures: Vec<Signature> = public
+        .map(|(key, definition)| Signature {
+            key: key.to_owned(),
+            inputs: tensors(graph, definition.inputs),
+            outputs: tensors(graph, definition.outputs),
+        })
+        .collect();
+    signatures.sort_by_cached_key(|signature| {
+        (signature.key != "serving_default", signature.key.clone())
+    });
+    signatures
+}
+
+fn tensors(graph: &Graph, infos: BTreeMap<String, TensorInfo>) -> Vec<SignatureTensor> {
+    let mut tensors = Vec::new();
+    let mut pending: Vec<(String, TensorInfo)> = infos.into_iter().rev().collect();
+    while let Some((key, info)) = pending.pop() {
+        let mut add = |key: String, name: String, dtype: DataType, shape: Shape| {
+            tensors.push(SignatureTensor {
+                key,
+                tensor: graph.resolve(&name).tensor(),
+                name,
+                dtype,
+                shape,
+            });
+        };
+        let dtype = DataType(info.dtype);
+        match info.encoding {
+            Some(Encoding::Name(name)) => {
+                add(
+                    key,
+                    name,
+                    dtype,
+                    info.tensor_shape.as_ref().map_or(Shape::UNKNOWN, Shape::from),
+                );
+            }
+            Some(Encoding::CooSparse(sparse)) => {
+                add(
+                    format!("{key}.indices"),
+                    sparse.indices_tensor_name,
+                    DataType::INT64,
+                    Shape::UNKNOWN,
+                );
+                add(format!("{key}.values"), sparse.values_tensor_name, dtype, Shape::UNKNOWN);
+                add(
+                    format!("{key}.dense_shape"),
+                    sparse.dense_shape_tensor_name,
+                    DataType::INT64,
+                    Shape::UNKNOWN,
+                );
+            }
+            Some(Encoding::CompositeTensor(composite)) => {
+                let components = composite.components.into_iter().enumerate().rev();
+                pending.extend(
+                    components.map(|(index, component)| (format!("{key}.{index}"), component)),
+                );
+            }
+            None => {}
+        }
+    }
+    tensors
+}
