@@ -10,13 +10,17 @@
 
 mod any;
 mod float;
+mod json;
 mod marks;
 mod pages;
 mod parse;
 mod pipeline;
 mod print;
 mod spans;
+#[cfg(test)]
+mod tests;
 mod vector;
 
-pub use parse::{ParseError, TextError, parse};
+pub use json::{JsonLosses, print_json};
+pub use parse::{ParseError, TextError, parse, parse_json};
 pub use print::{PrintOptions, print};

@@ -63,7 +63,10 @@ impl<R: Read> Blocks<R> {
                 Ok(0) => break,
                 Ok(count) => filled += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
+                Err(error) => {
+                    block.buffer[..PADDING].fill(0);
+                    return Err(error);
+                }
             }
         }
         block.is_last = filled < self.size;
@@ -86,9 +89,14 @@ fn find_cut(text: &[u8]) -> (usize, Mode) {
     if let Some(newline) = memchr::memrchr(b'\n', window) {
         (start + newline + 1, Mode::Between)
     } else if let Some(backslash) = memchr::memrchr(b'\\', window) {
-        let before =
-            text[..start + backslash].iter().rev().take_while(|&&byte| byte == b'\\').count();
-        (start + backslash - before % 2, Mode::String(b'"'))
+        // The halves of a surrogate pair stay together.
+        let follows_high_half = matches!(
+            text[..start + backslash],
+            [.., b'\\', b'u', b'd' | b'D', b'8' | b'9' | b'a' | b'b' | b'A' | b'B', _, _]
+        );
+        let backslash = start + backslash - if follows_high_half { 6 } else { 0 };
+        let before = text[..backslash].iter().rev().take_while(|&&byte| byte == b'\\').count();
+        (backslash - before % 2, Mode::String(b'"'))
     } else if let Some(gap) =
         window.iter().rposition(|&byte| !is_word(byte) && byte != b'#' && byte != b'@')
     {

@@ -7,7 +7,7 @@ use graphdef_proto::{MapKey, check, limits};
 use super::error::Fault;
 use super::output::Output;
 use super::tidy;
-use crate::pages;
+use crate::{any, pages};
 
 /// Restored unknown fields gather in a field of this number until they are whole.
 const WRAPPER: u32 = 1;
@@ -38,7 +38,7 @@ impl Frame {
     }
 }
 
-pub(super) struct Encoder {
+pub(crate) struct Encoder {
     output: Output,
     frame: Frame,
     outer: Vec<(Frame, &'static Field)>,
@@ -223,6 +223,15 @@ impl Encoder {
         self.output.open(field.number);
         self.outer.push((std::mem::replace(&mut self.frame, Frame::new(message)), field));
         Ok(())
+    }
+
+    /// Gives the current message, an `Any`, its type, and starts the message in it.
+    pub fn open_payload(&mut self, type_url: &str) -> Result<(), Fault> {
+        let message = any::message_type(type_url).ok_or_else(|| Fault::unknown_type(type_url))?;
+        self.admit(any::type_url_field())?;
+        self.admit(any::value_field())?;
+        self.string(any::type_url_field(), type_url.as_bytes(), type_url.len());
+        self.open_message(any::value_field(), message)
     }
 
     #[inline]

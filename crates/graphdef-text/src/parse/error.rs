@@ -82,9 +82,9 @@ pub(crate) enum Fault {
     #[error("expected an integer from {0} to {1}")]
     NoIntegerIn(i64, u64),
     #[error("{0}")]
-    UnknownName(String),
-    #[error("'{0}' is not a known type; give the Any as type_url and value instead")]
-    UnknownType(String),
+    Described(String),
+    #[error("a key is too long")]
+    LongKey,
     #[error("{}", if field == earlier { format!("'{field}' is given twice") } else { format!("'{field}' and '{earlier}' exclude each other") })]
     Repeated { field: &'static str, earlier: &'static str },
     #[error("this field takes one value, not a list")]
@@ -155,6 +155,17 @@ impl Fault {
         Self::unknown(values.name, "value", name, values.values.iter().map(|value| value.1))
     }
 
+    pub fn unknown_type(url: &str) -> Self {
+        Fault::Described(format!(
+            "'{}' is not a known type; give the Any as type_url and value instead",
+            shorten(url.as_bytes())
+        ))
+    }
+
+    pub fn bad_value(cause: &dyn fmt::Display) -> Self {
+        Fault::Described(shorten(cause.to_string().as_bytes()))
+    }
+
     fn unknown(
         owner: &str,
         what: &str,
@@ -168,7 +179,7 @@ impl Fault {
         let nearest = known.min_by(|a, b| likeness(b).total_cmp(&likeness(a)));
         let advice =
             nearest.map(|nearest| format!("; the nearest is '{nearest}'")).unwrap_or_default();
-        Fault::UnknownName(format!(
+        Fault::Described(format!(
             "{} has no {what} '{name}'{advice}",
             owner.trim_start_matches("tensorflow.")
         ))

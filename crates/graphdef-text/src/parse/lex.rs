@@ -11,7 +11,7 @@ pub(super) const MAX_WORD: usize = 2048;
 
 /// What the lexer is in the middle of.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Mode {
+pub(crate) enum Mode {
     #[default]
     Between,
     Comment,
@@ -20,7 +20,7 @@ pub(super) enum Mode {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     /// `value` is the length.
     Word,
     /// A word and the colon right after it.
@@ -37,7 +37,7 @@ pub(super) enum Kind {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Token {
+pub(crate) struct Token {
     pub kind: Kind,
     /// Offset in the block.
     pub start: u32,
@@ -60,9 +60,11 @@ impl Token {
 }
 
 #[derive(Default)]
-pub(super) struct Tokens {
+pub(crate) struct Tokens {
     pub list: Vec<Token>,
     decoded: Vec<u8>,
+    is_json: bool,
+    is_last: bool,
     pub newlines: u64,
     pub end_mode: Mode,
     /// What ended the list early, and its offset.
@@ -78,7 +80,12 @@ impl Tokens {
         }
     }
 
-    pub fn lex(&mut self, block: &Block, mode: Mode) {
+    pub fn ends_in_string(&self) -> bool {
+        matches!(self.end_mode, Mode::String(_))
+    }
+
+    pub(super) fn lex(&mut self, block: &Block, mode: Mode, is_json: bool) {
+        (self.is_json, self.is_last) = (is_json, block.is_last);
         self.list.clear();
         self.decoded.clear();
         (self.newlines, self.end_mode) = (0, Mode::Between);
@@ -183,9 +190,15 @@ impl Tokens {
             at += vector::unescape(&text[at..], quote, &mut self.decoded);
             match text.get(at) {
                 Some(b'\n') => break Err((at, Fault::UnclosedString)),
+                Some(b'\\') if self.is_json && text.get(at + 1) == Some(&b'/') => {
+                    self.decoded.push(b'/');
+                    at += 2;
+                }
                 Some(b'\\') => match literal::rare_escape(&text[at + 1..], &mut self.decoded) {
                     Some(length) => at += 1 + length,
-                    None if at + 1 == text.len() => break Err((at + 1, Fault::EndsInString)),
+                    None if self.is_last && text[at + 1..].iter().all(|&byte| is_word(byte)) => {
+                        break Err((text.len(), Fault::EndsInString));
+                    }
                     None => break Err((at, Fault::BadEscape)),
                 },
                 Some(_) => break Ok(at + 1),

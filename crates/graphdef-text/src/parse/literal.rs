@@ -2,7 +2,7 @@
 
 /// How a number was written. Its token holds the magnitude of an integer, or the bits of a double.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Number {
+pub(crate) enum Number {
     Decimal,
     NegativeDecimal,
     /// These are no floats, as decimal integers are.
@@ -128,7 +128,12 @@ pub(super) fn rare_escape(text: &[u8], out: &mut Vec<u8>) -> Option<usize> {
         b'x' | b'X' => digits(1, 2, 16)?,
         letter @ (b'u' | b'U') => {
             let count = if letter == b'u' { 4 } else { 8 };
-            let (code, length) = digits(1, count, 16).filter(|&(_, length)| length > count)?;
+            let (mut code, mut length) = digits(1, count, 16).filter(|&(_, end)| end > count)?;
+            if (0xd800..0xdc00).contains(&code) && text[length..].starts_with(b"\\u") {
+                let (low, end) =
+                    digits(length + 2, 4, 16).filter(|(low, _)| (0xdc00..0xe000).contains(low))?;
+                (code, length) = (0x10000 + ((code & 0x3ff) << 10 | low & 0x3ff), end);
+            }
             out.extend_from_slice(char::from_u32(code as u32)?.encode_utf8(&mut [0; 4]).as_bytes());
             return Some(length);
         }

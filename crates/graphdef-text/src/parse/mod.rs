@@ -6,43 +6,70 @@
 mod blocks;
 mod encoder;
 mod error;
-mod grammar;
 mod lex;
 mod literal;
 mod output;
+mod text_grammar;
 mod tidy;
 mod values;
 
 use std::io::{self, Read};
 
 use graphdef_proto::limits;
-use graphdef_proto::schema::Message;
+use graphdef_proto::schema::{Field, Message};
 
+use crate::json::JsonGrammar;
 use crate::pipeline::{self, Then};
 use blocks::{BLOCK_SIZE, Block, Blocks};
+pub(crate) use encoder::Encoder;
 pub(crate) use error::Fault;
 pub use error::{ParseError, TextError};
-use grammar::Grammar;
-use lex::{Mode, Tokens};
+use lex::Mode;
+pub(crate) use lex::{Kind, Token, Tokens};
+pub(crate) use literal::Number;
+pub(crate) use text_grammar::TextGrammar;
+pub(crate) use values::zigzag;
 
-/// The most that a token adds to the output, beyond the length of its text.
+/// The most that a token adds to the output, beyond its own text and any that was carried over to it.
 const BYTES_PER_TOKEN: usize = 16;
 
 /// Encodes UTF-8 text as a message of type `root`, the way TensorFlow would serialize it: fields by
 /// number, lists packed, map entries in the order of the text. The result needs no
 /// [`graphdef_proto::check`].
-pub fn parse(input: impl Read + Send, root: &'static Message) -> Result<Vec<u8>, ParseError> {
-    parse_in_blocks(Box::new(input), root, BLOCK_SIZE)
+pub fn parse(mut input: impl Read + Send, root: &'static Message) -> Result<Vec<u8>, ParseError> {
+    parse_in_blocks::<TextGrammar>(&mut input, root, BLOCK_SIZE)
 }
 
-pub(crate) fn parse_in_blocks(
-    input: Box<dyn Read + Send + '_>,
+/// Like [`parse`], for protobuf's JSON mapping.
+pub fn parse_json(
+    mut input: impl Read + Send,
+    root: &'static Message,
+) -> Result<Vec<u8>, ParseError> {
+    parse_in_blocks::<JsonGrammar>(&mut input, root, BLOCK_SIZE)
+}
+
+/// A machine that takes the tokens of one block after another, and drives an encoder.
+pub(crate) trait Grammar: Send {
+    const IS_JSON: bool;
+
+    fn new(root: &'static Message) -> Self;
+    fn encoder(&mut self) -> &mut Encoder;
+    /// The field whose value is being read.
+    fn current_field(&self) -> Option<&'static Field>;
+    fn open_brackets(&self) -> usize;
+    /// Takes the tokens of the padded `text`. A fault comes with its offset.
+    fn take(&mut self, text: &[u8], tokens: &Tokens) -> Result<(), (usize, Fault)>;
+    fn finish(&mut self) -> Result<Vec<u8>, Fault>;
+}
+
+pub(crate) fn parse_in_blocks<G: Grammar>(
+    input: &mut (dyn Read + Send),
     root: &'static Message,
     block_size: usize,
 ) -> Result<Vec<u8>, ParseError> {
     let mut blocks = Blocks::new(input, block_size);
     let mut parser = Parser {
-        grammar: Grammar::new(root),
+        grammar: G::new(root),
         mode: Mode::Between,
         lines: 0,
         columns: 0,
@@ -54,7 +81,7 @@ pub(crate) fn parse_in_blocks(
             job.read_error = blocks.read_into(&mut job.block).err();
             if job.block.is_last { Then::Stop } else { Then::More }
         },
-        |job| job.tokens.lex(&job.block, job.block.likely_mode),
+        |job| job.tokens.lex(&job.block, job.block.likely_mode, G::IS_JSON),
         |job| match job.read_error.take() {
             Some(error) => Err(ParseError::Read(error)),
             None => parser
@@ -73,8 +100,8 @@ struct Job {
 }
 
 /// The stage that sees the blocks in order.
-struct Parser {
-    grammar: Grammar,
+struct Parser<G> {
+    grammar: G,
     /// What the blocks so far end in.
     mode: Mode,
     /// The lines that they hold, and the length of their unfinished last one.
@@ -85,16 +112,16 @@ struct Parser {
     encoded: Vec<u8>,
 }
 
-impl Parser {
+impl<G: Grammar> Parser<G> {
     fn take(&mut self, Job { block, tokens, .. }: &mut Job) -> Result<(), (usize, Fault)> {
         if block.likely_mode != self.mode {
-            tokens.lex(block, self.mode);
+            tokens.lex(block, self.mode, G::IS_JSON);
         }
         let text = block.text();
-        let before = self.grammar.encoder.len();
+        let before = self.grammar.encoder().len();
         self.grammar
-            .encoder
-            .reserve(text.len() + BYTES_PER_TOKEN * tokens.list.len())
+            .encoder()
+            .reserve(2 * BLOCK_SIZE + BYTES_PER_TOKEN * tokens.list.len())
             .map_err(|fault| (0, fault))?;
         let outcome = self.grammar.take(block.padded_text(), tokens);
         outcome.map_err(|(offset, fault)| {
@@ -104,7 +131,7 @@ impl Parser {
             return Err(fault);
         }
         if block.is_last {
-            let encoded = if let Mode::String(_) = tokens.end_mode {
+            let encoded = if tokens.ends_in_string() {
                 Err(Fault::EndsInString)
             } else {
                 self.grammar.finish()
@@ -112,7 +139,7 @@ impl Parser {
             self.encoded = encoded.map_err(|fault| (text.trim_ascii_end().len(), fault))?;
             return Ok(());
         }
-        self.idle_bytes = if self.grammar.encoder.len() > before {
+        self.idle_bytes = if self.grammar.encoder().len() > before {
             0
         } else {
             self.idle_bytes + text.len() as u64
@@ -130,7 +157,7 @@ impl Parser {
     }
 
     #[cold]
-    fn locate(&self, text: &[u8], offset: usize, fault: Fault) -> ParseError {
+    fn locate(&mut self, text: &[u8], offset: usize, fault: Fault) -> ParseError {
         let (before, after) = text.split_at(offset);
         let newlines = memchr::memchr_iter(b'\n', before).count() as u64;
         ParseError::Text(Box::new(TextError {
@@ -139,7 +166,7 @@ impl Parser {
             column: if newlines == 0 { self.columns } else { 0 }
                 + count_characters(last_line(before))
                 + 1,
-            node: self.grammar.encoder.node_name().map(str::to_owned),
+            node: self.grammar.encoder().node_name().map(str::to_owned),
             field: self.grammar.current_field().map(|field| field.name),
             excerpt: TextError::excerpt(last_line(before), after),
         }))
@@ -148,7 +175,7 @@ impl Parser {
 
 /// A word that does not fit and that the text ends in, inside a message, was most likely cut short.
 #[cold]
-fn blame_truncation(block: &Block, offset: usize, fault: Fault, grammar: &Grammar) -> Fault {
+fn blame_truncation(block: &Block, offset: usize, fault: Fault, grammar: &impl Grammar) -> Fault {
     let is_last_word =
         block.is_last && block.text()[offset..].iter().all(|&byte| crate::vector::is_word(byte));
     if is_last_word && grammar.open_brackets() > 0 {

@@ -27,9 +27,7 @@ pub(super) fn from_digits(kind: Kind, number: Number, value: u64) -> Result<u64,
         Kind::Double => Ok(real()?.to_bits()),
         Kind::Int32 | Kind::Enum(_) => integer(i32::MIN.into(), i32::MAX as u64),
         Kind::Int64 => integer(i64::MIN, i64::MAX as u64),
-        Kind::Sint64 => {
-            integer(i64::MIN, i64::MAX as u64).map(|bits| bits << 1 ^ (bits as i64 >> 63) as u64)
-        }
+        Kind::Sint64 => integer(i64::MIN, i64::MAX as u64).map(zigzag),
         Kind::Uint32 => integer(0, u32::MAX.into()),
         Kind::Uint64 | Kind::Fixed64 => integer(0, u64::MAX),
         Kind::Bool => integer(0, 1).map_err(|_| Fault::expected_value(kind)),
@@ -60,11 +58,7 @@ pub(super) fn from_name(kind: Kind, word: &[u8]) -> Result<u64, Fault> {
     bits.ok_or_else(|| Fault::expected_value(kind))
 }
 
-/// Whether these are the bits of a NaN, in a field of this kind.
-pub(super) fn is_nan(kind: Kind, bits: u64) -> bool {
-    match kind {
-        Kind::Float => u32::try_from(bits).is_ok_and(|bits| f32::from_bits(bits).is_nan()),
-        Kind::Double => f64::from_bits(bits).is_nan(),
-        _ => false,
-    }
+/// The bits on the wire of a `sint64`.
+pub(crate) fn zigzag(bits: u64) -> u64 {
+    bits << 1 ^ (bits as i64 >> 63) as u64
 }

@@ -80,7 +80,11 @@ impl Lines {
 
     fn doubtful_characters(&mut self, bytes: &[u8]) {
         for chunk in bytes.utf8_chunks() {
-            let steers = self.for_terminal && Printable(chunk.valid()).to_string() != chunk.valid();
+            let steers = self.for_terminal
+                && chunk
+                    .valid()
+                    .chars()
+                    .any(|letter| !letter.is_ascii() && Printable::escapes(letter));
             vector::escape(
                 chunk.valid().as_bytes(),
                 if steers { HighBytes::Escape } else { HighBytes::Keep },
@@ -168,7 +172,7 @@ impl Lines {
         self.label(depth, field, b": ");
         write_float(f32::from_bits(bits), &mut self.text);
         self.text.push(b'\n');
-        if f32::from_bits(bits).is_nan() && bits != marks::PLAIN_FLOAT_NAN {
+        if marks::is_odd_nan(Kind::Float, bits.into()) {
             self.nan_bits(depth, bits.into());
         }
     }
@@ -177,7 +181,7 @@ impl Lines {
         self.label(depth, field, b": ");
         write_double(f64::from_bits(bits), &mut self.text);
         self.text.push(b'\n');
-        if f64::from_bits(bits).is_nan() && bits != marks::PLAIN_DOUBLE_NAN {
+        if marks::is_odd_nan(Kind::Double, bits) {
             self.nan_bits(depth, bits);
         }
     }

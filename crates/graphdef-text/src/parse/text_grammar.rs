@@ -6,8 +6,8 @@ use super::encoder::Encoder;
 use super::error::Fault;
 use super::lex::{Kind, MAX_WORD, Token, Tokens};
 use super::literal::Number;
-use super::values;
-use crate::any;
+use super::{Grammar, values};
+use crate::{any, marks};
 
 /// What may come next.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,8 +45,8 @@ struct Nesting {
     list: Option<&'static Field>,
 }
 
-pub(super) struct Grammar {
-    pub encoder: Encoder,
+pub(crate) struct TextGrammar {
+    encoder: Encoder,
     expect: Expect,
     /// The field named last.
     field: &'static Field,
@@ -55,9 +55,11 @@ pub(super) struct Grammar {
     type_url: String,
 }
 
-impl Grammar {
-    pub fn new(root: &'static Message) -> Self {
-        Grammar {
+impl Grammar for TextGrammar {
+    const IS_JSON: bool = false;
+
+    fn new(root: &'static Message) -> Self {
+        TextGrammar {
             encoder: Encoder::new(root),
             expect: Expect::Field,
             field: any::type_url_field(),
@@ -67,8 +69,11 @@ impl Grammar {
         }
     }
 
-    /// The field whose value is being read.
-    pub fn current_field(&self) -> Option<&'static Field> {
+    fn encoder(&mut self) -> &mut Encoder {
+        &mut self.encoder
+    }
+
+    fn current_field(&self) -> Option<&'static Field> {
         use Expect::*;
         match self.expect {
             Colon | Value | FirstItem | Item | Comma | MoreString => Some(self.field),
@@ -76,12 +81,11 @@ impl Grammar {
         }
     }
 
-    pub fn open_brackets(&self) -> usize {
+    fn open_brackets(&self) -> usize {
         self.nesting.len()
     }
 
-    /// Takes the tokens of the padded `text`. A fault comes with its offset.
-    pub fn take(&mut self, text: &[u8], tokens: &Tokens) -> Result<(), (usize, Fault)> {
+    fn take(&mut self, text: &[u8], tokens: &Tokens) -> Result<(), (usize, Fault)> {
         let mut rest = &tokens.list[..];
         while let [token, after @ ..] = rest {
             rest = after;
@@ -123,10 +127,14 @@ impl Grammar {
             };
             outcome.map_err(|fault| (token.start as usize, fault))?;
         }
-        Ok(())
+        match tokens.fault {
+            // No more of a string can follow, and it may be the name that the error should give.
+            Some((offset, Fault::Stray(_))) => self.end_string().map_err(|fault| (offset, fault)),
+            _ => Ok(()),
+        }
     }
 
-    pub fn finish(&mut self) -> Result<Vec<u8>, Fault> {
+    fn finish(&mut self) -> Result<Vec<u8>, Fault> {
         self.end_string()?;
         match self.expect {
             Expect::Field | Expect::Separator | Expect::AfterNan if self.nesting.is_empty() => {
@@ -135,7 +143,9 @@ impl Grammar {
             _ => Err(Fault::EndsEarly { open: self.nesting.len() }),
         }
     }
+}
 
+impl TextGrammar {
     #[inline(never)]
     fn step(&mut self, text: &[u8], tokens: &Tokens, token: Token) -> Result<(), Fault> {
         use Expect::*;
@@ -184,7 +194,10 @@ impl Grammar {
             (Payload { after_colon: false }, _, b':') => {
                 self.expect = Payload { after_colon: true }
             }
-            (Payload { .. }, _, b'{' | b'<') => self.open_payload(sign)?,
+            (Payload { .. }, _, b'{' | b'<') => {
+                self.encoder.open_payload(&self.type_url)?;
+                self.enter(sign);
+            }
             (Payload { .. }, ..) => return Err(Fault::Expected("'{'")),
 
             (UnknownFields, kind, _) if kind.is_string() => {
@@ -194,7 +207,7 @@ impl Grammar {
             }
             (NanBits { is_stale: true }, Kind::Number(_), _) => self.expect = Separator,
             (NanBits { .. }, Kind::Number(Number::HexOrOctal), _)
-                if values::is_nan(self.field.kind, token.value) =>
+                if marks::is_nan(self.field.kind, token.value) =>
             {
                 let width = if matches!(self.field.kind, FieldKind::Float) { 4 } else { 8 };
                 self.encoder.amend_last(&token.value.to_le_bytes()[..width]);
@@ -232,7 +245,7 @@ impl Grammar {
                 let bits = values::from_name(self.field.kind, token.word(text))?;
                 self.encoder.number(self.field, bits);
                 self.end_value();
-                if values::is_nan(self.field.kind, bits) && !self.in_list {
+                if marks::is_nan(self.field.kind, bits) && !self.in_list {
                     self.expect = Expect::AfterNan;
                 }
             }
@@ -277,28 +290,18 @@ impl Grammar {
         let FieldKind::Message(message) = self.field.kind else {
             return Err(Fault::expected_value(self.field.kind));
         };
-        self.open_as(message, opener)
+        self.encoder.open_message(self.field, message)?;
+        self.enter(opener);
+        Ok(())
     }
 
     #[inline(always)]
-    fn open_as(&mut self, message: &'static Message, opener: u8) -> Result<(), Fault> {
-        self.encoder.open_message(self.field, message)?;
+    fn enter(&mut self, opener: u8) {
         self.nesting.push(Nesting {
             closer: if opener == b'{' { b'}' } else { b'>' },
             list: self.in_list.then_some(self.field),
         });
         (self.expect, self.in_list) = (Expect::Field, false);
-        Ok(())
-    }
-
-    fn open_payload(&mut self, opener: u8) -> Result<(), Fault> {
-        let message = any::message_type(&self.type_url)
-            .ok_or_else(|| Fault::UnknownType(self.type_url.clone()))?;
-        self.field = any::value_field();
-        self.encoder.admit(any::type_url_field())?;
-        self.encoder.admit(self.field)?;
-        self.encoder.string(any::type_url_field(), self.type_url.as_bytes(), self.type_url.len());
-        self.open_as(message, opener)
     }
 
     #[inline(always)]
