@@ -122,6 +122,10 @@ impl Writer {
         }
     }
 
+    pub fn is_terminal(&self) -> bool {
+        self.is_terminal
+    }
+
     pub fn commit(self) -> Result<()> {
         let output = self.buffer.into_inner().map_err(io::IntoInnerError::into_error);
         Ok(output.and_then(Output::commit).map_err(|error| named(&self.name, error))?)

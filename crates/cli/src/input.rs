@@ -6,9 +6,10 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use graphdef_io::{Model, OMITTED_ATTRS, OpenError, Selection};
+use graphdef_io::{Model, OMITTED_ATTRS, OpenError, Progress, Selection};
 use graphdef_proto::Printable;
 
+use crate::progress;
 use crate::run::{NoInput, note, refusal, warning};
 
 /// One input.
@@ -24,7 +25,7 @@ pub(crate) struct Input {
 
 impl Input {
     pub fn open(&self) -> Result<Opened> {
-        self.tags.open(self.file.as_deref())
+        self.tags.open_reporting(self.file.as_deref(), &progress::reading)
     }
 }
 
@@ -38,15 +39,23 @@ pub(crate) struct Tags {
 impl Tags {
     /// No path, or `-`, is stdin.
     pub fn open(&self, path: Option<&Path>) -> Result<Opened> {
+        self.open_reporting(path, &|_, _| {})
+    }
+
+    fn open_reporting(&self, path: Option<&Path>, progress: Progress) -> Result<Opened> {
         if path.is_none() && io::stdin().is_terminal() {
             bail!(NoInput);
         }
         let path = path.filter(|path| *path != Path::new("-"));
         let (name, model) = match path {
-            Some(path) => (path.to_string_lossy().into_owned(), Model::open(path)),
+            Some(path) => {
+                (path.to_string_lossy().into_owned(), Model::open_reporting(path, progress))
+            }
             None => (
                 "<stdin>".to_owned(),
-                stdin_file().map_err(OpenError::from).and_then(Model::from_file),
+                stdin_file()
+                    .map_err(OpenError::from)
+                    .and_then(|file| Model::from_file(file, progress)),
             ),
         };
         let model = model.with_context(|| Printable(&name).to_string())?;
@@ -82,6 +91,10 @@ pub(crate) struct Opened {
 }
 
 impl Opened {
+    pub fn has_tags(&self) -> bool {
+        self.tags.is_some()
+    }
+
     /// The graph that `--tags` picks.
     pub fn select(&self) -> Result<Selection<'_>> {
         self.model.select(self.tags.as_deref()).with_context(|| self.to_string())

@@ -2,6 +2,7 @@
 //!
 //! To work with graphs from Rust, use the `graphdef-*` crates instead.
 
+mod conversion;
 mod destination;
 mod input;
 mod json;

@@ -9,6 +9,8 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 const QUIET_TIME: Duration = Duration::from_secs(1);
 
+const SPINNER: &str = "{spinner} working {elapsed}";
+
 static BAR: OnceLock<ProgressBar> = OnceLock::new();
 
 pub(crate) fn start() {
@@ -16,7 +18,7 @@ pub(crate) fn start() {
         return;
     }
     let bar = BAR.get_or_init(ProgressBar::hidden);
-    set_style(bar, "{spinner} working {elapsed}");
+    set_style(bar, SPINNER);
     // Without a thread there is no bar, and no harm.
     let _ = thread::Builder::new().spawn(move || {
         thread::sleep(QUIET_TIME);
@@ -39,6 +41,18 @@ pub(crate) fn stage(name: &'static str, total: u64) {
 
 pub(crate) fn advance(steps: u64) {
     BAR.get().inspect(|bar| bar.inc(steps));
+}
+
+/// Shows how much of a text file has been read. The work after that is a spinner again.
+pub(crate) fn reading(done: u64, total: u64) {
+    let Some(bar) = BAR.get() else { return };
+    if done >= total {
+        return set_style(bar, SPINNER);
+    }
+    if bar.length() != Some(total) {
+        stage("reading", total);
+    }
+    bar.set_position(done);
 }
 
 /// Clears the bar for good.

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use graphdef_proto::{WireError, wire};
 
 use crate::source::Source;
-use crate::{Container, Encoding, OpenError, events, folder, sniff, text};
+use crate::{Container, Encoding, OpenError, Progress, events, folder, sniff, text};
 
 /// A container in binary form, checked and ready for views. A binary file is mapped, not read.
 #[derive(Debug)]
@@ -23,21 +23,29 @@ pub struct Model {
 impl Model {
     /// Opens a file, a SavedModel's folder or a log folder with one run.
     pub fn open(path: impl AsRef<Path>) -> Result<Model, OpenError> {
-        let path = path.as_ref();
-        if path.is_dir() { folder::open(path) } else { Model::from_file(File::open(path)?) }
+        Model::open_reporting(path.as_ref(), &|_, _| {})
+    }
+
+    /// [`Model::open`], telling `progress` how far it has read.
+    pub fn open_reporting(path: &Path, progress: Progress) -> Result<Model, OpenError> {
+        if path.is_dir() {
+            folder::open(path)
+        } else {
+            Model::from_file(File::open(path)?, progress)
+        }
     }
 
     /// Reads a regular file from its current position, or a pipe to its end.
-    pub fn from_file(file: File) -> Result<Model, OpenError> {
-        Model::load(Source::of_file(file)?)
+    pub fn from_file(file: File, progress: Progress) -> Result<Model, OpenError> {
+        Model::load(Source::of_file(file)?, progress)
     }
 
     pub fn from_reader(reader: impl Read + Send) -> Result<Model, OpenError> {
-        Model::load(Source::of_reader(reader))
+        Model::load(Source::of_reader(reader), &|_, _| {})
     }
 
     pub fn from_bytes(bytes: impl Into<Bytes>) -> Result<Model, OpenError> {
-        Model::load(Source::Whole(bytes.into()))
+        Model::load(Source::Whole { bytes: bytes.into(), file: None }, &|_, _| {})
     }
 
     pub fn container(&self) -> Container {
@@ -59,11 +67,11 @@ impl Model {
         self.unread_events.as_ref()
     }
 
-    fn load(mut source: Source) -> Result<Model, OpenError> {
+    fn load(mut source: Source, progress: Progress) -> Result<Model, OpenError> {
         let (container, encoding) = sniff::sniff(&mut source)?;
         let mut model = Model { bytes: Bytes::new(), container, encoding, unread_events: None };
         if encoding != Encoding::Binary {
-            model.bytes = text::transcode(source, container, encoding)?;
+            model.bytes = text::transcode(source, container, encoding, progress)?;
             return if model.bytes.is_empty() { Err(OpenError::Empty) } else { Ok(model) };
         }
         let file = source.into_bytes()?;

@@ -29,6 +29,13 @@ enum Sink {
 
 impl Output {
     pub fn stdout() -> Output {
+        // `Stdout` would search all that it is given for the last newline, and write it in two parts.
+        #[cfg(unix)]
+        if let Ok(descriptor) = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned() {
+            let file = File::from(descriptor);
+            crate::pipe::enlarge(&file);
+            return Output(Sink::Direct(file));
+        }
         Output(Sink::Stdout(io::stdout()))
     }
 

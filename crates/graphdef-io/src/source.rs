@@ -4,14 +4,20 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 
 use bytes::Bytes;
-use graphdef_proto::limits;
+use graphdef_proto::{limits, pages};
 
-use crate::{OpenError, mmap};
+use crate::{OpenError, mmap, pipe};
+
+/// How much of a stream is read before more room is made.
+const READ_BYTES: u64 = 1 << 20;
 
 /// An input of which a prefix, or all, is at hand.
 pub(crate) enum Source<'r> {
     /// A mapped file, or the caller's bytes.
-    Whole(Bytes),
+    Whole {
+        bytes: Bytes,
+        file: Option<File>,
+    },
     Stream {
         head: Vec<u8>,
         rest: Box<dyn Read + Send + 'r>,
@@ -23,10 +29,15 @@ impl<'r> Source<'r> {
     pub fn of_file(mut file: File) -> io::Result<Self> {
         let metadata = file.metadata()?;
         if !metadata.is_file() || metadata.len() == 0 {
+            pipe::enlarge(&file);
             return Ok(Source::of_reader(file));
         }
         let position = file.stream_position()?;
-        Ok(Source::Whole(mmap::map(&file, position)?))
+        // Text can be read even where it cannot be mapped, as under a limit on address space.
+        Ok(match mmap::map(&file, position) {
+            Ok(bytes) => Source::Whole { bytes, file: Some(file) },
+            Err(_) => Source::of_reader(file),
+        })
     }
 
     pub fn of_reader(reader: impl Read + Send + 'r) -> Self {
@@ -36,9 +47,15 @@ impl<'r> Source<'r> {
     /// At least the first `length` bytes, unless the input is shorter.
     pub fn peek(&mut self, length: u64) -> io::Result<&[u8]> {
         match self {
-            Source::Whole(bytes) => Ok(bytes),
+            Source::Whole { bytes, .. } => Ok(bytes),
             Source::Stream { head, rest } => {
-                rest.take(length.saturating_sub(head.len() as u64)).read_to_end(head)?;
+                while let missing @ 1.. = length.saturating_sub(head.len() as u64) {
+                    let step = missing.min(READ_BYTES);
+                    pages::reserve(head, step as usize)?;
+                    if (rest.take(step).read_to_end(head)? as u64) < step {
+                        break;
+                    }
+                }
                 Ok(head)
             }
         }
@@ -50,14 +67,23 @@ impl<'r> Source<'r> {
             return Err(OpenError::TooLarge);
         }
         Ok(match self {
-            Source::Whole(bytes) => bytes,
+            Source::Whole { bytes, .. } => bytes,
             Source::Stream { head, .. } => head.into(),
         })
     }
 
+    pub fn length(&self) -> Option<u64> {
+        match self {
+            Source::Whole { bytes, .. } => Some(bytes.len() as u64),
+            Source::Stream { .. } => None,
+        }
+    }
+
     pub fn into_reader(self) -> Box<dyn Read + Send + 'r> {
         match self {
-            Source::Whole(bytes) => Box::new(io::Cursor::new(bytes)),
+            // Through the mapping, all that has been read would stay resident.
+            Source::Whole { file: Some(file), .. } => Box::new(file),
+            Source::Whole { bytes, file: None } => Box::new(io::Cursor::new(bytes)),
             Source::Stream { head, rest } => Box::new(io::Cursor::new(head).chain(rest)),
         }
     }

@@ -23,7 +23,34 @@ pub(crate) fn decoded_head(head: &[u8]) -> io::Result<Vec<u8>> {
 pub(crate) fn transcode(
     source: Source,
     container: Container,
-    _encoding: Encoding,
+    encoding: Encoding,
+    progress: Progress,
 ) -> Result<Bytes, OpenError> {
-    Ok(graphdef_text::parse(decoded(source.into_reader()), container.schema())?.into())
+    let (total, input) = (source.length(), source.into_reader());
+    let text = decoded(Reporting { input, done: 0, total, progress });
+    let bytes = match encoding {
+        Encoding::Json => graphdef_text::parse_json(text, container.schema()),
+        _ => graphdef_text::parse(text, container.schema()),
+    };
+    Ok(bytes?.into())
+}
+
+/// Is told the bytes read so far, and in all, of a text whose length is known. Binary input is
+/// mapped, which takes no time.
+pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
+
+struct Reporting<'a, R> {
+    input: R,
+    done: u64,
+    total: Option<u64>,
+    progress: Progress<'a>,
+}
+
+impl<R: Read> Read for Reporting<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.input.read(buffer)?;
+        self.done += count as u64;
+        self.total.inspect(|&total| (self.progress)(self.done, total));
+        Ok(count)
+    }
 }

@@ -19,6 +19,7 @@ mod data_type;
 mod error;
 pub mod limits;
 mod merge;
+pub mod pages;
 mod printable;
 pub mod schema;
 mod shape;

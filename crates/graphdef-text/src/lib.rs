@@ -12,7 +12,6 @@ mod any;
 mod float;
 mod json;
 mod marks;
-mod pages;
 mod parse;
 mod pipeline;
 mod print;

@@ -1,5 +1,9 @@
 //! One module a tool.
 
 mod graph2events;
+mod pb2txt;
+mod txt2pb;
 
 pub use graph2events::Graph2Events;
+pub use pb2txt::Pb2Txt;
+pub use txt2pb::Txt2Pb;

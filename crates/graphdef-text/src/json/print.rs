@@ -179,6 +179,11 @@ impl Printer<'_> {
         for span in spans {
             self.count_odd_nans(span.bytes, field);
             match Reader::new(span.bytes).next().map(|found| found.value) {
+                // prost-reflect takes -0.0 for the default.
+                Some(Value::Fixed32(0x8000_0000)) if field.label == Label::Implicit => {
+                    self.key(self.mapping.describe_field(message, field).json_name())?;
+                    self.text.extend_from_slice(b"-0.0");
+                }
                 Some(Value::Bytes(payload)) if span.bytes.len() > PART_BYTES => {
                     let is_string = field.wire_type == WireType::Bytes;
                     let mut parts =

@@ -2,12 +2,12 @@
 
 use graphdef_proto::schema::{self, Field, Kind, Label, Message};
 use graphdef_proto::wire::{self, Reader, WireType};
-use graphdef_proto::{MapKey, check, limits};
+use graphdef_proto::{MapKey, check, limits, pages};
 
 use super::error::Fault;
 use super::output::Output;
 use super::tidy;
-use crate::{any, pages};
+use crate::any;
 
 /// Restored unknown fields gather in a field of this number until they are whole.
 const WRAPPER: u32 = 1;

@@ -100,8 +100,8 @@ fn json_gives_back_the_same_bytes_and_is_prost_reflects() {
         );
         let json = String::from_utf8(json).unwrap();
         assert!(in_small_blocks::<JsonGrammar>(&json, root, seed) == bytes, "seed {seed}");
-        // It has no form for an `Any` of unknown type.
-        if !json.contains("example.org") {
+        // It has no form for an `Any` of unknown type, and drops a singular -0.0.
+        if !json.contains("example.org") && !json.contains("NHours\": -0.0") {
             let value = |json: &str| serde_json::from_str::<serde_json::Value>(json).unwrap();
             assert!(
                 value(&json)

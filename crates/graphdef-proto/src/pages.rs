@@ -6,8 +6,8 @@ use std::collections::TryReserveError;
 const HUGE_PAGE: usize = 2 << 20;
 
 /// Makes room for `additional` bytes, or says that memory has run out. A large buffer is backed by
-/// huge pages, since faulting in small ones takes longer than parsing.
-pub(crate) fn reserve(buffer: &mut Vec<u8>, additional: usize) -> Result<(), TryReserveError> {
+/// huge pages, since faulting in small ones takes longer than filling them.
+pub fn reserve(buffer: &mut Vec<u8>, additional: usize) -> Result<(), TryReserveError> {
     let needed = buffer.len().saturating_add(additional);
     if needed <= buffer.capacity() || needed < HUGE_PAGE {
         return buffer.try_reserve(additional);
