@@ -97,9 +97,10 @@ impl<'a> Outputs<'a> {
         if position <= op.first_list {
             return Some(position);
         }
-        op.definition.outputs().take(position as usize).try_fold(0u32, |port, arg| {
+        let outputs = graphdef_ops::output_types(op.definition, body.node(id));
+        outputs.take(position as usize).try_fold(0u32, |port, types| {
             // In a generic function a length may be a placeholder, which only a call decides.
-            let length = op.definition.arg_len(body.node(id), arg).unwrap_or(1);
+            let length = types.map_or(1, |types| types.count());
             port.checked_add(length.try_into().ok()?)
         })
     }

@@ -177,9 +177,8 @@ impl<'a> Graph<'a> {
         /// An attr can claim any number.
         const MOST_LISTED: usize = 4096;
         let count = self.op_definition(id).and_then(|op| {
-            op.outputs().try_fold(0usize, |count, arg| {
-                Some(count.saturating_add(op.arg_len(self.node(id), arg)?))
-            })
+            graphdef_ops::output_types(op, self.node(id))
+                .try_fold(0usize, |count, types| Some(count.saturating_add(types?.count())))
         });
         (0..count.unwrap_or(1).min(MOST_LISTED) as u32).map(move |port| id.output(port))
     }

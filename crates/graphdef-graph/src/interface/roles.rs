@@ -194,7 +194,7 @@ impl UsedLoops {
             }
             match (graph.flow(id), graph.frames().of_node(id)) {
                 (Flow::Exit, Some(frame)) => used.frames[frame.index()] = true,
-                _ => graph.sources(id).take(1).for_each(|source| drop(used.whiles.insert(source))),
+                _ => used.whiles.grow(graph.sources(id).take(1), |_| []),
             }
         }
         used

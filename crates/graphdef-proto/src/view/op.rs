@@ -1,6 +1,6 @@
 //! Signatures of ops and functions.
 
-use super::{Attr, ListView, NodeView};
+use super::{Attr, ListView};
 use crate::{DataType, wire};
 
 view! {
@@ -27,26 +27,6 @@ impl<'a> OpView<'a> {
 
     pub fn attr(self, name: &str) -> Option<AttrDefView<'a>> {
         self.attrs().find(|attr| wire::bytes(attr.0, 1) == Some(name.as_bytes()))
-    }
-
-    /// The attr of a node with this op: its own value, else the default.
-    pub fn attr_or_default(self, node: NodeView<'a>, name: &str) -> Option<Attr<'a>> {
-        match node.attr(name) {
-            None | Some(Attr::Empty) => self.attr(name)?.default_value(),
-            value => value,
-        }
-    }
-
-    /// How many tensors one of this op's arguments stands for in `node`, if its attrs say.
-    pub fn arg_len(self, node: NodeView<'a>, arg: ArgView<'a>) -> Option<usize> {
-        if let Some(name) = arg.number_attr() {
-            return usize::try_from(self.attr_or_default(node, name)?.int()?).ok();
-        }
-        let Some(name) = arg.type_list_attr() else { return Some(1) };
-        match self.attr_or_default(node, name) {
-            Some(types) => Some(types.list()?.types().count()),
-            None => node.attr(name).map(|_| 0),
-        }
     }
 
     /// The first producer version that may not use the op.
