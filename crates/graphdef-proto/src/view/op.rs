@@ -1,6 +1,6 @@
 //! Signatures of ops and functions.
 
-use super::{Attr, ListView};
+use super::{Attr, ListView, ShapeView};
 use crate::{DataType, wire};
 
 view! {
@@ -71,6 +71,14 @@ impl<'a> ArgView<'a> {
 
     pub fn is_ref(self) -> bool {
         wire::varint(self.0, 16) != 0
+    }
+
+    /// The type and shape of each thing that a resource or variant argument holds.
+    pub fn handle_data(self) -> impl Iterator<Item = (DataType, ShapeView<'a>)> {
+        wire::all_bytes(self.0, 7).map(|held| {
+            let shape = ShapeView::new(wire::bytes(held, 2).unwrap_or_default());
+            (DataType(wire::varint(held, 1) as i32), shape)
+        })
     }
 
     fn attr_name(self, number: u32) -> Option<&'a str> {

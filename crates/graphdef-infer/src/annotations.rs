@@ -1,0 +1,87 @@
+//! Shapes and handle data that the graph's writer recorded in attrs.
+
+use std::sync::Arc;
+
+use graphdef_proto::{Attr, DataType, FunctionView, ListView, NodeView, ShapeView};
+
+use crate::algebra::ShapeAlgebra;
+use crate::context::valid_shape;
+use crate::facts::{Facts, Handle};
+use crate::failure::{Failure, Result};
+
+const OUTPUT_SHAPES: &str = "_output_shapes";
+const HANDLE_TYPES: &str = "_handle_dtypes";
+const HANDLE_SHAPES: &str = "_handle_shapes";
+
+/// A node's `_output_shapes`. Import ignores the attr if it is not a list of shapes.
+#[inline]
+pub(crate) fn output_shapes(node: NodeView<'_>) -> Option<ListView<'_>> {
+    let list = node.attr(OUTPUT_SHAPES)?.list()?;
+    (list.shapes().next().is_some() || list.items().next().is_none()).then_some(list)
+}
+
+/// Merges recorded shapes into the outputs. An output that disagrees keeps its own shape.
+pub(crate) fn refine_shapes(outputs: &mut [Facts], recorded: ListView) -> Result {
+    let (mut shapes, mut outcome) = (recorded.shapes(), Ok(()));
+    for (port, output) in outputs.iter_mut().enumerate() {
+        let Some(recorded) = shapes.next() else {
+            return conflict!("{OUTPUT_SHAPES} has no shape for output {port}");
+        };
+        match valid_shape(recorded).and_then(|recorded| output.shape.merge(&recorded)) {
+            Ok(merged) => output.shape = merged,
+            Err(Failure::Conflict(reason)) if outcome.is_ok() => {
+                outcome = conflict!("{OUTPUT_SHAPES} does not fit output {port}: {reason}");
+            }
+            Err(_) => {}
+        }
+    }
+    outcome
+}
+
+#[inline]
+pub(crate) fn lacks_handle(facts: &Facts) -> bool {
+    matches!(facts.dtype, DataType::RESOURCE | DataType::VARIANT) && facts.handle.is_none()
+}
+
+fn handle<'a>(components: impl Iterator<Item = (DataType, ShapeView<'a>)>) -> Option<Arc<Handle>> {
+    let components =
+        components.map(|(dtype, shape)| (dtype, valid_shape(shape).unwrap_or_default()));
+    Some(Handle::new(components)).filter(|handle| !handle.components.is_empty()).map(Arc::new)
+}
+
+/// The handle data in `_handle_dtypes` and `_handle_shapes`.
+pub(crate) fn recorded_handle<'a>(attr: impl Fn(&str) -> Option<Attr<'a>>) -> Option<Arc<Handle>> {
+    handle(attr(HANDLE_TYPES)?.list()?.types().zip(attr(HANDLE_SHAPES)?.list()?.shapes()))
+}
+
+/// What a function says of each of its arguments.
+pub(crate) fn declared_arguments(function: FunctionView) -> Vec<Facts> {
+    let mut input_shapes =
+        function.attr("_input_shapes").and_then(Attr::list).unwrap_or_default().shapes();
+    let mut attrs: Vec<_> = function.arg_attrs().collect();
+    attrs.sort_by_key(|&(position, ..)| position);
+    let mut attrs = attrs.as_slice();
+    let declared = (0..).zip(function.signature().inputs()).map(|(position, argument)| {
+        let own;
+        (own, attrs) = attrs.split_at(attrs.partition_point(|&(of, ..)| of == position));
+        let attr = |name: &str| own.iter().find(|attr| attr.1 == name).map(|attr| attr.2);
+        let dtype = argument.fixed_type().unwrap_or_default();
+        let recorded = attr(OUTPUT_SHAPES).and_then(|shapes| shapes.list()?.shapes().next());
+        // For a resource, some writers record the shape of the variable instead of the handle's.
+        let shape = recorded.or(input_shapes.next()).filter(|_| dtype != DataType::RESOURCE);
+        Facts {
+            handle: handle(argument.handle_data()).or_else(|| recorded_handle(attr)),
+            ..Facts::new(dtype, shape.and_then(|shape| valid_shape(shape).ok()).unwrap_or_default())
+        }
+    });
+    declared.collect()
+}
+
+/// Adds to what a call passes what the function declares; `None` if the two disagree.
+pub(crate) fn refine_argument(passed: &Facts, declared: &Facts) -> Option<Facts> {
+    Some(Facts {
+        shape: passed.shape.merge(&declared.shape).ok()?,
+        handle: passed.handle.clone().or_else(|| declared.handle.clone()),
+        ..passed.clone()
+    })
+}

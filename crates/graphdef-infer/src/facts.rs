@@ -1,0 +1,101 @@
+//! What is known of one tensor.
+
+use std::sync::Arc;
+
+use graphdef_proto::{DataType, Dim, Shape};
+
+use crate::algebra::{DimAlgebra, ShapeAlgebra};
+use crate::value::Value;
+
+/// A tensor's type, shape and contents, each as far as it is known.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Facts {
+    /// With `_ref` for a ref; [`DataType::INVALID`] if unknown.
+    pub dtype: DataType,
+    pub shape: Shape,
+    /// The elements of a small constant.
+    pub value: Option<Arc<Value>>,
+    /// What a variable, list, queue or table holds.
+    pub handle: Option<Arc<Handle>>,
+}
+
+pub(crate) static NO_FACTS: Facts =
+    Facts { dtype: DataType::INVALID, shape: Shape::UNKNOWN, value: None, handle: None };
+
+impl Facts {
+    pub(crate) fn new(dtype: DataType, shape: Shape) -> Facts {
+        Facts { dtype, shape, value: None, handle: None }
+    }
+
+    /// What is true of a tensor that is either `self` or `other`.
+    pub(crate) fn join(&self, other: &Facts) -> Facts {
+        let handle = match (&self.handle, &other.handle) {
+            (Some(own), Some(other)) if own == other => Some(own.clone()),
+            (Some(own), Some(other)) => own.join(other).map(Arc::new),
+            _ => None,
+        };
+        Facts {
+            dtype: self.dtype,
+            shape: self.shape.join(&other.shape),
+            value: self.value.clone().filter(|_| self.value == other.value),
+            handle,
+        }
+    }
+}
+
+/// The contents of a resource or variant tensor, which TensorFlow calls handle data.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Handle {
+    /// The declared type and shape of each component: one for a variable or a list, a key and a
+    /// value for a table, any number for a queue.
+    pub components: Vec<(DataType, Shape)>,
+    /// The number of elements of a list or a TensorArray.
+    pub(crate) length: Dim,
+    /// What is true of every element written to a list so far; `None` before the first.
+    pub(crate) written: Option<Shape>,
+}
+
+impl Handle {
+    pub(crate) fn new(components: impl IntoIterator<Item = (DataType, Shape)>) -> Handle {
+        let components = components.into_iter().collect();
+        Handle { components, length: Dim::UNKNOWN, written: Some(Shape::UNKNOWN) }
+    }
+
+    /// A list or TensorArray to which nothing has been written.
+    pub(crate) fn blank_list(dtype: DataType, element: Shape, length: Dim) -> Handle {
+        Handle { components: vec![(dtype, element)], length, written: None }
+    }
+
+    /// The shape of a variable, or the declared shape of a list's elements.
+    pub(crate) fn first_shape(&self) -> &Shape {
+        self.components.first().map_or(&NO_FACTS.shape, |(_, shape)| shape)
+    }
+
+    pub(crate) fn after_writing(&self, element: &Shape) -> Handle {
+        let written =
+            self.written.as_ref().map_or_else(|| element.clone(), |old| old.join(element));
+        Handle { written: Some(written), ..self.clone() }
+    }
+
+    /// Sharpens the shape of an element with what was written.
+    pub(crate) fn refine(&self, element: Shape) -> Shape {
+        self.written.as_ref().and_then(|written| written.merge(&element).ok()).unwrap_or(element)
+    }
+
+    fn join(&self, other: &Handle) -> Option<Handle> {
+        let pairs = self.components.iter().zip(&other.components);
+        if self.components.len() != other.components.len() || pairs.clone().any(|(a, b)| a.0 != b.0)
+        {
+            return None;
+        }
+        let written = match (&self.written, &other.written) {
+            (Some(own), Some(other)) => Some(own.join(other)),
+            (own, other) => own.clone().or_else(|| other.clone()),
+        };
+        Some(Handle {
+            components: pairs.map(|(own, other)| (own.0, own.1.join(&other.1))).collect(),
+            length: self.length.join(other.length),
+            written,
+        })
+    }
+}

@@ -1,0 +1,114 @@
+//! The result of inference.
+
+use std::collections::BTreeMap;
+
+use graphdef_graph::{Graph, NodeId, NodeSet, Tensor, is_branching, is_while};
+
+use crate::cost::Cost;
+use crate::facts::{Facts, NO_FACTS};
+
+/// What is known of every tensor of one graph or function body.
+#[derive(Debug)]
+pub struct Inference {
+    pub(crate) nodes: Vec<NodeFacts>,
+    pub(crate) outputs: Vec<Facts>,
+    pub(crate) conflicts: BTreeMap<NodeId, String>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct NodeFacts {
+    /// The node's run of [`Inference::outputs`].
+    pub start: u32,
+    pub listed: u32,
+    pub output_count: Option<u32>,
+    pub cost: Cost,
+    /// See `Context::values_read`.
+    pub values_read: u32,
+    pub is_visited: bool,
+    /// Whether the node depends on an input whose shape was changed.
+    pub is_stale: bool,
+}
+
+impl Inference {
+    /// What is known of a tensor: nothing, if it does not exist.
+    #[inline]
+    pub fn tensor(&self, tensor: Tensor) -> &Facts {
+        self.outputs(tensor.node).get(tensor.port as usize).unwrap_or(&NO_FACTS)
+    }
+
+    /// Like [`Inference::tensor`], for an input that may name no node.
+    #[inline]
+    pub fn input(&self, input: Option<Tensor>) -> &Facts {
+        input.map_or(&NO_FACTS, |tensor| self.tensor(tensor))
+    }
+
+    /// A node's outputs, by port. For a custom op they are those that `_output_shapes` lists, and
+    /// of an absurd number of outputs only the first are here.
+    #[inline]
+    pub fn outputs(&self, node: NodeId) -> &[Facts] {
+        let NodeFacts { start, listed, .. } = self.nodes[node.index()];
+        &self.outputs[start as usize..][..listed as usize]
+    }
+
+    /// `None` for a custom op, and if an attr that gives the number is missing or invalid.
+    #[inline]
+    pub fn output_count(&self, node: NodeId) -> Option<usize> {
+        self.nodes[node.index()].output_count.map(|count| count as usize)
+    }
+
+    /// Why the node's inputs or attrs do not fit its op, or its `_output_shapes` its outputs.
+    pub fn conflict(&self, node: NodeId) -> Option<&str> {
+        self.conflicts.get(&node).map(String::as_str)
+    }
+
+    /// Every [`Inference::conflict`], in the order of the file. Messages may quote the graph.
+    pub fn conflicts(&self) -> impl Iterator<Item = (NodeId, &str)> {
+        self.conflicts.iter().map(|(&node, message)| (node, message.as_str()))
+    }
+
+    /// The cost of running the node once, with the bodies that it calls. Costs can be added.
+    #[inline]
+    pub fn cost(&self, node: NodeId) -> Cost {
+        self.nodes[node.index()].cost
+    }
+
+    /// The cost of running every node once, in a version 1 loop or branch too.
+    pub fn total_cost(&self) -> Cost {
+        self.nodes.iter().fold(Cost::default(), |total, node| total + node.cost)
+    }
+
+    /// A node whose shape was worked out from the value of `tensor`, or from one computed from it.
+    /// Feeding `tensor` would make that shape false.
+    pub fn shape_decided_by(&self, graph: &Graph, tensor: Tensor) -> Option<NodeId> {
+        let (mut pending, mut seen) = (vec![tensor], NodeSet::empty(graph));
+        while let Some(tensor) = pending.pop() {
+            if self.tensor(tensor).value.is_none() {
+                continue;
+            }
+            for &consumer in graph.consumers(tensor.node) {
+                if graph.edge_of(consumer).tensor() != Some(tensor) {
+                    continue;
+                }
+                let read = self.nodes[consumer.node.index()].values_read;
+                if read.checked_shr(consumer.slot).is_some_and(|bits| bits & 1 == 1) {
+                    return Some(consumer.node);
+                }
+                if seen.insert(consumer.node) {
+                    let ports = 0..self.outputs(consumer.node).len() as u32;
+                    pending.extend(ports.map(|port| consumer.node.output(port)));
+                }
+            }
+        }
+        None
+    }
+
+    /// What holds, on every call, of the arguments of the functions that a call, an If, a Case or a
+    /// While runs. Pass them to [`infer_body`](crate::infer_body).
+    pub fn call_arguments(&self, graph: &Graph, node: NodeId) -> Vec<Facts> {
+        if is_while(graph.op(node)) {
+            return self.outputs(node).to_vec();
+        }
+        let skipped = usize::from(is_branching(graph.op(node)));
+        graph.data_inputs(node).skip(skipped).map(|input| self.input(input).clone()).collect()
+    }
+}

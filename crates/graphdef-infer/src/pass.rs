@@ -1,0 +1,233 @@
+//! Works out the outputs of one node from its inputs.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+
+use graphdef_graph::{Flow, Graph, NodeId, Tensor};
+use graphdef_proto::{DataType, NodeView, Shape};
+use smallvec::SmallVec;
+
+use crate::algebra::{MAX_RANK, ShapeAlgebra};
+use crate::annotations;
+use crate::context::{Calls, Context};
+use crate::cost::Cost;
+use crate::facts::Facts;
+use crate::failure::{Failure, Result};
+use crate::inference::{Inference, NodeFacts};
+use crate::plan::Plan;
+
+/// Outputs that a graph may have beyond one for each of its bytes. A few bytes can claim billions.
+const SPARE_OUTPUTS: usize = 1 << 16;
+
+/// What differs between two passes over one graph.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Setting<'p> {
+    pub sharp: bool,
+    /// The leading nodes of a function body.
+    pub arguments: &'p [Facts],
+    /// Whether no shape that the graph records can be believed.
+    pub stale: bool,
+    pub input_shapes: &'p [(Tensor, Shape)],
+}
+
+pub(crate) struct Pass<'p, 'a> {
+    pub graph: &'p Graph<'a>,
+    plans: &'p [Option<Plan<'a>>],
+    pub setting: Setting<'p>,
+    calls: &'p mut dyn Calls,
+    pub inference: Inference,
+    /// The outputs of the node at hand.
+    fresh: Vec<Facts>,
+    spare_outputs: usize,
+    /// Set when loops take too long to settle: their variables then become unknown.
+    pub gives_up_on_loops: bool,
+}
+
+impl<'p, 'a> Pass<'p, 'a> {
+    pub fn new(
+        graph: &'p Graph<'a>,
+        plans: &'p [Option<Plan<'a>>],
+        setting: Setting<'p>,
+        calls: &'p mut dyn Calls,
+    ) -> Self {
+        let inference = Inference {
+            nodes: vec![NodeFacts::default(); graph.len()],
+            outputs: Vec::with_capacity(graph.len() + graph.len() / 4),
+            conflicts: BTreeMap::new(),
+        };
+        let (fresh, spare_outputs) = (Vec::new(), SPARE_OUTPUTS);
+        Pass {
+            graph,
+            plans,
+            setting,
+            calls,
+            inference,
+            fresh,
+            spare_outputs,
+            gives_up_on_loops: false,
+        }
+    }
+
+    /// Infers a node, and returns whether its outputs differ from those of an earlier visit.
+    pub fn visit(&mut self, id: NodeId) -> bool {
+        let earlier = self.inference.nodes[id.index()];
+        let mut record = NodeFacts { is_visited: true, cost: Cost::of(None), ..earlier };
+        self.fresh.clear();
+        let outcome =
+            match self.graph.argument_index(id).and_then(|at| self.setting.arguments.get(at)) {
+                Some(argument) => {
+                    self.fresh.push(argument.clone());
+                    (record.output_count, record.cost) = (Some(1), Cost::default());
+                    Ok(())
+                }
+                None => self.evaluate(id, &mut record),
+            };
+        self.override_shapes(id, &mut record);
+        match outcome {
+            Err(Failure::Conflict(message)) => drop(self.inference.conflicts.insert(id, message)),
+            _ if earlier.is_visited => drop(self.inference.conflicts.remove(&id)),
+            _ => {}
+        }
+        let outputs = &mut self.inference.outputs;
+        let mut has_changed = earlier.is_stale != record.is_stale;
+        if earlier.is_visited {
+            self.fresh.resize(earlier.listed as usize, Facts::default());
+            let stored = &mut outputs[earlier.start as usize..][..earlier.listed as usize];
+            has_changed |= *stored != *self.fresh;
+            stored.swap_with_slice(&mut self.fresh);
+        } else {
+            (record.start, record.listed) = (outputs.len() as u32, self.fresh.len() as u32);
+            outputs.append(&mut self.fresh);
+        }
+        self.inference.nodes[id.index()] = record;
+        has_changed
+    }
+
+    fn evaluate(&mut self, id: NodeId, record: &mut NodeFacts) -> Result {
+        let node = self.graph.node(id);
+        let plan = self.plans[self.graph.op_id(id).index()].as_ref();
+        let is_first_visit = !self.inference.nodes[id.index()].is_visited;
+        let room = if is_first_visit {
+            self.spare_outputs + node.bytes().len()
+        } else {
+            record.listed as usize
+        };
+        record.output_count = plan.and_then(|plan| list_outputs(plan, node, room, &mut self.fresh));
+        if is_first_visit {
+            self.spare_outputs = room - self.fresh.len();
+        }
+        record.is_stale = self.setting.stale || self.reads_stale_input(id);
+        let outcome = plan.map_or(Ok(()), |plan| self.apply_rule(id, plan, record));
+        for output in &mut self.fresh {
+            if output.shape.rank() > Some(MAX_RANK) {
+                *output = Facts::new(output.dtype, Shape::UNKNOWN);
+            }
+        }
+        let refined = self.apply_annotations(node, record);
+        outcome.and(refined)
+    }
+
+    fn reads_stale_input(&self, id: NodeId) -> bool {
+        let is_stale = |tensor: Tensor| self.inference.nodes[tensor.node.index()].is_stale;
+        !self.setting.input_shapes.is_empty() && self.graph.data_inputs(id).flatten().any(is_stale)
+    }
+
+    fn apply_rule(&mut self, id: NodeId, plan: &Plan, record: &mut NodeFacts) -> Result {
+        let (graph, inference, sharp) = (self.graph, &self.inference, self.setting.sharp);
+        let edges = graph.edges(id);
+        let heads_a_loop =
+            graph.flow(id) == Flow::Merge && edges.iter().any(|&edge| graph.is_back_edge(edge, id));
+        let mut inputs = SmallVec::<[&Facts; 8]>::new();
+        for edge in edges.iter().filter(|edge| !edge.is_control()) {
+            // Until a loop's body has been seen, assume that it keeps what came in.
+            let is_pending = |source: NodeId| !inference.nodes[source.index()].is_visited;
+            if !(heads_a_loop
+                && sharp
+                && graph.is_back_edge(*edge, id)
+                && edge.source().is_some_and(is_pending))
+            {
+                inputs.push(inference.input(edge.tensor()));
+            }
+        }
+        let mut c = Context {
+            node: graph.node(id),
+            op: plan.definition,
+            inputs: &inputs,
+            outputs: &mut self.fresh,
+            sharp,
+            stale: record.is_stale,
+            producer: graph.versions().producer,
+            values_read: Cell::new(0),
+            calls: self.calls,
+            callee: None,
+        };
+        let mut outcome = plan.rule.map_or(Ok(()), |rule| rule(&mut c));
+        record.values_read = c.values_read.get();
+        match (&outcome, plan.fold) {
+            (Ok(()), Some(fold)) => fold.apply(&mut c, plan.rule),
+            (Ok(()), None) => {}
+            (Err(_), _) => c
+                .outputs
+                .iter_mut()
+                .for_each(|output| *output = Facts::new(output.dtype, Shape::UNKNOWN)),
+        }
+        record.cost =
+            c.callee.as_ref().map_or_else(|| Cost::of((plan.formula)(&c)), |body| body.cost);
+        if let Some(message) = c.callee.and_then(|body| body.conflict.clone()) {
+            outcome = Err(Failure::Conflict(message));
+        }
+        if let Some(variable) = self.fresh.first_mut().filter(|_| heads_a_loop) {
+            // Facts about a loop variable may only get weaker, so that the loop settles. Its value
+            // is dropped at once, since a counter would cost every loop a second round.
+            *variable = match inference.outputs(id).first() {
+                _ if self.gives_up_on_loops => Facts::new(variable.dtype, Shape::UNKNOWN),
+                Some(earlier) => variable.join(earlier),
+                None => Facts { value: None, ..variable.clone() },
+            };
+        }
+        outcome
+    }
+
+    fn apply_annotations(&mut self, node: NodeView, record: &NodeFacts) -> Result {
+        if let Some(output) =
+            self.fresh.first_mut().filter(|output| annotations::lacks_handle(output))
+            && (self.setting.sharp || node.op() == "_Arg")
+        {
+            output.handle = annotations::recorded_handle(|name| node.attr(name));
+        }
+        let Some(recorded) = annotations::output_shapes(node).filter(|_| !record.is_stale) else {
+            return Ok(());
+        };
+        if record.output_count.is_none() {
+            self.fresh.resize(recorded.shapes().count(), Facts::default());
+        }
+        annotations::refine_shapes(&mut self.fresh, recorded)
+    }
+
+    fn override_shapes(&mut self, id: NodeId, record: &mut NodeFacts) {
+        for (tensor, shape) in
+            self.setting.input_shapes.iter().filter(|(tensor, _)| tensor.node == id)
+        {
+            let port = tensor.port as usize;
+            if record.output_count.is_none() && (self.fresh.len()..SPARE_OUTPUTS).contains(&port) {
+                self.fresh.resize(port + 1, Facts::default());
+            }
+            if let Some(output) = self.fresh.get_mut(port) {
+                // Recorded shapes stay true if the new shape only fills in what was unknown.
+                record.is_stale |= output.shape.merge(shape).ok().as_ref() != Some(shape);
+                *output = Facts::new(output.dtype, shape.clone());
+            }
+        }
+    }
+}
+
+/// Appends up to `room` outputs with their types, and returns how many the node has.
+#[inline]
+fn list_outputs(plan: &Plan, node: NodeView, room: usize, outputs: &mut Vec<Facts>) -> Option<u32> {
+    plan.outputs.iter().try_fold(0u32, |count, argument| {
+        let types = argument.types(plan.definition, node)?;
+        let listed = types.iter().take(room - outputs.len());
+        outputs.extend(listed.map(|dtype: DataType| Facts::new(dtype, Shape::UNKNOWN)));
+        count.checked_add(types.count().try_into().ok()?)
+    })
+}

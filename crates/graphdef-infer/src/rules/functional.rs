@@ -1,0 +1,127 @@
+//! Ops that run functions. Import does not look into function bodies; sharp mode does.
+
+use std::sync::Arc;
+
+use graphdef_proto::FuncView;
+
+use super::prelude::*;
+use crate::Facts;
+use crate::context::Returned;
+
+/// Rounds after which a While's state is taken not to settle. Each but the last loses a fact.
+const MAX_ROUNDS: usize = 8;
+
+pub(super) fn rule(op: &str) -> Option<Rule> {
+    Some(match op {
+        "PartitionedCall" | "StatefulPartitionedCall" => |c| call(c, c.attr_func("f")?.name()),
+        "If" | "StatelessIf" | "_If" => |c| {
+            let branches = [c.attr_func("then_branch")?, c.attr_func("else_branch")?];
+            choose(c, branches.into_iter())
+        },
+        "Case" | "StatelessCase" => |c| choose(c, c.attr_list("branches").funcs()),
+        "While" | "StatelessWhile" => while_loop,
+        "_While" => |c| repeat(c, 0, &[]),
+        "For" => |c| repeat(c, 3, &[Facts::new(DataType::INT32, Shape::scalar())]),
+        "MapDefun" => |c| {
+            let mapped = c.attr_list("Targuments").types().count();
+            let mut batch = Dim::UNKNOWN;
+            for input in 0..mapped {
+                batch = batch.merge(c.shape(input).at_least(1)?.dim(0))?;
+            }
+            declared_each(c, "output_shapes")?;
+            c.outputs.iter_mut().for_each(|one| one.shape = shape([batch]).concat(&one.shape));
+            Ok(())
+        },
+        "SymbolicGradient" => |c| {
+            require!(c.inputs.len() >= c.outputs.len(), "there are more outputs than inputs");
+            c.output_each(c.inputs.iter().map(|input| match (input.dtype, &input.handle) {
+                (DataType::RESOURCE, Some(handle)) => handle.first_shape().clone(),
+                (DataType::RESOURCE, None) => Shape::UNKNOWN,
+                _ => input.shape.clone(),
+            }))
+        },
+        _ => return None,
+    })
+}
+
+/// The rule for a node whose op is the name of a function.
+pub(crate) fn function_as_op(c: &mut Context) -> Result {
+    call(c, c.op.name())
+}
+
+fn arguments(c: &Context, first: usize) -> Vec<Facts> {
+    c.inputs.iter().skip(first).map(|&input| input.clone()).collect()
+}
+
+fn run(c: &mut Context, name: &str, arguments: Vec<Facts>) -> Option<Arc<Returned>> {
+    let returned = c.sharp.then(|| c.calls.call(name, arguments, c.stale))??;
+    (returned.results.len() == c.outputs.len()).then_some(returned)
+}
+
+fn set_all(c: &mut Context, results: &[Facts]) {
+    results.iter().enumerate().for_each(|(port, result)| c.set_facts(port, result));
+}
+
+fn join_all(left: &[Facts], right: &[Facts]) -> Vec<Facts> {
+    left.iter().zip(right).map(|(left, right)| left.join(right)).collect()
+}
+
+fn call(c: &mut Context, name: &str) -> Result {
+    if let Some(returned) = run(c, name, arguments(c, 0)) {
+        set_all(c, &returned.results);
+        c.callee = Some(returned);
+    }
+    Ok(())
+}
+
+/// Refines the outputs with the attr `output_shapes`, which may be empty.
+fn apply_declared(c: &mut Context) -> Result {
+    let declared = c.attr_shapes("output_shapes")?;
+    let (given, outputs) = (declared.len(), c.outputs.len());
+    require!(
+        given == 0 || given == outputs,
+        "output_shapes has {given} shapes for {outputs} outputs"
+    );
+    if !c.stale {
+        for (output, declared) in c.outputs.iter_mut().zip(declared) {
+            output.shape = output.shape.merge(&declared)?;
+        }
+    }
+    Ok(())
+}
+
+fn choose<'c>(c: &mut Context, branches: impl Iterator<Item = FuncView<'c>>) -> Result {
+    let outcomes: Option<Vec<_>> =
+        branches.map(|branch| run(c, branch.name(), arguments(c, 1))).collect();
+    if let Some((first, rest)) = outcomes.as_deref().and_then(<[_]>::split_first) {
+        let joined =
+            rest.iter().fold(first.results.clone(), |all, one| join_all(&all, &one.results));
+        set_all(c, &joined);
+    }
+    apply_declared(c)
+}
+
+fn while_loop(c: &mut Context) -> Result {
+    if !c.sharp && c.attr_list("output_shapes").shapes().next().is_none() {
+        return c.output_each(c.inputs.iter().map(|input| input.shape.clone()));
+    }
+    repeat(c, 0, &[])?;
+    apply_declared(c)
+}
+
+/// Sets the outputs to what holds of the state in every iteration. The state starts as the inputs
+/// from `first` on, and the body takes `leading` before it.
+fn repeat(c: &mut Context, first: usize, leading: &[Facts]) -> Result {
+    let body = c.attr_func("body")?.name();
+    let mut state = arguments(c, first);
+    for _ in 0..MAX_ROUNDS {
+        let Some(returned) = run(c, body, [leading, &state].concat()) else { break };
+        let next = join_all(&state, &returned.results);
+        if next == state {
+            set_all(c, &state);
+            break;
+        }
+        state = next;
+    }
+    Ok(())
+}

@@ -1,0 +1,79 @@
+//! Ragged tensors, which are row splits and flat values.
+
+use super::prelude::*;
+use super::sparse::sparse_lists;
+
+pub(super) fn rule(op: &str) -> Option<Rule> {
+    Some(match op {
+        "RaggedRange" => |c| {
+            let mut rows = Dim::UNKNOWN;
+            for input in 0..3 {
+                rows = rows.merge(c.shape(input).at_most(1)?.dim(0))?;
+            }
+            let all_scalars = c.inputs.iter().all(|input| input.shape.rank() == Some(0));
+            let splits = if all_scalars { Dim::new(2) } else { rows.plus(ONE) };
+            c.output_each([shape([splits]), shape([Dim::UNKNOWN])])
+        },
+        "RaggedGather" => |c| {
+            let values = c.last_input().saturating_sub(1);
+            splits_are_vectors(c, values)?;
+            let indices_rank = (c.attr_count("OUTPUT_RAGGED_RANK")? + 1).checked_sub(values);
+            c.shape(values + 1).merge(&of_rank(indices_rank))?;
+            output_ragged(c, c.shape(values).at_least(1)?.with_dim(0, Dim::UNKNOWN)?)
+        },
+        "RaggedTensorToSparse" => |c| {
+            splits_are_vectors(c, c.last_input())?;
+            let values = c.shape(c.last_input()).at_least(1)?;
+            let rank = values.rank().map_or(Dim::UNKNOWN, |rank| count(rank + c.last_input()));
+            c.output_each([shape([values.size(), rank]), shape([values.size()]), shape([rank])])
+        },
+        "RaggedTensorToVariant" => |c| {
+            splits_are_vectors(c, c.last_input())?;
+            c.shape(c.last_input()).at_least(usize::from(c.last_input() > 0))?;
+            let rows = match c.last_input() {
+                _ if !c.flag("batched_input") => return scalar(c),
+                0 => c.shape(0).dim(0),
+                _ => c.shape(0).dim(0).minus(ONE)?,
+            };
+            c.output(shape([rows]))
+        },
+        "RaggedTensorFromVariant" => |c| {
+            if let Ok(inner) = usize::try_from(c.attr_int("input_ragged_rank")?) {
+                c.shape(0)
+                    .merge(&of_rank(c.attr_count("output_ragged_rank")?.checked_sub(inner)))?;
+            }
+            output_ragged(c, Shape::UNKNOWN)
+        },
+        "RaggedTensorToVariantGradient" => |c| c.output(c.partial_shape_from(2)?),
+        "RaggedTensorToTensor" => to_dense,
+        "RaggedCross" => |c| c.signature("-> [?]"),
+        "RaggedFillEmptyRows" => |c| c.signature("[n] [n] [] [] -> [?] [?] [#2] [n]"),
+        "RaggedCountSparseOutput" => |c| {
+            let rank = c.shape(1).rank().map_or(Dim::UNKNOWN, |rank| count(rank + 1));
+            c.output_each(sparse_lists(1, rank))
+        },
+        _ => return None,
+    })
+}
+
+fn splits_are_vectors(c: &Context, levels: usize) -> Result {
+    (0..levels).try_for_each(|input| c.dims::<1>(input).map(drop))
+}
+
+/// The values are the last output, and the others are splits.
+fn output_ragged(c: &mut Context, values: Shape) -> Result {
+    c.output_all(shape([Dim::UNKNOWN]))?;
+    c.set(c.outputs.len().saturating_sub(1), values);
+    Ok(())
+}
+
+fn to_dense(c: &mut Context) -> Result {
+    let (asked, values) = (c.partial_shape_from(0)?, c.shape(1).at_least(1)?);
+    let partitions = c.attr_list("row_partition_types").strings();
+    let levels = partitions.filter(|&kind| kind != b"FIRST_DIM_SIZE").count();
+    let row = values.part(1..);
+    if let Some(rank) = row.rank() {
+        c.shape(2).at_most(rank)?;
+    }
+    c.output(asked.merge(&of_rank(Some(levels + 1)).concat(&row))?)
+}

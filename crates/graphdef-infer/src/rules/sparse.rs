@@ -1,0 +1,122 @@
+//! Sparse tensors, which are indices, values and a dense shape; and sets.
+
+use std::iter::repeat_n;
+
+use super::array::rank_of;
+use super::math::matrix_product;
+use super::prelude::*;
+
+pub(super) fn rule(op: &str) -> Option<Rule> {
+    Some(match op {
+        "SparseToDense" => |c| c.signature("-> [@1]"),
+        "SparseAdd" => |c| c.signature("_ _ [r] -> [?,r] [?] [r]"),
+        "SparseAddGrad" => |c| c.signature("_ [a,?] [b,?] -> [a] [b]"),
+        "SparseTensorDenseAdd" => |c| c.signature("-> &3"),
+        "SparseTensorDenseMatMul" => |c| {
+            c.matches("[?,?] [?]")?;
+            let left = c.shape_from(2)?.with_rank(2)?;
+            let adjoints = (c.flag("adjoint_a"), c.flag("adjoint_b"));
+            c.output(matrix_product([left.dim(0), left.dim(1)], c.dims(3)?, adjoints)?)
+        },
+        "SparseDenseCwiseAdd" | "SparseDenseCwiseMul" | "SparseDenseCwiseDiv" => {
+            |c| c.signature("[n,?] -> [n]")
+        }
+        "SparseSoftmax" => |c| c.signature("[?,?] [n] [?] -> [n]"),
+        "SparseSparseMaximum" | "SparseSparseMinimum" => {
+            |c| c.signature("[?,?] [?] [?] [?,?] [?] [?] -> [?,?] [?]")
+        }
+        "SparseReorder" => |c| c.signature("[n,r] [v] [?] -> [n,r] [v]"),
+        "SparseReshape" => |c| c.signature("[n,?] [?] [r] -> [n,r] [r]"),
+        "SparseSlice" => |c| {
+            let rank = c.shape(2).size();
+            c.output_each([shape([Dim::UNKNOWN, rank]), shape([Dim::UNKNOWN]), c.shape(2).clone()])
+        },
+        "SparseSliceGrad" => |c| c.signature("_ [n,?] -> [n]"),
+        "SparseSplit" => |c| {
+            let pieces = c.outputs.len() / 3;
+            let indices_and_values = sparse_lists(pieces, c.shape(3).size()).take(2 * pieces);
+            c.output_each(indices_and_values.chain(repeat_n(c.shape(3).clone(), pieces)))
+        },
+        "SparseConcat" => concat,
+        "SparseCross" | "SparseCrossV2" | "SparseCrossHashed" => {
+            |c| c.signature("-> [?,2] [?] [2]")
+        }
+        "SparseFillEmptyRows" => |c| {
+            let inputs = c.matches("[n,r] [n] [r] []")?;
+            let (dense, rank) = (c.shape_from(2)?, shape([inputs.dim('r')]));
+            dense.at_least(1)?;
+            let indices = shape([Dim::UNKNOWN]).concat(&rank);
+            c.output_each([
+                indices,
+                shape([Dim::UNKNOWN]),
+                shape([dense.dim(0)]),
+                shape([c.shape(0).dim(0)]),
+            ])
+        },
+        "SparseFillEmptyRowsGrad" | "RaggedFillEmptyRowsGrad" => {
+            |c| c.signature("[n] [?] -> [n] []")
+        }
+        "SerializeSparse" => |c| c.signature("[?,?] [?] [?] -> [3]"),
+        "SerializeManySparse" => |c| c.signature("[?,?] [?] [?] -> [?,3]"),
+        "DeserializeSparse" => |c| c.signature("[*,3] -> [?,?] [?]"),
+        "DeserializeManySparse" => |c| c.signature("[?,3] -> [?,?] [?]"),
+        "AddSparseToTensorsMap" => |c| c.signature("[?,?] [?] [?] -> []"),
+        "AddManySparseToTensorsMap" => |c| c.signature("[?,?] [?] [?] -> [?]"),
+        "TakeManySparseFromTensorsMap" => |c| c.signature("[?] -> [?,?] [?]"),
+        "SparseBincount" => |c| match (c.value(3), c.ints(2).as_deref()) {
+            (Some(_), Some([_])) => c.signature("-> [#3]"),
+            (Some(_), Some(&[rows, _])) => c.output(shape([Dim::new(rows), c.dim_from(3)?])),
+            (Some(_), Some(_)) => conflict!("the sparse tensor must have rank 1 or 2"),
+            _ => Ok(()),
+        },
+        "DenseCountSparseOutput" => |c| c.output_each(sparse_lists(1, rank_of(c.shape(0)))),
+        "SparseCountSparseOutput" => |c| c.signature("[?,r] -> [?,r] [?] [r]"),
+        "EditDistance" => edit_distance,
+        "DenseToDenseSetOperation" => |c| {
+            c.matches("[B,?,?] [B,?,?]")?;
+            c.shape(0).without_last(1).merge(&c.shape(1).without_last(1))?;
+            set_result(c, rank_of(c.shape(0)), rank_of(c.shape(1)))
+        },
+        "DenseToSparseSetOperation" => |c| {
+            let rank = c.matches("[*,?,?] [n,r] [n] [r]")?.dim('r');
+            set_result(c, rank_of(c.shape(0)), rank)
+        },
+        "SparseToSparseSetOperation" => |c| {
+            let inputs = c.matches("[m,q] [m] [q] [n,r] [n] [r]")?;
+            set_result(c, inputs.dim('q'), inputs.dim('r'))
+        },
+        _ => return None,
+    })
+}
+
+/// All the indices, then all the values, then all the dense shapes of sparse tensors of one rank.
+pub(super) fn sparse_lists(tensors: usize, rank: Dim) -> impl Iterator<Item = Shape> {
+    let parts = [shape([Dim::UNKNOWN, rank]), shape([Dim::UNKNOWN]), shape([rank])];
+    parts.into_iter().flat_map(move |part| repeat_n(part, tensors))
+}
+
+fn concat(c: &mut Context) -> Result {
+    let parts = c.inputs.len() / 3;
+    let (mut entries, mut rank) = (Dim::new(0), Dim::UNKNOWN);
+    for part in 0..parts {
+        let ([rows, columns], [values]) = (c.dims(part)?, c.dims(parts + part)?);
+        entries = entries.plus(rows.merge(values)?);
+        rank = rank.merge(columns)?;
+    }
+    let dense = c.merged(2 * parts..3 * parts)?.with_rank(1)?;
+    c.output_each([shape([entries, rank]), shape([entries]), dense])
+}
+
+fn set_result(c: &mut Context, left_rank: Dim, right_rank: Dim) -> Result {
+    let rank = left_rank.merge(right_rank)?;
+    require!(!rank.is_known() || rank.raw() >= 2, "sets must have rank 2 or more, not {rank}");
+    c.output_each(sparse_lists(1, rank))
+}
+
+fn edit_distance(c: &mut Context) -> Result {
+    c.matches("[m,q] [m] [q] [n,r] [n] [r]")?;
+    let (Some(hypothesis), Some(truth)) = (c.ints(2), c.ints(5)) else { return Ok(()) };
+    require!(hypothesis.len() == truth.len(), "the hypothesis and the truth differ in rank");
+    let larger: Shape = hypothesis.iter().zip(&truth).map(|(&a, &b)| Dim::new(a.max(b))).collect();
+    c.output(larger.without_last(1))
+}
