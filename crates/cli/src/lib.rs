@@ -2,6 +2,7 @@
 //!
 //! To work with graphs from Rust, use the `graphdef-*` crates instead.
 
+mod attr_text;
 mod conversion;
 mod destination;
 mod input;
@@ -9,6 +10,7 @@ mod json;
 mod many;
 mod progress;
 mod run;
+mod shape_option;
 mod table;
 pub mod tools;
 

@@ -27,6 +27,14 @@ impl Facts {
         Facts { dtype, shape, value: None, handle: None }
     }
 
+    /// The declared type and shape of each thing that a resource or variant tensor holds.
+    pub fn contents(&self) -> &[(DataType, Shape)] {
+        match (&self.handle, self.dtype) {
+            (Some(handle), DataType::RESOURCE | DataType::VARIANT) => &handle.components,
+            _ => &[],
+        }
+    }
+
     /// What is true of a tensor that is either `self` or `other`.
     pub(crate) fn join(&self, other: &Facts) -> Facts {
         let handle = match (&self.handle, &other.handle) {

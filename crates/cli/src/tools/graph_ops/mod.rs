@@ -1,0 +1,208 @@
+mod listing;
+
+use std::io::Write;
+
+use anyhow::{Result, bail};
+use glob::Pattern;
+use graphdef_graph::{Graph, InputName, NodeId, Tensor, nearest_names};
+use graphdef_infer::{Inference, Mode, Options, infer};
+use graphdef_proto::Printable;
+use rayon::prelude::*;
+
+use self::listing::Listing;
+use crate::destination::Destination;
+use crate::input::{Input, Opened};
+use crate::run::warning;
+use crate::shape_option::NamedShape;
+use crate::table::counted;
+use crate::{Outcome, Tool};
+
+/// Nodes that a thread formats at a time, and runs of them that are held before writing.
+const CHUNK_NODES: usize = 2048;
+const BATCH_CHUNKS: usize = 16;
+
+/// List each op with its input and output tensors, and their types and shapes
+#[derive(clap::Parser, Debug)]
+#[command(name = "graph-ops", version, after_help = AFTER_HELP)]
+pub struct GraphOps {
+    #[command(flatten)]
+    input: Input,
+
+    /// Only nodes whose name matches, with their attrs and consumers; * also matches /
+    #[arg(long, value_name = "GLOB")]
+    name: Vec<Pattern>,
+
+    /// Only nodes with this op type, with their attrs and consumers
+    #[arg(long, value_name = "TYPE")]
+    op: Vec<String>,
+
+    /// List the body of this function instead of the graph
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+
+    /// Infer as if this tensor had this shape, such as input=1,224,224,3
+    #[arg(long, value_name = "NAME=DIMS")]
+    shape: Vec<NamedShape>,
+
+    /// Show only what TensorFlow's import infers, which is less in loops and after calls
+    #[arg(long)]
+    as_imported: bool,
+
+    /// One JSON object a node
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    destination: Destination,
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  graph-ops model.pb
+  graph-ops model.pb --name 'conv1/*' --op Conv2D
+  graph-ops model.pb --shape input=1,320,320,3
+  graph-loops model.pb | graph-ops
+
+Exit codes: 0 done; 1 no such node or function, or a --shape that the graph cannot take;
+2 bad usage, unreadable input or a failed write.";
+
+impl Tool for GraphOps {
+    fn run(self) -> Result<Outcome> {
+        let opened = self.input.open()?;
+        let mut graph = Graph::new(opened.select()?.graph);
+        if let Some(name) = &self.function {
+            graph = body(&opened, &graph, name)?;
+        }
+        let nodes = self.select(&opened, &graph)?;
+        let mode = if self.as_imported { Mode::Import } else { Mode::Sharp };
+        let shapes = self
+            .shape
+            .iter()
+            .map(|given| Ok((tensor(&opened, &graph, &given.name)?, given.shape.clone())));
+        let inference =
+            infer(&graph, &Options { mode, input_shapes: shapes.collect::<Result<_>>()? });
+
+        let listing =
+            Listing { graph: &graph, inference: &inference, is_detailed: self.is_lookup() };
+        let write_node = if self.json { Listing::write_json } else { Listing::write_text };
+        let format = |chunk: &[NodeId]| -> Result<Vec<u8>> {
+            let mut text = Vec::new();
+            chunk.iter().try_for_each(|&id| write_node(&listing, &mut text, id))?;
+            Ok(text)
+        };
+        let mut out = self.destination.open(&[&opened])?;
+        for batch in nodes.chunks(CHUNK_NODES * BATCH_CHUNKS) {
+            let texts = match batch.len() {
+                ..=CHUNK_NODES => vec![format(batch)],
+                _ => batch.par_chunks(CHUNK_NODES).map(format).collect(),
+            };
+            for text in texts {
+                out.write_all(&text?)?;
+            }
+        }
+        if !self.json {
+            writeln!(out, "{}", counted(nodes.len(), "op"))?;
+        }
+        out.commit()?;
+        self.report_conflicts(&opened, &graph, &inference, mode)
+    }
+}
+
+impl GraphOps {
+    fn is_lookup(&self) -> bool {
+        !self.name.is_empty() || !self.op.is_empty()
+    }
+
+    fn select(&self, opened: &Opened, graph: &Graph) -> Result<Vec<NodeId>> {
+        // A node's own name, or one of its tensors', finds it even if it has a glob's signs.
+        let is_named = |id| {
+            let name = graph.name(id);
+            let matches = |glob: &Pattern| {
+                glob.matches(name) || InputName::parse(glob.as_str()).node() == name
+            };
+            self.name.is_empty() || self.name.iter().any(matches)
+        };
+        let has_op = |op: &str| self.op.is_empty() || self.op.iter().any(|wanted| wanted == op);
+        let nodes: Vec<NodeId> = graph.nodes_with_op(has_op).filter(|&id| is_named(id)).collect();
+        if !nodes.is_empty() || !self.is_lookup() {
+            return Ok(nodes);
+        }
+        let problem = match (self.name.first(), self.op.first()) {
+            (Some(name), _) if !graph.ids().any(is_named) => {
+                format!(
+                    "no node matches '{name}'{}",
+                    suggestion(graph.nearest_names(name.as_str()))
+                )
+            }
+            (_, Some(op)) if !graph.op_names().iter().any(|op| has_op(op)) => {
+                let nearest = nearest_names(op, graph.op_names().iter().copied());
+                format!("no node has the op '{op}'{}", suggestion(nearest))
+            }
+            _ => "no node has both such a name and such an op".into(),
+        };
+        let hint = if graph.function().is_none() && !graph.library().functions().is_empty() {
+            "; to look inside a function, add --function NAME"
+        } else {
+            ""
+        };
+        Err(opened.refusal(format_args!("{}{hint}", Printable(&problem))))
+    }
+
+    /// A conflict is a warning, unless the shapes that are being tried bring it about.
+    fn report_conflicts(
+        &self,
+        opened: &Opened,
+        graph: &Graph,
+        inference: &Inference,
+        mode: Mode,
+    ) -> Result<Outcome> {
+        let describe = |(id, why): (NodeId, &str)| {
+            format!("'{}': {}", Printable(graph.name(id)), Printable(why))
+        };
+        let Some(first) = inference.conflicts().next() else { return Ok(Outcome::Done) };
+        if !self.shape.is_empty() {
+            let before = infer(graph, &Options { mode, ..Options::default() });
+            if let Some(new) = inference.conflicts().find(|&(id, _)| before.conflict(id).is_none())
+            {
+                bail!(opened.refusal(format_args!(
+                    "the graph cannot take this --shape; at {}",
+                    describe(new)
+                )));
+            }
+        }
+        let nodes = counted(inference.conflicts().count(), "node");
+        warning(format_args!(
+            "{opened}: shapes conflict at {nodes}; the first is {}",
+            describe(first)
+        ));
+        Ok(Outcome::Done)
+    }
+}
+
+fn suggestion(nearest: Vec<&str>) -> String {
+    if nearest.is_empty() { String::new() } else { format!("; nearest: {}", nearest.join(", ")) }
+}
+
+fn body<'a>(opened: &Opened, graph: &Graph<'a>, name: &str) -> Result<Graph<'a>> {
+    let Some(function) = graph.library().find(name) else {
+        let names = graph.library().functions().iter().map(|function| function.name());
+        let problem =
+            format!("no function is named '{name}'{}", suggestion(nearest_names(name, names)));
+        bail!(opened.refusal(Printable(&problem)));
+    };
+    Ok(Graph::of_function(graph, function))
+}
+
+fn tensor(opened: &Opened, graph: &Graph, name: &str) -> Result<Tensor> {
+    let parsed = InputName::parse(name);
+    let Some(id) = graph.find(parsed.node()) else {
+        let problem = format!("no node is named '{name}'{}", suggestion(graph.nearest_names(name)));
+        bail!(opened.refusal(Printable(&problem)));
+    };
+    let outputs: Vec<Tensor> = graph.outputs(id).collect();
+    match (parsed, outputs.as_slice()) {
+        (InputName::Bare(_), &[only]) => Ok(only),
+        (InputName::Port(_, port), _) if outputs.contains(&id.output(port)) => Ok(id.output(port)),
+        _ => bail!(opened.refusal(Printable(&format!("'{name}' is not one tensor")))),
+    }
+}
