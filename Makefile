@@ -4,7 +4,7 @@
 PYTHON := $(CURDIR)/.oracles/tf2/bin/python
 TOOLS := target/release
 
-.PHONY: build test lint conformance regen regen-schemas
+.PHONY: build test lint bench conformance regen regen-schemas
 
 build:
 	cargo build --release --locked
@@ -33,3 +33,7 @@ regen-schemas: $(PYTHON)
 $(PYTHON):
 	python3 -m venv .oracles/tf2
 	$@ -m pip install --quiet tensorflow-cpu==2.22.1 tensorboard==2.22.0 ruff mypy || { rm -rf .oracles/tf2; exit 1; }
+
+# PEER=FILE and PROTOC=FILE add rivals. BENCH="--help" lists the rows and inputs to choose from.
+bench: build $(PYTHON)
+	cd scripts && $(PYTHON) -m bench $(if $(PEER),--peer $(abspath $(PEER))) $(if $(PROTOC),--protoc $(abspath $(PROTOC))) $(BENCH)

@@ -13,6 +13,8 @@ from conformance.harness import ROOT, Context, Tally
 
 # Each is a module with `run(context: Context) -> list[Tally]`. The slowest come first.
 STEPS = [
+    "text",
+    "text_cases",
     "schemas",
 ]
 SHOWN_FAILURES = 15

@@ -1,0 +1,1 @@
+"""Benchmarks: generated inputs, raced against other programs."""
