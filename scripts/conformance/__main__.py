@@ -1,15 +1,12 @@
 """Runs the steps in parallel and prints their counts."""
 
 import argparse
-import importlib
 import multiprocessing
 import sys
-import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from conformance.harness import ROOT, Context, Tally
+from conformance.harness import ROOT, run_step
 
 # Each is a module with `run(context: Context) -> list[Tally]`. The slowest come first.
 STEPS = [
@@ -18,14 +15,6 @@ STEPS = [
     "schemas",
 ]
 SHOWN_FAILURES = 15
-
-
-def run_step(step: str, options: argparse.Namespace) -> tuple[list[Tally], float]:
-    started = time.monotonic()
-    with tempfile.TemporaryDirectory() as scratch:
-        context = Context(options.corpus, options.bin.resolve(), Path(scratch), options.quick)
-        tallies = importlib.import_module(f"conformance.{step}").run(context)
-    return tallies, time.monotonic() - started
 
 
 def main() -> int:

@@ -1,7 +1,11 @@
 """What every step gets: the tools, the corpus and a way to count."""
 
+import argparse
+import importlib
 import json
 import subprocess
+import tempfile
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -51,3 +55,11 @@ class Context:
     def json_lines(self, tool: str, *args: object, stdin: bytes = b"") -> list[Any]:
         output = self.run(tool, "--json", *args, stdin=stdin).stdout
         return [json.loads(line) for line in output.splitlines()]
+
+
+def run_step(step: str, options: argparse.Namespace) -> tuple[list[Tally], float]:
+    started = time.monotonic()
+    with tempfile.TemporaryDirectory() as scratch:
+        context = Context(options.corpus, options.bin.resolve(), Path(scratch), options.quick)
+        tallies = importlib.import_module(f"conformance.{step}").run(context)
+    return tallies, time.monotonic() - started

@@ -123,11 +123,14 @@ class Checks:
             self.loaded.record(sample, parse_saved_model(str(folder)) == message)
 
     def json(self, sample: Sample, message: Any) -> None:
-        expected = json_format.MessageToJson(message, indent=None)
         result = self.context.run("pb2txt", "--json", sample.path)
-        self.json_printed.record(
-            sample, result.returncode == 0 and json_value(result.stdout) == json_value(expected)
-        )
+        texts = [result.stdout]
+        # json_format cannot print an Any of unknown type.
+        if b'"typeUrl": ' not in result.stdout:
+            texts.append(json_format.MessageToJson(message, indent=None).encode())
+            self.json_printed.record(
+                sample, result.returncode == 0 and json_value(texts[0]) == json_value(texts[1])
+            )
         if b"leaves out" not in result.stderr:
-            for text in (expected.encode(), result.stdout):
+            for text in texts:
                 self.json_read.record(sample, holds(self.output("txt2pb", stdin=text), message))

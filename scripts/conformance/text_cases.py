@@ -35,7 +35,7 @@ def parse_in_cpp(text: str) -> Any:
     """The nodes only, through the op that exposes TensorFlow's C++ text parser."""
     try:
         _, [nodes] = tf.io.decode_proto(
-            text, "tensorflow.GraphDef", ["node"], [tf.string], format="text"
+            text, "tensorflow.GraphDef", ["node"], [tf.string], message_format="text"
         )
     except tf.errors.DataLossError:
         return None
@@ -167,7 +167,8 @@ def saved_model_runs(context: Context) -> Tally:
     for tool, source, target in (("pb2txt", binary, text), ("txt2pb", text, binary)):
         context.run(tool, source, "-o", target)
         source.unlink()
-        product, asset = tf.saved_model.load(str(folder)).call(tf.constant([5.0, 7.0]))
+        loaded = tf.saved_model.load(str(folder))
+        product, asset = loaded.call(tf.constant([5.0, 7.0]))
         tally.record(
             target.name, product.numpy().tolist() == [10, 21] and asset.numpy() == b"asset"
         )
