@@ -41,6 +41,11 @@ impl Graph<'_> {
         self.data_input(id, usize::from(self.flow(id) == Flow::Switch))
     }
 
+    /// Where [`Graph::predicate`] comes from, before any identities.
+    pub fn steering_tensor(&self, id: NodeId) -> Option<Tensor> {
+        Some(self.origin(self.predicate(id)?, &mut HashMap::default()))
+    }
+
     /// Each `tf.cond` switches its predicate once, and gives its other Switches one copy of it.
     /// Pruning may have removed either.
     fn count_conditionals(&self, nodes: &[NodeId]) -> usize {

@@ -36,7 +36,7 @@ pub enum Flow {
 }
 
 impl Flow {
-    pub(crate) fn of(op: &str) -> Flow {
+    pub fn of(op: &str) -> Flow {
         match op {
             "Enter" | "RefEnter" => Flow::Enter,
             "Exit" | "RefExit" => Flow::Exit,
@@ -176,11 +176,14 @@ impl<'a> Graph<'a> {
     pub fn outputs(&self, id: NodeId) -> impl Iterator<Item = Tensor> + use<> {
         /// An attr can claim any number.
         const MOST_LISTED: usize = 4096;
-        let count = self.op_definition(id).and_then(|op| {
-            graphdef_ops::output_types(op, self.node(id))
-                .try_fold(0usize, |count, types| Some(count.saturating_add(types?.count())))
-        });
-        (0..count.unwrap_or(1).min(MOST_LISTED) as u32).map(move |port| id.output(port))
+        let count = self.output_count(id).unwrap_or(1).min(MOST_LISTED);
+        (0..count as u32).map(move |port| id.output(port))
+    }
+
+    /// `None` for an unknown op, and if the attrs do not say. The number may be absurd.
+    pub fn output_count(&self, id: NodeId) -> Option<usize> {
+        graphdef_ops::output_types(self.op_definition(id)?, self.node(id))
+            .try_fold(0usize, |count, types| Some(count.saturating_add(types?.count())))
     }
 
     #[inline]

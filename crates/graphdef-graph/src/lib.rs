@@ -39,7 +39,7 @@ pub use library::Library;
 pub use loops::{Loop, LoopSite};
 pub use name::{InputName, nearest_names};
 pub use op_kinds::{
-    is_branching, is_constant, is_placeholder, is_table_initializer, is_variable, is_while,
+    is_branching, is_call, is_constant, is_placeholder, is_table_initializer, is_variable, is_while,
 };
 pub use order::Order;
 pub use reach::NodeSet;

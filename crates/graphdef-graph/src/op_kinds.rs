@@ -24,6 +24,11 @@ pub fn is_branching(op: &str) -> bool {
     matches!(op, "If" | "StatelessIf" | "Case" | "StatelessCase")
 }
 
+/// Whether the op runs the function in its attr `f` once, on its inputs.
+pub fn is_call(op: &str) -> bool {
+    matches!(op, "PartitionedCall" | "StatefulPartitionedCall")
+}
+
 /// Whether the op fills a lookup table.
 pub fn is_table_initializer(op: &str) -> bool {
     op.starts_with("InitializeTable") || op.starts_with("LookupTableImport")

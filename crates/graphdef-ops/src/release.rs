@@ -25,6 +25,16 @@ impl Release {
             Self::V2_22 => "2.22",
         }
     }
+
+    /// The version that a graph's `min_consumer` and `bad_consumers` are held against.
+    pub fn graph_version(self) -> i32 {
+        match self {
+            Self::V1_15 => 134,
+            Self::V2_3 => 440,
+            Self::V2_12 => 1395,
+            Self::V2_22 => 2474,
+        }
+    }
 }
 
 impl fmt::Display for Release {

@@ -1,11 +1,15 @@
 //! One module a tool.
 
 mod graph2events;
+mod graph_check;
 mod graph_ops;
+mod graph_tensors;
 mod pb2txt;
 mod txt2pb;
 
+pub use graph_check::GraphCheck;
 pub use graph_ops::GraphOps;
+pub use graph_tensors::GraphTensors;
 pub use graph2events::Graph2Events;
 pub use pb2txt::Pb2Txt;
 pub use txt2pb::Txt2Pb;

@@ -33,8 +33,8 @@ pub struct Interface {
 impl Interface {
     /// `meta_graph` is what holds the graph, if anything does.
     pub fn of(graph: &Graph, meta_graph: Option<MetaGraphView>) -> Interface {
-        let signatures =
-            meta_graph.map_or_else(Vec::new, |meta_graph| signatures::read(graph, meta_graph));
+        let mut signatures = Signature::all_in(graph, meta_graph.unwrap_or_default());
+        signatures.retain(|signature| !signature.is_for_loader());
         let candidates = inputs::candidates(graph);
         let ends = roles::Ends::of(graph, &candidates);
         let mut outputs = distinct(signatures.iter().flat_map(|signature| &signature.outputs));

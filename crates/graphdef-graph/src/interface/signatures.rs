@@ -28,20 +28,25 @@ pub struct SignatureTensor {
     pub shape: Shape,
 }
 
-pub(super) fn read(graph: &Graph, meta_graph: MetaGraphView) -> Vec<Signature> {
-    // Keys such as `__saved_model_init_op` are for the loader.
-    let public = meta_graph.signatures().filter(|(key, _)| !key.starts_with("__saved_model_"));
-    let mut signatures: Vec<Signature> = public
-        .map(|(key, definition)| Signature {
+impl Signature {
+    /// `serving_default` first, then by key.
+    pub fn all_in(graph: &Graph, meta_graph: MetaGraphView) -> Vec<Signature> {
+        let signatures = meta_graph.signatures().map(|(key, definition)| Signature {
             key: key.to_owned(),
             inputs: tensors(graph, definition.inputs),
             outputs: tensors(graph, definition.outputs),
-        })
-        .collect();
-    signatures.sort_by_cached_key(|signature| {
-        (signature.key != "serving_default", signature.key.clone())
-    });
-    signatures
+        });
+        let mut signatures: Vec<Signature> = signatures.collect();
+        signatures.sort_by_cached_key(|signature| {
+            (signature.key != "serving_default", signature.key.clone())
+        });
+        signatures
+    }
+
+    /// Whether it names an op for the loader to run, as `__saved_model_init_op` does.
+    pub fn is_for_loader(&self) -> bool {
+        self.key.starts_with("__saved_model_")
+    }
 }
 
 fn tensors(graph: &Graph, infos: BTreeMap<String, TensorInfo>) -> Vec<SignatureTensor> {

@@ -49,6 +49,24 @@ impl<'a> MetaGraphView<'a> {
         wire::all_strings(node_list.unwrap_or_default(), 1)
     }
 
+    /// Every string in the collections that may name a node: the items of node lists, and the
+    /// string fields of serialized items such as variables and queue runners.
+    pub fn collected_names(self) -> impl Iterator<Item = &'a str> {
+        let collections = wire::all_bytes(self.0, 4).filter_map(|entry| wire::bytes(entry, 2));
+        collections.flat_map(|collection| {
+            let items =
+                |kind| wire::all_bytes(wire::bytes(collection, kind).unwrap_or_default(), 1);
+            let fields = items(2).flat_map(|item| (1..=6).flat_map(|n| wire::all_bytes(item, n)));
+            items(1).chain(fields).filter_map(|name| str::from_utf8(name).ok())
+        })
+    }
+
+    /// The functions that `tf.saved_model.load` makes callable.
+    pub fn exported_functions(self) -> impl Iterator<Item = &'a str> {
+        let objects = wire::bytes(self.0, 7).unwrap_or_default();
+        wire::all_bytes(objects, 2).map(|entry| wire::string(entry, 1))
+    }
+
     fn info(self) -> &'a [u8] {
         wire::bytes(self.0, 1).unwrap_or_default()
     }

@@ -1,0 +1,246 @@
+use std::io::{self, Write};
+
+use anyhow::Result;
+use graphdef_check::{Endpoint, Needs, Refusal, Tensors};
+use graphdef_graph::{Graph, InputKind, Interface, Tensor};
+use graphdef_infer::Facts;
+use graphdef_proto::Printable;
+use serde::Serialize;
+
+use crate::destination::Destination;
+use crate::input::{Input, Opened};
+use crate::json::{TypeAndShape, write_line};
+use crate::run::{note, report, warning};
+use crate::table::{Table, counted};
+use crate::{Outcome, Tool};
+
+/// Resolve feeds and fetches to tensors, and say whether a session can use them
+#[derive(clap::Parser, Debug)]
+#[command(name = "graph-tensors", version, after_help = AFTER_HELP)]
+pub struct GraphTensors {
+    #[command(flatten)]
+    input: Input,
+
+    /// A tensor to feed: NODE:PORT, or a NODE with one output; repeatable
+    #[arg(long, value_name = "NAME")]
+    feed: Vec<String>,
+
+    /// A tensor to fetch, or a node without outputs to run; repeatable
+    #[arg(long, value_name = "NAME")]
+    fetch: Vec<String>,
+
+    /// One JSON object a line of the report
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    destination: Destination,
+}
+
+const AFTER_HELP: &str = "\
+Without --feed and --fetch, it lists the graph's feeds and likely fetches.
+
+Examples:
+  graph-tensors model.pb
+  graph-tensors model.pb --feed input --fetch logits
+  graph-tensors model.pb --fetch top_k:1 --fetch init_all_tables
+
+Exit codes: 0 every name is usable; 1 a name is unknown or unusable; 2 bad usage, unreadable input
+or a failed write.";
+
+/// One line of the report.
+#[derive(Default, Serialize)]
+struct Row<'t> {
+    /// `feed`, `fetch`, `target`, `needs-feed` or `run-first`.
+    role: &'static str,
+    /// As given, or else as resolved.
+    name: String,
+    tensor: Option<String>,
+    op: Option<&'t str>,
+    #[serde(flatten)]
+    type_and_shape: Option<TypeAndShape>,
+    #[serde(skip)]
+    facts: Option<&'t Facts>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    remark: Option<&'static str>,
+    warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+struct Report<'t> {
+    graph: &'t Graph<'t>,
+    tensors: &'t Tensors<'t, 't>,
+    rows: Vec<Row<'t>>,
+    feeds: Vec<Tensor>,
+    fetches: Vec<Endpoint>,
+}
+
+impl Tool for GraphTensors {
+    fn run(self) -> Result<Outcome> {
+        let opened = self.input.open()?;
+        let selection = opened.select()?;
+        let graph = Graph::new(selection.graph);
+        let tensors = Tensors::new(&graph);
+        let mut report = Report {
+            graph: &graph,
+            tensors: &tensors,
+            rows: Vec::new(),
+            feeds: Vec::new(),
+            fetches: Vec::new(),
+        };
+        let is_listing = self.feed.is_empty() && self.fetch.is_empty();
+        if is_listing {
+            report.list(&Interface::of(&graph, selection.meta_graph));
+        }
+        self.feed.iter().for_each(|name| report.add_feed(name, tensors.feed(name)));
+        self.fetch.iter().for_each(|name| report.add_fetch(name, tensors.fetch(name)));
+        let is_refused = report.rows.iter().any(|row| row.error.is_some());
+        let variables =
+            if is_refused || report.fetches.is_empty() { 0 } else { report.add_needs(is_listing) };
+
+        let mut out = self.destination.open(&[&opened])?;
+        if self.json {
+            report.rows.iter().try_for_each(|row| write_line(&mut out, row))?;
+        } else {
+            report.write_table(&mut out)?;
+        }
+        out.commit()?;
+        report.say_problems(&opened);
+        if variables > 0 {
+            note(format_args!(
+                "{opened}: initialize or restore the {} that the fetches need",
+                counted(variables, "variable")
+            ));
+        } else if report.rows.is_empty() {
+            note(format_args!(
+                "{opened}: found nothing to feed or fetch; graph-ops lists every tensor"
+            ));
+        }
+        Ok(Outcome::findings_if(is_refused))
+    }
+}
+
+impl<'t> Report<'t> {
+    fn list(&mut self, interface: &Interface) {
+        let (graph, tensors) = (self.graph, self.tensors);
+        for input in &interface.inputs {
+            let name = graph.tensor_name(input.tensor).to_string();
+            let Ok(tensor) = tensors.feed(&name) else { continue };
+            let remark = match input.kind {
+                InputKind::Required => None,
+                InputKind::Optional => Some("optional"),
+                InputKind::Queue => Some("optional, else from a queue"),
+                InputKind::Iterator => Some("optional, else from an iterator"),
+            };
+            self.feeds.push(tensor);
+            self.rows.push(Row { remark, ..self.row("feed", Endpoint::Tensor(tensor)) });
+        }
+        for &output in &interface.outputs {
+            let name = graph.tensor_name(output).to_string();
+            if let Ok(fetch) = tensors.fetch(&name) {
+                self.add_fetch(&name, Ok(fetch));
+            }
+        }
+    }
+
+    fn add_feed(&mut self, name: &str, verdict: Result<Tensor, Refusal>) {
+        let cautions = verdict.iter().flat_map(|&tensor| self.tensors.feed_cautions(tensor));
+        let warnings = cautions.map(|caution| caution.to_string()).collect();
+        self.feeds.extend(verdict.iter());
+        self.add("feed", name, verdict.map(Endpoint::Tensor), warnings);
+    }
+
+    fn add_fetch(&mut self, name: &str, verdict: Result<Endpoint, Refusal>) {
+        let (role, cautions) = match verdict {
+            Ok(Endpoint::Tensor(tensor)) => ("fetch", self.tensors.fetch_cautions(tensor)),
+            Ok(Endpoint::Target(_)) => ("target", Vec::new()),
+            Err(_) => ("fetch", Vec::new()),
+        };
+        self.fetches.extend(verdict.iter());
+        self.add(role, name, verdict, cautions.iter().map(ToString::to_string).collect());
+    }
+
+    fn add(
+        &mut self,
+        role: &'static str,
+        name: &str,
+        verdict: Result<Endpoint, Refusal>,
+        warnings: Vec<String>,
+    ) {
+        let row = match verdict {
+            Ok(endpoint) => self.row(role, endpoint),
+            Err(refusal) => Row { role, error: Some(refusal.to_string()), ..Row::default() },
+        };
+        self.rows.push(Row { name: name.to_owned(), warnings, ..row });
+    }
+
+    /// Returns how many variables the fetches need.
+    fn add_needs(&mut self, is_listing: bool) -> usize {
+        let needs = Needs::of(self.graph, &self.feeds, &self.fetches);
+        // No name was refused, so the first rows are the feeds.
+        for (row, feed) in self.rows.iter_mut().zip(&self.feeds) {
+            if needs.unused_feeds.contains(feed) {
+                row.remark =
+                    Some(if is_listing { "not for the likely fetches" } else { "not needed" });
+            }
+        }
+        for tensor in needs.placeholders {
+            self.rows.push(self.row("needs-feed", Endpoint::Tensor(tensor)));
+        }
+        for id in needs.table_initializers {
+            self.rows.push(self.row("run-first", Endpoint::Target(id)));
+        }
+        needs.variables.len()
+    }
+
+    fn row(&self, role: &'static str, endpoint: Endpoint) -> Row<'t> {
+        let (graph, id) = (self.graph, endpoint.node());
+        let row =
+            Row { role, name: graph.name(id).to_owned(), op: Some(graph.op(id)), ..Row::default() };
+        let Endpoint::Tensor(tensor) = endpoint else { return row };
+        let (name, facts) = (graph.tensor_name(tensor).to_string(), self.tensors.facts(tensor));
+        Row {
+            tensor: Some(name.clone()),
+            name,
+            type_and_shape: Some(TypeAndShape::new(facts.dtype, &facts.shape)),
+            facts: Some(facts),
+            ..row
+        }
+    }
+
+    fn write_table(&self, out: &mut impl Write) -> io::Result<()> {
+        let mut table = Table::default();
+        for row in self.rows.iter().filter(|row| row.error.is_none()) {
+            let (dtype, shape) = row
+                .facts
+                .map(|facts| (facts.dtype.to_string(), facts.shape.to_string()))
+                .unwrap_or_default();
+            let (name, remark) = (
+                row.tensor.as_ref().unwrap_or(&row.name),
+                row.remark.map(|text| format!("({text})")),
+            );
+            table.row(&[
+                &row.role,
+                name,
+                &dtype,
+                &shape,
+                &row.op.unwrap_or_default(),
+                &remark.unwrap_or_default(),
+            ]);
+        }
+        table.write(out, "")
+    }
+
+    fn say_problems(&self, opened: &Opened) {
+        for row in &self.rows {
+            let subject = format!("{} {}", row.role, Printable(&row.name));
+            for text in &row.warnings {
+                warning(format_args!("{opened}: {subject}: {}", Printable(text)));
+            }
+            if let Some(text) = &row.error {
+                report(&opened.refusal(format_args!("cannot {subject}: {}", Printable(text))));
+            }
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Whether a graph loads and runs, what it can touch, and what can be fed and fetched.
+//!
+//! Load a graph from bytes, get a node by name, and check it:
+//!
+//! ```
+//! use graphdef_check::{Code, Options, check};
+//! use graphdef_graph::Graph;
+//! use graphdef_io::Model;
+//!
+//! let model = Model::from_bytes("node { name: 'done' op: 'NoOp' input: '^missing' }")?;
+//! let graph = Graph::new(model.select(None)?.graph);
+//! assert_eq!(graph.find("done").map(|node| graph.op(node)), Some("NoOp"));
+//! assert_eq!(graph.find("missing"), None);
+//!
+//! let findings = check(&graph, None, &Options::default());
+//! assert_eq!((findings[0].code, findings[0].node), (Code::UnknownInput, Some("done")));
+//! # Ok::<(), graphdef_io::OpenError>(())
+//! ```
+//!
+//! Load one from a path, and resolve names to tensors that can be fed or fetched, or learn why not:
+//!
+//! ```
+//! use graphdef_check::Tensors;
+//! use graphdef_graph::Graph;
+//! use graphdef_io::Model;
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("model.pbtxt");
+//! std::fs::write(&path, "
+//!     node { name: 'x' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } }
+//!     node { name: 'set' op: 'Unique' input: 'x' attr { key: 'T' value { type: DT_FLOAT } } }")?;
+//! let model = Model::open(&path)?;
+//! let graph = Graph::new(model.select(None)?.graph);
+//! let tensors = Tensors::new(&graph);
+//!
+//! let feeds = tensors.feedable(["x"])?;
+//! assert_eq!(graph.tensor_name(feeds["x"]).to_string(), "x:0");
+//! assert_eq!(tensors.facts(feeds["x"]).dtype.to_string(), "float32");
+//! assert_eq!(tensors.fetchable(["set:0", "set:1"])?.len(), 2);
+//!
+//! let refusal = tensors.fetchable(["set"]).unwrap_err();
+//! assert_eq!(refusal.to_string(), "'set' has several outputs; choose from set:0, set:1");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod code;
+mod effects;
+mod finding;
+mod rules;
+mod tensors;
+
+use std::collections::BTreeSet;
+
+use graphdef_graph::Graph;
+use graphdef_ops::Release;
+use graphdef_proto::MetaGraphView;
+
+pub use code::{Code, Severity};
+pub use finding::Finding;
+pub use tensors::{
+    Caution, Endpoint, NameError, Needs, Refusal, Side, Tensors, nearest_outside_loops, resolve,
+    resolve_tensor,
+};
+
+/// What a graph is held to.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The release that is to load the graph.
+    pub release: Release,
+    /// Op types that are accepted although they are unknown or have effects.
+    pub allowed_ops: BTreeSet<String>,
+    /// The only op types that may occur, such as those that a converter knows.
+    pub listed_ops: Option<BTreeSet<String>>,
+    /// Whether effects, and unknown ops in function bodies, are errors.
+    pub deny_effects: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            release: Release::LATEST,
+            allowed_ops: BTreeSet::new(),
+            listed_ops: None,
+            deny_effects: false,
+        }
+    }
+}
+
+/// Every finding in a graph and its functions, the worst first. `meta_graph` is what holds the
+/// graph, if anything does.
+pub fn check<'a>(
+    graph: &Graph<'a>,
+    meta_graph: Option<MetaGraphView>,
+    options: &Options,
+) -> Vec<Finding<'a>> {
+    let bodies = rules::map_functions(graph, |function| Graph::of_function(graph, function));
+    let mut findings = rules::apply(graph, &bodies, options);
+    findings
+        .extend(meta_graph.into_iter().flat_map(|meta| rules::signatures(graph, meta, options)));
+    findings.extend(effects::find(graph, &bodies, meta_graph, options));
+    finding::arrange(findings)
+}
+
+/// The part of [`check`] that a security gate needs: effects, and ops whose effects are unknown.
+pub fn effects<'a>(
+    graph: &Graph<'a>,
+    meta_graph: Option<MetaGraphView>,
+    options: &Options,
+) -> Vec<Finding<'a>> {
+    let bodies = rules::map_functions(graph, |function| Graph::of_function(graph, function));
+    let mut findings = effects::find(graph, &bodies, meta_graph, options);
+    let scopes = [graph].into_iter().chain(&bodies).filter(|_| options.deny_effects);
+    findings.extend(scopes.flat_map(|scope| rules::op_types(scope, options)));
+    finding::arrange(findings)
+}
+
+/// What an edit must not add: import errors, broken frames and missing functions. There is one
+/// finding for each node at fault, in no particular order. No weights are read.
+pub fn faults<'a>(graph: &Graph<'a>) -> Vec<Finding<'a>> {
+    let bodies = rules::map_functions(graph, |function| Graph::of_function(graph, function));
+    let mut findings = rules::apply(graph, &bodies, &Options::default());
+    findings.retain(|Finding { severity, code, .. }| {
+        *severity == Severity::Error || matches!(code, Code::BrokenFrame | Code::MissingFunction)
+    });
+    findings
+}

@@ -1,0 +1,81 @@
+//! References to functions, calls, and what functions return.
+
+use graphdef_graph::{Graph, NodeId, is_branching, is_call, is_while};
+use graphdef_proto::{ArgView, DataType, FuncView};
+
+use super::edges::fits;
+use super::typing::{Types, Typing, Typings};
+use crate::Code;
+use crate::finding::Findings;
+
+/// A `func` attr may name a function or an op. An empty one is unused.
+pub(super) fn check_reference(graph: &Graph, attr: &str, func: FuncView) -> Option<(Code, String)> {
+    let name = func.name();
+    let is_missing = !name.is_empty() && graph.library().op_definition(name).is_none();
+    is_missing.then(|| {
+        (
+            Code::MissingFunction,
+            format!("attr '{attr}' names '{name}', which is not in the library"),
+        )
+    })
+}
+
+/// Holds a call, a conditional or a loop to the signatures of its functions.
+pub(super) fn check_call(graph: &Graph, id: NodeId, typing: &mut Typing) {
+    let op = graph.op(id);
+    let (Some(inputs), Some(outputs)) = (&typing.inputs, &typing.outputs) else { return };
+    if !(is_call(op) || is_branching(op) || is_while(op)) {
+        return;
+    }
+    for (attr, value) in graph.node(id).attrs().filter(|(name, _)| !name.starts_with('_')) {
+        for function in value.funcs().filter_map(|func| graph.library().find(func.name())) {
+            let signature = function.signature();
+            let skipped = usize::from(is_branching(op));
+            let arguments = difference("argument", signature.inputs(), inputs, skipped);
+            let results =
+                || difference("result", signature.outputs(), outputs, 0).filter(|_| attr != "cond");
+            if let Some(difference) = arguments.or_else(results) {
+                let message = format!("function '{}' {difference}", function.name());
+                typing.faults.push((Code::CallMismatch, message));
+            }
+        }
+    }
+}
+
+fn difference<'a>(
+    noun: &str,
+    declared: impl Iterator<Item = ArgView<'a>>,
+    used: &Types,
+    skipped: usize,
+) -> Option<String> {
+    // A generic signature depends on attrs that the call binds.
+    let fixed = |arg: ArgView| arg.fixed_type().filter(|_| arg.number_attr().is_none());
+    let declared: Vec<DataType> = declared.map(fixed).collect::<Option<_>>()?;
+    let count = used.len().saturating_sub(skipped);
+    if declared.len() != count {
+        return Some(format!("has {} {noun}s, and the node has {count}", declared.len()));
+    }
+    declared.iter().enumerate().find_map(|(position, declared)| {
+        let used = used.get(skipped + position).filter(|&used| !fits(*declared, used))?;
+        Some(format!("has {declared} as {noun} {position}, and the node has {used}"))
+    })
+}
+
+/// The `ret` and `control_ret` of a function body.
+pub(super) fn check_results(findings: &mut Findings, typings: &Typings) {
+    let graph = findings.graph;
+    let Some(function) = graph.function() else { return };
+    for (result, tensor) in function.signature().outputs().zip(graph.returns()) {
+        let (name, declared) = (result.name(), result.fixed_type().unwrap_or_default());
+        let problem = match tensor.and_then(|tensor| typings.tensor(tensor)) {
+            None => "is not tied to a tensor".to_owned(),
+            Some(actual) if fits(actual, declared) || result.is_ref() => continue,
+            Some(actual) => format!("is declared as {declared}, and is {actual}"),
+        };
+        findings.overall(Code::FunctionResult, format!("result '{name}' {problem}"));
+    }
+    for (name, node) in function.control_returns().filter(|(_, node)| graph.find(node).is_none()) {
+        let message = format!("control result '{name}' names '{node}', which is not a node");
+        findings.overall(Code::FunctionResult, message);
+    }
+}

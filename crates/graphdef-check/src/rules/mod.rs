@@ -1,0 +1,131 @@
+//! What TensorFlow's import refuses, and what it lets through to fail later.
+
+mod attrs;
+mod calls;
+mod constants;
+mod device;
+mod edges;
+mod flow;
+mod library;
+mod op_types;
+mod typing;
+
+use foldhash::HashSet;
+use graphdef_graph::{Graph, InputName, Signature};
+use graphdef_infer::{Inference, Mode, infer};
+use graphdef_proto::{FunctionView, MetaGraphView};
+use rayon::prelude::*;
+
+pub(crate) use op_types::op_types;
+
+use crate::finding::Findings;
+use crate::tensors::may_exist;
+use crate::{Code, Finding, Options, Severity};
+use typing::Typings;
+
+/// A smaller graph or library is not worth starting threads for.
+const PARALLEL_NODES: usize = 4096;
+const PARALLEL_LIBRARY_BYTES: usize = 256 << 10;
+
+fn has_large_library(graph: &Graph) -> bool {
+    graph.library().view().bytes().len() >= PARALLEL_LIBRARY_BYTES
+}
+
+pub(crate) fn map_functions<'a, T: Send>(
+    graph: &Graph<'a>,
+    work: impl Fn(FunctionView<'a>) -> T + Sync,
+) -> Vec<T> {
+    let functions = graph.library().functions();
+    if has_large_library(graph) {
+        functions.par_iter().map(|&function| work(function)).collect()
+    } else {
+        functions.iter().map(|&function| work(function)).collect()
+    }
+}
+
+/// Applies every rule to a graph and to the bodies of its functions.
+pub(crate) fn apply<'a>(
+    graph: &Graph<'a>,
+    bodies: &[Graph<'a>],
+    options: &Options,
+) -> Vec<Finding<'a>> {
+    let mut findings = Findings::new(graph, options);
+    versions(&mut findings);
+    library::check(&mut findings, bodies);
+    let infer_shapes =
+        || infer(graph, &graphdef_infer::Options { mode: Mode::Import, ..Default::default() });
+    let (of_nodes, inference) = if graph.len() >= PARALLEL_NODES {
+        rayon::join(|| check_nodes(graph, options), infer_shapes)
+    } else {
+        (check_nodes(graph, options), infer_shapes())
+    };
+    findings.list.extend(of_nodes);
+    shapes(&mut findings, &inference);
+    let check_body = |body| check_nodes(body, options);
+    if has_large_library(graph) {
+        findings.list.par_extend(bodies.par_iter().flat_map_iter(check_body));
+    } else {
+        findings.list.extend(bodies.iter().flat_map(check_body));
+    }
+    findings.list
+}
+
+fn check_nodes<'a>(graph: &Graph<'a>, options: &Options) -> Vec<Finding<'a>> {
+    let mut findings = Findings::new(graph, options);
+    findings.list = op_types(graph, options);
+    let typings = Typings::of(graph, options.release);
+    edges::check(&mut findings, &typings);
+    flow::check(&mut findings);
+    calls::check_results(&mut findings, &typings);
+    findings.list
+}
+
+fn shapes(findings: &mut Findings, inference: &Inference) {
+    // A conflict at a node that has another error is most likely a consequence of that one.
+    let errors = findings.list.iter().filter(|finding| finding.severity == Severity::Error);
+    let faulty: HashSet<&str> = errors
+        .filter(|finding| finding.function.is_none())
+        .filter_map(|finding| finding.node)
+        .collect();
+    let graph = findings.graph;
+    for (id, message) in inference.conflicts().filter(|&(id, _)| !faulty.contains(graph.name(id))) {
+        let is_recorded = message.starts_with("_output_shapes");
+        let code = if is_recorded { Code::OutputShapes } else { Code::ShapeConflict };
+        findings.at(id, code, format!("{}: {message}", graph.op(id)));
+    }
+}
+
+fn versions(findings: &mut Findings) {
+    let (versions, release) = (findings.graph.versions(), findings.options.release);
+    let (own, needed) = (release.graph_version(), versions.min_consumer);
+    let message = if versions.producer < 0 {
+        format!("the producer version is {}", versions.producer)
+    } else if needed > own {
+        format!("needs GraphDef version {needed}, and TensorFlow {release} has {own}")
+    } else if versions.bad_consumers.contains(&own) {
+        format!("rules out GraphDef version {own}, which TensorFlow {release} has")
+    } else {
+        return;
+    };
+    findings.overall(Code::GraphVersion, message);
+}
+
+/// The tensors of a MetaGraph's signatures that its graph lacks.
+pub(crate) fn signatures<'a>(
+    graph: &Graph<'a>,
+    meta_graph: MetaGraphView,
+    options: &Options,
+) -> Vec<Finding<'a>> {
+    let mut findings = Findings::new(graph, options);
+    for signature in Signature::all_in(graph, meta_graph) {
+        for entry in signature.inputs.iter().chain(&signature.outputs) {
+            let is_target = InputName::parse(&entry.name) == InputName::Bare(&entry.name);
+            if !entry.tensor.is_some_and(|tensor| is_target || may_exist(graph, tensor)) {
+                let (key, name) = (&signature.key, &entry.name);
+                let message = format!("signature '{key}' names '{name}', which is not a tensor");
+                findings.overall(Code::BrokenSignature, message);
+            }
+        }
+    }
+    findings.list
+}

@@ -1,0 +1,35 @@
+//! Each rule, on the cases of `rules.txt`.
+
+use std::collections::BTreeSet;
+
+use graphdef_check::{Code, Finding, Options, Severity, check, faults};
+use graphdef_graph::Graph;
+use graphdef_io::Model;
+
+fn label(finding: &Finding) -> String {
+    let is_import_error = finding.code < Code::FunctionConflict;
+    let is_overlooked = is_import_error && finding.severity == Severity::Warning;
+    format!("{}{}", finding.code, if is_overlooked { " in a function" } else { "" })
+}
+
+#[test]
+fn each_case_gets_its_code_and_no_other() {
+    let mut cases = include_str!("rules.txt").split("\n== ");
+    let preamble = cases.next().unwrap();
+    let mut wrong = Vec::new();
+    for case in cases {
+        let (title, lines) = case.split_once('\n').unwrap_or((case, ""));
+        let expected = title.split_once(':').unwrap().0;
+        let model = Model::from_bytes(format!("{preamble}{lines}")).unwrap();
+        let graph = Graph::new(model.select(None).unwrap().graph);
+        let findings = check(&graph, None, &Options::default());
+        let labels: BTreeSet<String> = findings.iter().map(label).collect();
+        if !labels.iter().eq([expected].into_iter().filter(|&code| code != "ok")) {
+            wrong.push(format!("{title}: {findings:?}"));
+        }
+        let stops_an_edit = findings.iter().any(|finding| finding.severity == Severity::Error)
+            || matches!(expected, "broken-frame" | "missing-function");
+        assert_eq!(!faults(&graph).is_empty(), stops_an_edit, "{title}");
+    }
+    assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
+}
