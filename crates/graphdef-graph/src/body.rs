@@ -20,6 +20,7 @@ impl<'a> Graph<'a> {
         let mut body =
             Graph::without_edges(outer.view, outer.library.clone(), nodes, argument_count);
         body.function = Some(function);
+        body.other_fields = outer.other_fields.clone();
         body.versions = outer.versions.clone();
         let outputs = Outputs::of(&body);
         body.resolve_edges(|body, input| outputs.resolve(body, input));

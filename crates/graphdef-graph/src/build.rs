@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use graphdef_proto::wire::{self, Reader, Value};
-use graphdef_proto::{GraphView, LibraryView, NodeView};
+use graphdef_proto::{GraphView, NodeView};
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use rayon::prelude::*;
@@ -21,19 +21,22 @@ impl<'a> Graph<'a> {
     /// Indexes a GraphDef in time linear in its nodes and edges.
     pub fn new(view: GraphView<'a>) -> Self {
         let mut nodes = Vec::new();
-        let (mut library, mut versions) = (LibraryView::default(), GraphView::default());
+        let mut other_fields = Vec::new();
         for field in Reader::new(view.bytes()) {
             match (field.number, field.value) {
-                (GraphView::NODE, Value::Bytes(node)) => {
-                    nodes.push(Node { view: NodeView::new(node), name: "" })
-                }
-                (GraphView::LIBRARY, Value::Bytes(bytes)) => library = LibraryView::new(bytes),
-                (GraphView::VERSIONS, Value::Bytes(_)) => versions = GraphView::new(field.raw),
-                _ => {}
+                (GraphView::NODE, Value::Bytes(node)) => nodes.push(Node { view: NodeView::new(node), name: "" }),
+                _ => other_fields.push(field),
             }
         }
-        let mut graph = Graph::without_edges(view, Arc::new(Library::new(library)), nodes, 0);
-        graph.versions = versions.versions();
+        // A view of that one field spares a second pass over the nodes.
+        let only = |number| {
+            let field = other_fields.iter().find(|field| field.number == number && matches!(field.value, Value::Bytes(_)));
+            GraphView::new(field.map_or(&[], |field| field.raw))
+        };
+        let library = Arc::new(Library::new(only(GraphView::LIBRARY).library()));
+        let mut graph = Graph::without_edges(view, library, nodes, 0);
+        graph.versions = only(GraphView::VERSIONS).versions();
+        graph.other_fields = other_fields.into();
         graph.resolve_edges(Graph::resolve);
         graph
     }
@@ -71,6 +74,7 @@ impl<'a> Graph<'a> {
         let mut op_names = OpNames::default();
         let mut ops = Vec::with_capacity(nodes.len());
         let mut edge_starts = Vec::with_capacity(nodes.len() + 1);
+        let mut has_device = Vec::with_capacity(nodes.len());
         let mut edge_count = 0;
         let mut names =
             Names { table: HashTable::with_capacity(nodes.len()), hasher, duplicates: Vec::new() };
@@ -80,6 +84,7 @@ impl<'a> Graph<'a> {
             for head in chunk.heads {
                 names.insert(&nodes, NodeId(ops.len() as u32), head.name_hash);
                 ops.push(op_ids[head.op.index()]);
+                has_device.push(head.has_device);
                 edge_starts.push(edge_count);
                 edge_count += head.input_count;
             }
@@ -87,12 +92,14 @@ impl<'a> Graph<'a> {
         edge_starts.push(edge_count);
         Graph {
             view,
+            other_fields: Arc::default(),
             function: None,
             library,
             versions: Default::default(),
             nodes,
             names,
             ops,
+            has_device,
             flows: op_names.names.iter().map(|op| Flow::of(op)).collect(),
             op_names: op_names.names,
             edge_starts,
@@ -125,6 +132,7 @@ struct Head {
     name_hash: u64,
     op: OpId,
     input_count: u32,
+    has_device: bool,
 }
 
 /// The heads of a run of nodes, with op numbers that hold within that run only.
@@ -137,16 +145,17 @@ impl<'a> Heads<'a> {
     fn read(nodes: &mut [Node<'a>], hasher: &RandomState) -> Self {
         let mut op_names = OpNames::default();
         let heads = nodes.iter_mut().map(|node| {
-            let (mut op, mut input_count) = (&[][..], 0);
+            let (mut op, mut input_count, mut has_device) = (&[][..], 0, false);
             for field in Reader::new(node.view.bytes()) {
                 match (field.number, field.value) {
                     (NodeView::NAME, Value::Bytes(name)) => node.name = wire::text(name),
                     (NodeView::OP, Value::Bytes(name)) => op = name,
                     (NodeView::INPUT, Value::Bytes(_)) => input_count += 1,
+(NodeView::DEVICE, Value::Bytes([_, ..])) => has_device = true,
                     _ => {}
                 }
             }
-            Head { name_hash: hasher.hash_one(node.name), op: op_names.intern(op), input_count }
+            Head { name_hash: hasher.hash_one(node.name), op: op_names.intern(op), input_count, has_device }
         });
         Heads { heads: heads.collect(), op_names }
     }
@@ -157,6 +166,7 @@ impl<'a> Heads<'a> {
             name_hash: hasher.hash_one(node.name),
             op: op_names.intern(ARGUMENT_OP.as_bytes()),
             input_count: 0,
+has_device: false,
         });
         Heads { heads: heads.collect(), op_names }
     }

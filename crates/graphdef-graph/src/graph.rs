@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use graphdef_proto::types::VersionDef;
+use graphdef_proto::wire::Field;
 use graphdef_proto::{FunctionView, GraphView, NodeView, OpView};
 use rayon::prelude::*;
 
@@ -36,6 +37,7 @@ pub enum Flow {
 }
 
 impl Flow {
+    #[inline]
     pub fn of(op: &str) -> Flow {
         match op {
             "Enter" | "RefEnter" => Flow::Enter,
@@ -59,12 +61,14 @@ pub(crate) struct Node<'a> {
 #[derive(Debug)]
 pub struct Graph<'a> {
     pub(crate) view: GraphView<'a>,
+    pub(crate) other_fields: Arc<[Field<'a>]>,
     pub(crate) function: Option<FunctionView<'a>>,
     pub(crate) library: Arc<Library<'a>>,
     pub(crate) versions: VersionDef,
     pub(crate) nodes: Vec<Node<'a>>,
     pub(crate) names: Names,
     pub(crate) ops: Vec<OpId>,
+    pub(crate) has_device: Vec<bool>,
     pub(crate) op_names: Vec<&'a str>,
     pub(crate) flows: Vec<Flow>,
     /// Node `n` has `edges[edge_starts[n]..edge_starts[n + 1]]`.
@@ -79,6 +83,11 @@ impl<'a> Graph<'a> {
     /// The whole GraphDef, also for a function body.
     pub fn view(&self) -> GraphView<'a> {
         self.view
+    }
+
+    /// The GraphDef's fields other than its nodes.
+    pub fn other_fields(&self) -> &[Field<'a>] {
+        &self.other_fields
     }
 
     pub fn library(&self) -> &Library<'a> {

@@ -16,6 +16,7 @@
 
 mod body;
 mod build;
+mod census;
 mod conditionals;
 mod consumers;
 mod edge;
@@ -29,6 +30,7 @@ mod op_kinds;
 mod order;
 mod reach;
 
+pub use census::{Census, Weight};
 pub use conditionals::Steered;
 pub use consumers::Consumer;
 pub use edge::{Edge, NodeId, Tensor};
@@ -36,7 +38,7 @@ pub use frames::{Frame, FrameFault, FrameId, Frames};
 pub use graph::{Flow, Graph, NodeIds, OpId};
 pub use interface::{Input, InputKind, Interface, Role, Signature, SignatureTensor};
 pub use library::Library;
-pub use loops::{Loop, LoopSite};
+pub use loops::{Loop, LoopSite, holds_loop};
 pub use name::{InputName, nearest_names};
 pub use op_kinds::{
     is_branching, is_call, is_constant, is_placeholder, is_table_initializer, is_variable, is_while,

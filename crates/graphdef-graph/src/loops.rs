@@ -51,10 +51,7 @@ impl<'a> Graph<'a> {
             whiles: HashMap::default(),
             calls: vec![Vec::new(); functions.len() + 1],
         };
-        let has_loop = |function: &FunctionView| {
-            function.nodes().any(|node| is_while(node.op()) || Flow::of(node.op()) == Flow::Enter)
-        };
-        let holders: Vec<bool> = functions.iter().map(has_loop).collect();
+        let holders: Vec<bool> = functions.iter().copied().map(holds_loop).collect();
         let follows_calls = holders.contains(&true);
         finder.search(self, functions.len(), follows_calls);
         for (position, &function) in functions.iter().enumerate().filter(|_| follows_calls) {
@@ -95,6 +92,11 @@ impl<'a> Graph<'a> {
     pub fn is_constant_enter(&self, id: NodeId) -> bool {
         self.node(id).attr("is_constant").and_then(Attr::bool) == Some(true)
     }
+}
+
+/// Whether the function's own nodes include a loop.
+pub fn holds_loop(function: FunctionView) -> bool {
+    function.nodes().any(|node| is_while(node.op()) || Flow::of(node.op()) == Flow::Enter)
 }
 
 struct Finder<'a> {

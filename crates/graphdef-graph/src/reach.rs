@@ -28,6 +28,10 @@ impl NodeSet {
         !std::mem::replace(&mut self.0[id.index()], true)
     }
 
+    pub fn remove(&mut self, id: NodeId) {
+        self.0[id.index()] = false;
+    }
+
     /// In the order of the file.
     pub fn iter(&self) -> impl Iterator<Item = NodeId> + Clone {
         (0..).zip(&self.0).filter(|(_, member)| **member).map(|(index, _)| NodeId(index))

@@ -79,6 +79,11 @@ impl Handle {
         self.components.first().map_or(&NO_FACTS.shape, |(_, shape)| shape)
     }
 
+    /// All that is known of the shape of a variable, or of a list's elements.
+    pub fn element_shape(&self) -> Shape {
+        self.refine(self.first_shape().clone())
+    }
+
     pub(crate) fn after_writing(&self, element: &Shape) -> Handle {
         let written =
             self.written.as_ref().map_or_else(|| element.clone(), |old| old.join(element));

@@ -71,6 +71,9 @@ impl<'a> NodeView<'a> {
     pub const DEVICE: u32 = 4;
     pub const ATTR: u32 = 5;
 
+    /// Goes before a node's name in `_class`.
+    pub const COLOCATION: &'static [u8] = b"loc:@";
+
     #[inline]
     pub fn name(self) -> &'a str {
         wire::string(self.0, Self::NAME)
@@ -106,7 +109,7 @@ impl<'a> NodeView<'a> {
     /// The nodes that `_class` colocates this one with.
     pub fn colocations(self) -> impl Iterator<Item = &'a [u8]> {
         let classes = self.attr("_class").and_then(Attr::list).unwrap_or_default();
-        classes.strings().filter_map(|class| class.strip_prefix(b"loc:@"))
+        classes.strings().filter_map(|class| class.strip_prefix(Self::COLOCATION))
     }
 }
 
@@ -116,14 +119,17 @@ view! {
 }
 
 impl<'a> FunctionView<'a> {
+    pub const SIGNATURE: u32 = 1;
     pub const NODE: u32 = 3;
+    pub const ATTR: u32 = 5;
+    pub const ARG_ATTR: u32 = 7;
 
     pub fn name(self) -> &'a str {
         self.signature().name()
     }
 
     pub fn signature(self) -> OpView<'a> {
-        OpView::new(wire::bytes(self.0, 1).unwrap_or_default())
+        OpView::new(wire::bytes(self.0, Self::SIGNATURE).unwrap_or_default())
     }
 
     #[inline]
@@ -142,16 +148,16 @@ impl<'a> FunctionView<'a> {
     }
 
     pub fn attrs(self) -> impl Iterator<Item = (&'a str, Attr<'a>)> {
-        attrs_in(self.0, 5)
+        attrs_in(self.0, Self::ATTR)
     }
 
     pub fn attr(self, name: &str) -> Option<Attr<'a>> {
-        attr_in(self.0, 5, name)
+        attr_in(self.0, Self::ATTR, name)
     }
 
     /// The attrs of the arguments, each with its argument's position.
     pub fn arg_attrs(self) -> impl Iterator<Item = (u32, &'a str, Attr<'a>)> {
-        wire::all_bytes(self.0, 7).flat_map(|entry| {
+        wire::all_bytes(self.0, Self::ARG_ATTR).flat_map(|entry| {
             let position = wire::varint(entry, 1) as u32;
             let attrs = attrs_in(wire::bytes(entry, 2).unwrap_or_default(), 1);
             attrs.map(move |(name, value)| (position, name, value))

@@ -1,0 +1,132 @@
+//! Counts of what is in a graph. No weights are read, and no sum wraps.
+
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+
+use foldhash::HashMap;
+use graphdef_proto::{Attr, DataType, NodeView, ShapeView, TensorView};
+
+use crate::{Graph, NodeId, is_constant, is_variable};
+
+/// The size of some tensors, as they would be in memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Weight {
+    pub parameters: u128,
+    pub bytes: u128,
+}
+
+impl AddAssign for Weight {
+    fn add_assign(&mut self, other: Weight) {
+        self.parameters = self.parameters.saturating_add(other.parameters);
+        self.bytes = self.bytes.saturating_add(other.bytes);
+    }
+}
+
+impl Weight {
+    /// Of the tensor that a constant holds or a variable declares; zero for any other node, for an
+    /// unknown shape and for a tensor that TensorFlow could not decode.
+    pub fn of(node: NodeView, op: &str) -> Weight {
+        let weight = if is_constant(op) {
+            node.attr("value").and_then(Attr::tensor).and_then(Weight::of_tensor)
+        } else if is_variable(op) {
+            let dtype = node.attr("dtype").and_then(Attr::data_type).unwrap_or_default();
+            node.attr("shape").and_then(Attr::shape).and_then(|shape| Weight::of_shape(shape, dtype))
+        } else {
+            None
+        };
+        weight.unwrap_or_default()
+    }
+
+    fn of_shape(shape: ShapeView, dtype: DataType) -> Option<Weight> {
+        let product = |count: u128, size: i64| Some(count.saturating_mul(size.try_into().ok()?));
+        let parameters = shape.sizes().try_fold(1, product).filter(|_| !shape.unknown_rank())?;
+        Some(Weight { parameters, bytes: parameters.saturating_mul(dtype.width().unwrap_or(0) as u128) })
+    }
+
+    fn of_tensor(tensor: TensorView) -> Option<Weight> {
+        let dtype = Some(tensor.dtype()).filter(|dtype| dtype.is_valid())?;
+        let weight = Weight::of_shape(tensor.shape(), dtype)?;
+        match (dtype.width(), tensor.content().len() as u128) {
+            (None, _) => Some(Weight { bytes: tensor.bytes().len() as u128, ..weight }),
+            (Some(_), stored) => Some(weight).filter(|_| stored == 0 || stored == weight.bytes),
+        }
+    }
+}
+
+/// Counts over the top-level nodes and, where it says so, the function bodies.
+#[derive(Debug, Default)]
+pub struct Census<'a> {
+    pub ops: BTreeMap<&'a str, usize>,
+    pub ops_in_functions: BTreeMap<&'a str, usize>,
+    /// Nodes without a device are not here.
+    pub devices: BTreeMap<&'a str, usize>,
+    pub control_edges: usize,
+    pub constants: Weight,
+    pub constants_in_functions: Weight,
+    pub variables: Weight,
+}
+
+impl<'a> Census<'a> {
+    pub fn of(graph: &Graph<'a>) -> Self {
+        let mut census = Census::default();
+        for chunk in graph.map_chunks(|ids| Census::of_nodes(graph, ids)) {
+            add_counts(&mut census.ops, chunk.ops);
+            add_counts(&mut census.devices, chunk.devices);
+            census.control_edges += chunk.control_edges;
+            census.constants += chunk.constants;
+            census.variables += chunk.variables;
+        }
+        let mut in_functions: HashMap<&str, usize> = HashMap::default();
+        for node in graph.library().functions().iter().flat_map(|function| function.nodes()) {
+            let op = node.op();
+            *in_functions.entry(op).or_default() += 1;
+            if is_constant(op) {
+                census.constants_in_functions += Weight::of(node, op);
+            }
+        }
+        census.ops_in_functions.extend(in_functions);
+        census
+    }
+
+    fn of_nodes(graph: &Graph<'a>, ids: impl Iterator<Item = NodeId>) -> Self {
+        let mut census = Census::default();
+        let mut op_counts: HashMap<_, (&str, usize)> = HashMap::default();
+        let mut devices: HashMap<&str, usize> = HashMap::default();
+        for id in ids {
+            let (node, op) = (graph.node(id), graph.op(id));
+            op_counts.entry(graph.op_id(id)).or_insert((op, 0)).1 += 1;
+            census.control_edges += graph.edges(id).iter().filter(|edge| edge.is_control()).count();
+            if graph.has_device[id.index()] {
+                *devices.entry(node.device()).or_default() += 1;
+            }
+            if is_constant(op) {
+                census.constants += Weight::of(node, op);
+            } else if is_variable(op) {
+                census.variables += Weight::of(node, op);
+            }
+        }
+        census.ops.extend(op_counts.into_values());
+        census.devices.extend(devices);
+        census
+    }
+
+    /// The top-level nodes whose op passes `test`.
+    pub fn count(&self, test: impl Fn(&str) -> bool) -> usize {
+        self.ops.iter().filter(|(op, _)| test(op)).map(|(_, count)| count).sum()
+    }
+
+    /// The commonest op first, and ties in name order.
+    pub fn ranked_ops(&self, with_functions: bool) -> Vec<(&'a str, usize)> {
+        let mut ops = self.ops.clone();
+        if with_functions {
+            add_counts(&mut ops, self.ops_in_functions.clone());
+        }
+        let mut ranked = Vec::from_iter(ops);
+        ranked.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        ranked
+    }
+}
+
+fn add_counts<'a>(total: &mut BTreeMap<&'a str, usize>, more: BTreeMap<&'a str, usize>) {
+    more.into_iter().for_each(|(key, count)| *total.entry(key).or_default() += count);
+}
