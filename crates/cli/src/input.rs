@@ -6,11 +6,13 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use graphdef_io::{Model, OMITTED_ATTRS, OpenError, Progress, Selection};
+use graphdef_io::{Container, Model, OMITTED_ATTRS, OpenError, Progress, Selection};
 use graphdef_proto::Printable;
 
 use crate::progress;
 use crate::run::{NoInput, note, refusal, warning};
+
+const STDIN: &str = "/dev/stdin";
 
 /// One input.
 #[derive(clap::Args, Debug)]
@@ -61,7 +63,7 @@ impl Tags {
         let model = model.with_context(|| Printable(&name).to_string())?;
         let opened = Opened {
             name,
-            path: path.unwrap_or(Path::new("/dev/stdin")).into(),
+            path: path.unwrap_or(Path::new(STDIN)).into(),
             model,
             tags: self.tags.clone(),
         };
@@ -106,15 +108,29 @@ impl Opened {
         if selection.meta_graph.is_some()
             && selection.graph.nodes().any(|node| graphdef_graph::is_variable(node.op()))
         {
-            let place = match self.model.container() {
-                graphdef_io::Container::SavedModel => "variables/",
-                _ => "its checkpoint",
-            };
             note(format_args!(
-                "{self}: this model's weights are in {place}, and are not in the output"
+                "{self}: this model's weights are in {}, and are not in the output",
+                self.place_of_weights()
             ));
         }
         Ok(selection)
+    }
+
+    /// Where the values of the graph's variables are.
+    pub fn place_of_weights(&self) -> &'static str {
+        if self.model.container() == Container::SavedModel {
+            "variables/"
+        } else {
+            "its checkpoint"
+        }
+    }
+
+    /// The arguments that name this graph to another tool.
+    pub fn arguments(&self) -> Vec<String> {
+        let file = (self.path != Path::new(STDIN))
+            .then(|| Path::new(if self.name.starts_with('-') { "." } else { "" }).join(&self.path));
+        let tags = self.tags.iter().map(|tags| format!("--tags={}", tags.join(",")));
+        file.map(|file| file.to_string_lossy().into_owned()).into_iter().chain(tags).collect()
     }
 
     /// Fails if writing this input as a model would pass off a graph without weights as whole.

@@ -5,12 +5,14 @@
 mod attr_text;
 mod conversion;
 mod destination;
+mod editing;
 mod input;
 mod json;
 mod many;
 mod progress;
 mod run;
 mod shape_option;
+mod shell;
 mod table;
 pub mod tools;
 

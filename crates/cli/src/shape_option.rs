@@ -2,7 +2,12 @@
 
 use std::str::FromStr;
 
-use graphdef_proto::Shape;
+use anyhow::Result;
+use graphdef_check::resolve_tensor;
+use graphdef_graph::{Graph, Tensor};
+use graphdef_proto::{Printable, Shape};
+
+use crate::input::Opened;
 
 #[derive(Clone, Debug)]
 pub(crate) struct NamedShape {
@@ -18,4 +23,18 @@ impl FromStr for NamedShape {
             text.rsplit_once('=').ok_or("write NAME=DIMS, as in input=1,224,224,3")?;
         Ok(NamedShape { name: name.into(), shape: dims.parse()? })
     }
+}
+
+/// The tensors that the options name, each with its shape.
+pub(crate) fn input_shapes(
+    opened: &Opened,
+    graph: &Graph,
+    options: &[NamedShape],
+) -> Result<Vec<(Tensor, Shape)>> {
+    let resolved =
+        options.iter().map(|NamedShape { name, shape }| match resolve_tensor(graph, name) {
+            Ok(tensor) => Ok((tensor, shape.clone())),
+            Err(error) => Err(opened.refusal(Printable(&error.to_string()))),
+        });
+    resolved.collect()
 }

@@ -20,6 +20,11 @@ impl Table {
     }
 
     pub fn write(&self, out: &mut impl Write, indent: &str) -> io::Result<()> {
+        out.write_all(self.text(indent).as_bytes())
+    }
+
+    pub fn text(&self, indent: &str) -> String {
+        let mut text = String::new();
         let mut widths = vec![0; self.rows.iter().map(Vec::len).max().unwrap_or(0)];
         for row in &self.rows {
             for (width, cell) in widths.iter_mut().zip(row) {
@@ -29,9 +34,9 @@ impl Table {
         for row in &self.rows {
             let cells = row.iter().zip(&widths).filter(|(_, width)| **width > 0);
             let line: String = cells.map(|(cell, width)| format!("{cell:width$}  ")).collect();
-            writeln!(out, "{indent}{}", line.trim_end())?;
+            text.extend([indent, line.trim_end(), "\n"]);
         }
-        Ok(())
+        text
     }
 }
 

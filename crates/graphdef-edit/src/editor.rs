@@ -49,7 +49,9 @@ pub enum EditError {
 impl EditError {
     pub(crate) fn not_a_placeholder(graph: &Graph, id: NodeId) -> Self {
         let (name, op) = (Printable(graph.name(id)), Printable(graph.op(id)));
-        EditError::Refused(format!("'{name}' is a {op}, not a placeholder; make it one with `graph-cut --from {name}`"))
+        EditError::Refused(format!(
+            "'{name}' is a {op}, not a placeholder; make it one with `graph-cut --from {name}`"
+        ))
     }
 }
 
@@ -67,7 +69,13 @@ pub struct Port {
 }
 
 impl Port {
-    pub(crate) fn new(tensor: String, is_input: bool, dtype: DataType, shape: Shape, remark: Option<String>) -> Self {
+    pub(crate) fn new(
+        tensor: String,
+        is_input: bool,
+        dtype: DataType,
+        shape: Shape,
+        remark: Option<String>,
+    ) -> Self {
         Port { tensor, is_input, dtype, shape, remark }
     }
 }

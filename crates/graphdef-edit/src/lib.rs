@@ -32,5 +32,5 @@ mod writing;
 
 pub use editor::{EditError, Editor, Port};
 pub use edits::Edit;
-pub use loops::{LoopForm, LoopFreePart, largest_loop_free_part};
+pub use loops::{LoopForm, LoopFreePart, choose_loop, largest_loop_free_part};
 pub use viewing::{LARGEST_VIEWED_ATTR, Omitted, for_viewing};

@@ -17,7 +17,8 @@ impl<'i> Opaque<'i> {
         let mut arrays = NodeSet::empty(graph);
         arrays.grow(graph.nodes_with_op(is_array_op), |id| {
             let passes_on = move |consumer: &&graphdef_graph::Consumer| {
-                let is_plumbing = graph.flow(consumer.node) != Flow::Plain || graph.op(consumer.node) == "Identity";
+                let is_plumbing = graph.flow(consumer.node) != Flow::Plain
+                    || graph.op(consumer.node) == "Identity";
                 is_plumbing && consumer.slot == 0 && !graph.edge_of(**consumer).is_control()
             };
             graph.consumers(id).iter().filter(passes_on).map(|consumer| consumer.node)
@@ -27,7 +28,8 @@ impl<'i> Opaque<'i> {
 
     /// Whether the tensor is a TensorArray or a tensor list.
     pub fn is_array(&self, tensor: Tensor) -> bool {
-        self.arrays.contains(tensor.node) || self.inference.tensor(tensor).dtype == DataType::VARIANT
+        self.arrays.contains(tensor.node)
+            || self.inference.tensor(tensor).dtype == DataType::VARIANT
     }
 
     pub fn contains(&self, tensor: Tensor) -> bool {
@@ -37,6 +39,11 @@ impl<'i> Opaque<'i> {
 
 /// Whether the op makes a plain tensor from a TensorArray or a tensor list.
 pub(crate) fn reads_array(op: &str) -> bool {
-    let verb = op.strip_prefix("TensorArray").or_else(|| op.strip_prefix("TensorList")).unwrap_or_default();
-    ["Read", "Gather", "Size", "Concat", "Pack", "Stack", "Length"].iter().any(|reading| verb.starts_with(reading))
+    let verb = op
+        .strip_prefix("TensorArray")
+        .or_else(|| op.strip_prefix("TensorList"))
+        .unwrap_or_default();
+    ["Read", "Gather", "Size", "Concat", "Pack", "Stack", "Length"]
+        .iter()
+        .any(|reading| verb.starts_with(reading))
 }

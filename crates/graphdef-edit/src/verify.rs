@@ -10,7 +10,11 @@ use crate::EditError;
 const SHOWN: usize = 8;
 
 /// Fails if `after` has a fault that `before` lacks. `renamed` gives the new name of an old node.
-pub(crate) fn adds_no_error(before: &Graph, after: &[u8], renamed: impl Fn(&str) -> String) -> Result<(), EditError> {
+pub(crate) fn adds_no_error(
+    before: &Graph,
+    after: &[u8],
+    renamed: impl Fn(&str) -> String,
+) -> Result<(), EditError> {
     let after = Graph::new(GraphView::new(after));
     let mut added = faults(&after);
     // No edit makes up an op, though one may move a custom op out of a function.
@@ -18,7 +22,8 @@ pub(crate) fn adds_no_error(before: &Graph, after: &[u8], renamed: impl Fn(&str)
     if added.is_empty() {
         return Ok(());
     }
-    let old: HashSet<_> = faults(before).iter().map(|finding| identity(finding, &renamed)).collect();
+    let old: HashSet<_> =
+        faults(before).iter().map(|finding| identity(finding, &renamed)).collect();
     added.retain(|finding| !old.contains(&identity(finding, str::to_owned)));
     if added.is_empty() {
         return Ok(());

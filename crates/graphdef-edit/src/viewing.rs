@@ -22,7 +22,11 @@ pub struct Omitted {
 
 /// The graph with the shapes of `inference`, if any. Unless it `keeps_weights`, large attr values
 /// are left out, in function bodies too, and listed as TensorBoard lists them.
-pub fn for_viewing<'a>(graph: &Graph<'a>, inference: Option<&Inference>, keeps_weights: bool) -> (Rope<'a>, Omitted) {
+pub fn for_viewing<'a>(
+    graph: &Graph<'a>,
+    inference: Option<&Inference>,
+    keeps_weights: bool,
+) -> (Rope<'a>, Omitted) {
     let (values, bytes) = (AtomicU64::new(0), AtomicU64::new(0));
     let written = patch_nodes(graph, |id, node| {
         let mut patch = Patch::default();

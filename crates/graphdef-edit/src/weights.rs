@@ -40,15 +40,23 @@ impl<'a> Parked<'a> {
         let light = patch_nodes(&Graph::new(view), |_, node| {
             let mut patch = Patch::default();
             // A tensor that has the field already is parked too, so that no ticket is ever false.
-            let parks = |tensor: &TensorView| tensor.bytes().len() >= PARKED_FROM || wire::varint(tensor.bytes(), TICKET) > 0;
+            let parks = |tensor: &TensorView| {
+                tensor.bytes().len() >= PARKED_FROM || wire::varint(tensor.bytes(), TICKET) > 0
+            };
             if let Some(tensor) = value_of(node).filter(parks) {
                 let mut entries = entries.lock().expect("no holder of the lock panics");
-                entries.extend(wire::all_bytes(node.bytes(), NodeView::ATTR).find(|entry| wire::string(entry, 1) == VALUE));
+                entries.extend(
+                    wire::all_bytes(node.bytes(), NodeView::ATTR)
+                        .find(|entry| wire::string(entry, 1) == VALUE),
+                );
                 patch.set(VALUE, stub(tensor, entries.len()));
             }
             patch
         });
-        (light.to_vec().into(), Parked { entries: entries.into_inner().expect("no holder of the lock panics") })
+        (
+            light.to_vec().into(),
+            Parked { entries: entries.into_inner().expect("no holder of the lock panics") },
+        )
     }
 
     /// `light` with the real tensors back in.
@@ -59,7 +67,9 @@ impl<'a> Parked<'a> {
         patch_nodes(&Graph::new(GraphView::new(light)), |_, node| {
             let mut patch = Patch::default();
             let ticket = value_of(node).map_or(0, |tensor| wire::varint(tensor.bytes(), TICKET));
-            if let Some(entry) = ticket.checked_sub(1).and_then(|position| self.entries.get(position as usize)) {
+            if let Some(entry) =
+                ticket.checked_sub(1).and_then(|position| self.entries.get(position as usize))
+            {
                 patch.restore(VALUE, entry);
             }
             patch

@@ -24,13 +24,17 @@ impl<'a> Graph<'a> {
         let mut other_fields = Vec::new();
         for field in Reader::new(view.bytes()) {
             match (field.number, field.value) {
-                (GraphView::NODE, Value::Bytes(node)) => nodes.push(Node { view: NodeView::new(node), name: "" }),
+                (GraphView::NODE, Value::Bytes(node)) => {
+                    nodes.push(Node { view: NodeView::new(node), name: "" })
+                }
                 _ => other_fields.push(field),
             }
         }
         // A view of that one field spares a second pass over the nodes.
         let only = |number| {
-            let field = other_fields.iter().find(|field| field.number == number && matches!(field.value, Value::Bytes(_)));
+            let field = other_fields
+                .iter()
+                .find(|field| field.number == number && matches!(field.value, Value::Bytes(_)));
             GraphView::new(field.map_or(&[], |field| field.raw))
         };
         let library = Arc::new(Library::new(only(GraphView::LIBRARY).library()));
@@ -151,11 +155,16 @@ impl<'a> Heads<'a> {
                     (NodeView::NAME, Value::Bytes(name)) => node.name = wire::text(name),
                     (NodeView::OP, Value::Bytes(name)) => op = name,
                     (NodeView::INPUT, Value::Bytes(_)) => input_count += 1,
-(NodeView::DEVICE, Value::Bytes([_, ..])) => has_device = true,
+                    (NodeView::DEVICE, Value::Bytes([_, ..])) => has_device = true,
                     _ => {}
                 }
             }
-            Head { name_hash: hasher.hash_one(node.name), op: op_names.intern(op), input_count, has_device }
+            Head {
+                name_hash: hasher.hash_one(node.name),
+                op: op_names.intern(op),
+                input_count,
+                has_device,
+            }
         });
         Heads { heads: heads.collect(), op_names }
     }
@@ -166,7 +175,7 @@ impl<'a> Heads<'a> {
             name_hash: hasher.hash_one(node.name),
             op: op_names.intern(ARGUMENT_OP.as_bytes()),
             input_count: 0,
-has_device: false,
+            has_device: false,
         });
         Heads { heads: heads.collect(), op_names }
     }

@@ -30,7 +30,9 @@ impl Weight {
             node.attr("value").and_then(Attr::tensor).and_then(Weight::of_tensor)
         } else if is_variable(op) {
             let dtype = node.attr("dtype").and_then(Attr::data_type).unwrap_or_default();
-            node.attr("shape").and_then(Attr::shape).and_then(|shape| Weight::of_shape(shape, dtype))
+            node.attr("shape")
+                .and_then(Attr::shape)
+                .and_then(|shape| Weight::of_shape(shape, dtype))
         } else {
             None
         };
@@ -40,10 +42,14 @@ impl Weight {
     fn of_shape(shape: ShapeView, dtype: DataType) -> Option<Weight> {
         let product = |count: u128, size: i64| Some(count.saturating_mul(size.try_into().ok()?));
         let parameters = shape.sizes().try_fold(1, product).filter(|_| !shape.unknown_rank())?;
-        Some(Weight { parameters, bytes: parameters.saturating_mul(dtype.width().unwrap_or(0) as u128) })
+        Some(Weight {
+            parameters,
+            bytes: parameters.saturating_mul(dtype.width().unwrap_or(0) as u128),
+        })
     }
 
-    fn of_tensor(tensor: TensorView) -> Option<Weight> {
+    /// `None` if TensorFlow could not decode it.
+    pub fn of_tensor(tensor: TensorView) -> Option<Weight> {
         let dtype = Some(tensor.dtype()).filter(|dtype| dtype.is_valid())?;
         let weight = Weight::of_shape(tensor.shape(), dtype)?;
         match (dtype.width(), tensor.content().len() as u128) {
@@ -108,6 +114,13 @@ impl<'a> Census<'a> {
         census.ops.extend(op_counts.into_values());
         census.devices.extend(devices);
         census
+    }
+
+    /// Those in functions too.
+    pub fn all_constants(&self) -> Weight {
+        let mut all = self.constants;
+        all += self.constants_in_functions;
+        all
     }
 
     /// The top-level nodes whose op passes `test`.

@@ -119,6 +119,15 @@ impl<'a> Graph<'a> {
         map_ranges(self.len(), |range| work(ids(range)))
     }
 
+    /// Runs two analyses, side by side if the graph is large.
+    pub fn join<A: Send, B: Send>(
+        &self,
+        first: impl FnOnce() -> A + Send,
+        second: impl FnOnce() -> B + Send,
+    ) -> (A, B) {
+        if self.len() <= CHUNK_NODES { (first(), second()) } else { rayon::join(first, second) }
+    }
+
     /// The first node with this name.
     #[inline]
     pub fn find(&self, name: &str) -> Option<NodeId> {

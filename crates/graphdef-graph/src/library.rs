@@ -72,16 +72,22 @@ impl<'a> Library<'a> {
     /// For each function, whether it passes `test` or refers, however indirectly, to one that does.
     pub fn referring_to(&self, test: impl Fn(FunctionView<'a>) -> bool) -> Vec<bool> {
         let mut refers = vec![false; self.functions.len()];
-        let mut pending: Vec<usize> = (0..refers.len()).filter(|&position| test(self.functions[position])).collect();
+        let mut pending: Vec<usize> =
+            (0..refers.len()).filter(|&position| test(self.functions[position])).collect();
         if pending.is_empty() {
             return refers;
         }
         let mut referrers = vec![Vec::new(); refers.len()];
         for (position, function) in self.functions.iter().enumerate() {
-            function.nodes().flat_map(|node| self.callees(node)).for_each(|callee| referrers[callee].push(position));
+            function
+                .nodes()
+                .flat_map(|node| self.callees(node))
+                .for_each(|callee| referrers[callee].push(position));
         }
         for (function, gradient) in self.view.gradients() {
-            if let (Some(function), Some(gradient)) = (self.position(function), self.position(gradient)) {
+            if let (Some(function), Some(gradient)) =
+                (self.position(function), self.position(gradient))
+            {
                 referrers[gradient].push(function);
             }
         }

@@ -18,7 +18,7 @@ const META_GRAPH_DEF: u32 = 9;
 const CHECKSUM_CHUNK_BYTES: usize = 4 << 20;
 
 /// An event file that holds a serialized GraphDef, stamped with seconds since 1970.
-pub fn event_file(mut graph: Rope<'_>, wall_time: f64) -> Rope<'_> {
+pub fn event_file(mut graph: Rope<'_>, wall_time: f64, step: i64) -> Rope<'_> {
     let version = Event {
         wall_time,
         what: Some(event::What::FileVersion("brain.Event:2".into())),
@@ -29,7 +29,7 @@ pub fn event_file(mut graph: Rope<'_>, wall_time: f64) -> Rope<'_> {
     let mut event = Rope::default();
     *event.tail() = version.encode_to_vec();
     put_record(&mut file, &mut event);
-    *event.tail() = Event { wall_time, ..Event::default() }.encode_to_vec();
+    *event.tail() = Event { wall_time, step, ..Event::default() }.encode_to_vec();
     event.put_message(GRAPH_DEF, &mut graph);
     put_record(&mut file, &mut event);
     file

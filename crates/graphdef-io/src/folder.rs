@@ -1,7 +1,8 @@
-//! Finds the model in a folder: a SavedModel, or a log folder with one run.
+//! Folders: a SavedModel's, and TensorBoard's log folders.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use graphdef_proto::Printable;
 use walkdir::WalkDir;
@@ -46,6 +47,25 @@ pub(crate) fn open(folder: &Path) -> Result<Model, OpenError> {
         let candidates = files.iter().filter(|file| may_be_model(file)).map(|file| shown(file));
         Err(OpenError::NoModelInFolder { candidates: candidates.collect() })
     })
+}
+
+/// The path and the step that make a new graph the one that TensorBoard shows for `run`.
+///
+/// At one step its Rust loader shows the last graph and its Python loader the first, so a graph
+/// that joins others needs a later step as well as a later name.
+pub fn next_event_file(run: &Path, wall_time: f64) -> io::Result<(PathBuf, i64)> {
+    let mut latest = None;
+    for entry in fs::read_dir(run)? {
+        if let Some((_, after)) = name_of(&entry?.path()).split_once("tfevents") {
+            let seconds = after.split('.').nth(1).and_then(|seconds| seconds.parse::<u32>().ok());
+            latest = latest.max(Some(i64::from(seconds.unwrap_or(0))));
+        }
+    }
+    let seconds = latest.map_or(0, |latest| latest + 1).max(wall_time as i64);
+    Ok((
+        run.join(format!("events.out.tfevents.{seconds:010}.graph2events")),
+        latest.map_or(0, |_| seconds),
+    ))
 }
 
 fn name_of(file: &Path) -> &str {

@@ -32,6 +32,7 @@ mod text;
 pub use container::{Container, Encoding};
 pub use error::OpenError;
 pub use events::event_file;
+pub use folder::next_event_file;
 pub use look_alike::LookAlike;
 pub use model::Model;
 pub use output::{Output, existing_container};

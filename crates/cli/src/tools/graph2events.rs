@@ -1,16 +1,51 @@
-use anyhow::Result;
-use graphdef_io::{Container, event_file};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use graphdef_edit::{LARGEST_VIEWED_ATTR, for_viewing};
+use graphdef_graph::Graph;
+use graphdef_infer::{Options, infer};
+use graphdef_io::{Container, event_file, next_event_file};
 
 use crate::destination::Destination;
 use crate::input::Input;
-use crate::{Outcome, Tool};
+use crate::run::note;
+use crate::table::{byte_size, counted, grouped};
+use crate::{Outcome, Tool, shell};
+
+const AFTER_HELP: &str = "\
+Examples:
+  graph2events model.pb --logdir logs                     Then: tensorboard --logdir logs
+  graph2events model.pb > events.out.tfevents.model
+
+Exit codes:
+  0  done
+  2  bad usage, unreadable input or a failed write";
 
 /// Write a graph as a TensorBoard event file
 #[derive(clap::Parser, Debug)]
-#[command(name = "graph2events", version)]
+#[command(name = "graph2events", version, after_help = AFTER_HELP)]
 pub struct Graph2Events {
     #[command(flatten)]
     input: Input,
+
+    /// The same as FILE, for scripts written for import_pb_to_tensorboard
+    #[arg(long = "model_path", alias = "model_dir", value_name = "FILE", conflicts_with = "file")]
+    model_path: Option<PathBuf>,
+
+    /// Write a new event file into this folder, and print the command that shows it
+    #[arg(long, visible_alias = "log_dir", value_name = "DIR", conflicts_with = "output")]
+    logdir: Option<PathBuf>,
+
+    /// Keep attr values over 1,024 bytes, which slow the browser down
+    #[arg(long)]
+    keep_weights: bool,
+
+    /// Do not label the edges with inferred shapes
+    #[arg(long)]
+    no_shapes: bool,
 
     #[command(flatten)]
     destination: Destination,
@@ -18,13 +53,54 @@ pub struct Graph2Events {
 
 impl Tool for Graph2Events {
     fn run(self) -> Result<Outcome> {
-        let opened = self.input.open()?;
-        let graph = opened.unwrap()?.graph;
-        self.destination.write_binary(
+        let wall_time = wall_time()?;
+        let opened =
+            self.input.tags.open(self.model_path.as_deref().or(self.input.file.as_deref()))?;
+        let graph = Graph::new(opened.unwrap()?.graph);
+        let inference = (!self.no_shapes).then(|| infer(&graph, &Options::default()));
+        let (viewed, omitted) = for_viewing(&graph, inference.as_ref(), self.keep_weights);
+        let (destination, step) = match &self.logdir {
+            Some(folder) => file_in(folder, wall_time)?,
+            None => (self.destination, 0),
+        };
+        destination.write_binary(
             Container::Events,
-            event_file(graph.bytes().into(), 0.0),
+            event_file(viewed, wall_time, step),
             &opened,
         )?;
+        if omitted.values > 0 {
+            note(format_args!(
+                "{opened}: left out {} over {} bytes ({} in all); --keep-weights keeps them",
+                counted(omitted.values as usize, "attr value"),
+                grouped(LARGEST_VIEWED_ATTR),
+                byte_size(omitted.bytes),
+            ));
+        }
+        if let Some(folder) = &self.logdir {
+            let mut out = Destination { output: None }.open(&[&opened])?;
+            writeln!(
+                out,
+                "{}",
+                shell::command_line(["tensorboard", "--logdir", &folder.to_string_lossy()])
+            )?;
+            out.commit()?;
+        }
         Ok(Outcome::Done)
     }
+}
+
+fn wall_time() -> Result<f64> {
+    match env::var("SOURCE_DATE_EPOCH").ok().filter(|seconds| !seconds.is_empty()) {
+        Some(seconds) => {
+            Ok(seconds.parse::<u64>().context("SOURCE_DATE_EPOCH is not a number of seconds")?
+                as f64)
+        }
+        None => Ok(SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs_f64()),
+    }
+}
+
+fn file_in(folder: &Path, wall_time: f64) -> Result<(Destination, i64)> {
+    let next = fs::create_dir_all(folder).and_then(|()| next_event_file(folder, wall_time));
+    let (path, step) = next.with_context(|| format!("{}: cannot write there", folder.display()))?;
+    Ok((Destination { output: Some(path) }, step))
 }

@@ -2,13 +2,23 @@
 
 mod graph2events;
 mod graph_check;
+mod graph_cut;
+mod graph_diff;
+mod graph_edit;
+mod graph_loops;
 mod graph_ops;
+mod graph_summary;
 mod graph_tensors;
 mod pb2txt;
 mod txt2pb;
 
 pub use graph_check::GraphCheck;
+pub use graph_cut::GraphCut;
+pub use graph_diff::GraphDiff;
+pub use graph_edit::GraphEdit;
+pub use graph_loops::GraphLoops;
 pub use graph_ops::GraphOps;
+pub use graph_summary::GraphSummary;
 pub use graph_tensors::GraphTensors;
 pub use graph2events::Graph2Events;
 pub use pb2txt::Pb2Txt;

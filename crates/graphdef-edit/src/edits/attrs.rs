@@ -13,7 +13,8 @@ use crate::writing::{Patch, patch_nodes};
 pub(super) fn strip_defaults<'a>(graph: &Graph<'a>) -> Rope<'a> {
     patch_nodes(graph, |_, node| {
         let mut patch = Patch::default();
-        let attrs = graphdef_ops::lookup(node.op()).into_iter().flat_map(|op| op.definition().attrs());
+        let attrs =
+            graphdef_ops::lookup(node.op()).into_iter().flat_map(|op| op.definition().attrs());
         for attr in attrs {
             if attr.default_value().is_some_and(|default| node.attr(attr.name()) == Some(default)) {
                 patch.remove(attr.name());
@@ -27,9 +28,12 @@ pub(super) fn strip_defaults<'a>(graph: &Graph<'a>) -> Rope<'a> {
 pub(super) fn add_defaults<'a>(graph: &Graph<'a>) -> Rope<'a> {
     patch_nodes(graph, |id, node| {
         let mut patch = Patch::default();
-        let op = id.and_then(|_| graphdef_ops::lookup(node.op())).filter(|op| op.is_in(Release::LATEST));
+        let op =
+            id.and_then(|_| graphdef_ops::lookup(node.op())).filter(|op| op.is_in(Release::LATEST));
         for attr in op.into_iter().flat_map(|op| op.definition().attrs()) {
-            if let (None | Some(Attr::Empty), Some(default)) = (node.attr(attr.name()), attr.default_bytes()) {
+            if let (None | Some(Attr::Empty), Some(default)) =
+                (node.attr(attr.name()), attr.default_bytes())
+            {
                 patch.set(attr.name(), default);
             }
         }

@@ -41,7 +41,9 @@ impl Editor<'_> {
         for edit in rest {
             bytes = edit.apply(&Graph::new(GraphView::new(&bytes)), &mut self.notes)?;
         }
-        verify::adds_no_error(&original, &bytes, |name| edits.iter().fold(name.to_owned(), |name, edit| edit.renames(name)))?;
+        verify::adds_no_error(&original, &bytes, |name| {
+            edits.iter().fold(name.to_owned(), |name, edit| edit.renames(name))
+        })?;
         self.bytes = Cow::Owned(bytes);
         Ok(())
     }
@@ -52,8 +54,12 @@ impl Edit {
         let written = match self {
             Edit::Prefix(scope) => prefix::prefix(graph, scope),
             Edit::Rename(old, new) => return rename(graph, node_named(graph, old)?, new),
-            Edit::Shape(name, shape) => reshape::set_shape(graph, node_named(graph, name)?, shape, notes)?,
-            Edit::Bind(name, value) => return bind::bind(graph, node_named(graph, name)?, value, notes),
+            Edit::Shape(name, shape) => {
+                reshape::set_shape(graph, node_named(graph, name)?, shape, notes)?
+            }
+            Edit::Bind(name, value) => {
+                return bind::bind(graph, node_named(graph, name)?, value, notes);
+            }
             Edit::StripDefaultAttrs => attrs::strip_defaults(graph),
             Edit::AddDefaultAttrs => attrs::add_defaults(graph),
             Edit::ClearDevices => attrs::clear_devices(graph),

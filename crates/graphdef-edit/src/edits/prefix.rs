@@ -29,7 +29,11 @@ pub(super) fn prefix<'a>(graph: &Graph<'a>, scope: &str) -> Rope<'a> {
     let nodes = rewrite.nodes(|id, patch| {
         let node = graph.node(id);
         prefixer.adjust(node, false, patch);
-        if let Some(frame) = node.attr("frame_name").and_then(Attr::bytes).filter(|name| graph.flow(id) == Flow::Enter && !name.is_empty()) {
+        if let Some(frame) = node
+            .attr("frame_name")
+            .and_then(Attr::bytes)
+            .filter(|name| graph.flow(id) == Flow::Enter && !name.is_empty())
+        {
             patch.set("frame_name", prefixer.prefixed(frame));
         }
     });
@@ -37,23 +41,38 @@ pub(super) fn prefix<'a>(graph: &Graph<'a>, scope: &str) -> Rope<'a> {
 }
 
 /// The attrs of a node that name state, each with that name.
-fn state_names(node: NodeView<'_>, is_in_function: bool) -> impl Iterator<Item = (&'static str, &[u8])> {
+fn state_names(
+    node: NodeView<'_>,
+    is_in_function: bool,
+) -> impl Iterator<Item = (&'static str, &[u8])> {
     // Names in a function get no prefix, so a table that goes by its node's name needs another.
-    let goes_by_node = move || is_in_function && node.attr("use_node_name_sharing").and_then(Attr::bool) == Some(true);
-    STATE_NAMES.into_iter().filter_map(move |attr| match node.attr(attr).and_then(Attr::bytes).unwrap_or_default() {
-        [] if attr == "shared_name" && goes_by_node() => Some((attr, node.name().as_bytes())),
-        [] | ANONYMOUS => None,
-        name => Some((attr, name)),
+    let goes_by_node = move || {
+        is_in_function && node.attr("use_node_name_sharing").and_then(Attr::bool) == Some(true)
+    };
+    STATE_NAMES.into_iter().filter_map(move |attr| {
+        match node.attr(attr).and_then(Attr::bytes).unwrap_or_default() {
+            [] if attr == "shared_name" && goes_by_node() => Some((attr, node.name().as_bytes())),
+            [] | ANONYMOUS => None,
+            name => Some((attr, name)),
+        }
     })
 }
 
 /// Two copies may share a function only if it is the same in both. So those that name state get
 /// new names, and with them all that refer to one.
 fn renamed_functions<'a>(library: &Library<'a>, scope: &str) -> HashMap<&'a str, String> {
-    let names_state = |function: FunctionView| function.nodes().any(|node| state_names(node, true).next().is_some());
+    let names_state = |function: FunctionView| {
+        function.nodes().any(|node| state_names(node, true).next().is_some())
+    };
     let suffix = scope.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
-    let renamed = library.functions().iter().zip(library.referring_to(names_state)).filter(|(_, is_renamed)| *is_renamed);
-    renamed.map(|(function, _)| (function.name(), format!("{}_{suffix}", function.name()))).collect()
+    let renamed = library
+        .functions()
+        .iter()
+        .zip(library.referring_to(names_state))
+        .filter(|(_, is_renamed)| *is_renamed);
+    renamed
+        .map(|(function, _)| (function.name(), format!("{}_{suffix}", function.name())))
+        .collect()
 }
 
 struct Prefixer<'a> {
@@ -86,7 +105,8 @@ impl<'a> Prefixer<'a> {
         for entry in wire::all_bytes(node.bytes(), NodeView::ATTR) {
             let value = wire::bytes(entry, 2).unwrap_or_default();
             if Attr::new(value).funcs().next().is_some() {
-                patch.set(wire::string(entry, 1), self.rename_within(Within::Value, value).to_vec());
+                patch
+                    .set(wire::string(entry, 1), self.rename_within(Within::Value, value).to_vec());
             }
         }
     }
@@ -116,10 +136,14 @@ impl<'a> Prefixer<'a> {
     fn library(&self, library: LibraryView<'a>) -> Rope<'a> {
         map_fields(library.bytes(), |number, entry, out| {
             let mut changed = match number {
-                LibraryView::FUNCTION if self.functions.contains_key(FunctionView::new(entry).name()) => {
+                LibraryView::FUNCTION
+                    if self.functions.contains_key(FunctionView::new(entry).name()) =>
+                {
                     self.function(FunctionView::new(entry))
                 }
-                LibraryView::GRADIENT => map_fields(entry, |number, name, out| self.put_new_name(number, name, out)),
+                LibraryView::GRADIENT => {
+                    map_fields(entry, |number, name, out| self.put_new_name(number, name, out))
+                }
                 LibraryView::REGISTERED_GRADIENT => self.with_new_name(entry),
                 _ => return false,
             };

@@ -10,7 +10,12 @@ use crate::writing::{Patch, Rewrite, map_fields, map_functions, patch_function, 
 
 const RECORDED_SHAPES: &str = "_output_shapes";
 
-pub(super) fn set_shape<'a>(graph: &Graph<'a>, input: NodeId, shape: &Shape, notes: &mut Vec<String>) -> Result<Rope<'a>, EditError> {
+pub(super) fn set_shape<'a>(
+    graph: &Graph<'a>,
+    input: NodeId,
+    shape: &Shape,
+    notes: &mut Vec<String>,
+) -> Result<Rope<'a>, EditError> {
     if !is_placeholder(graph.op(input)) {
         return Err(EditError::not_a_placeholder(graph, input));
     }
@@ -18,7 +23,10 @@ pub(super) fn set_shape<'a>(graph: &Graph<'a>, input: NodeId, shape: &Shape, not
     // What was recorded stays true if the new shape only fills in unknown dimensions.
     let only_narrows = old.dims().is_none_or(|old| {
         old.len() == shape.dims().map_or(usize::MAX, <[Dim]>::len)
-            && old.iter().zip(shape.dims().unwrap_or_default()).all(|(old, new)| old == new || *old == Dim::UNKNOWN)
+            && old
+                .iter()
+                .zip(shape.dims().unwrap_or_default())
+                .all(|(old, new)| old == new || *old == Dim::UNKNOWN)
     });
     let affected = graph.downstream([input]);
     if let (Some([old, ..]), Some([new, ..])) = (old.dims(), shape.dims())
@@ -37,8 +45,11 @@ pub(super) fn set_shape<'a>(graph: &Graph<'a>, input: NodeId, shape: &Shape, not
         }
     });
     let library = graph.library();
-    let called = library.needed_by(affected.iter().filter(|_| !only_narrows).map(|id| graph.node(id)));
-    let is_called = |function: FunctionView| library.position(function.name()).is_some_and(|position| called[position]);
+    let called =
+        library.needed_by(affected.iter().filter(|_| !only_narrows).map(|id| graph.node(id)));
+    let is_called = |function: FunctionView| {
+        library.position(function.name()).is_some_and(|position| called[position])
+    };
     let library = map_functions(library.view(), |function| {
         if is_called(function) { without_shapes(function) } else { function.bytes().into() }
     });
@@ -88,7 +99,11 @@ fn stale_reshapes(graph: &Graph, affected: &NodeSet, batch: i64) -> Vec<String> 
                 source = graph.data_input(source, 0)?.node;
             }
         }
-        let tensor = graph.node(source).attr("value").and_then(Attr::tensor).filter(|_| is_constant(graph.op(source)))?;
+        let tensor = graph
+            .node(source)
+            .attr("value")
+            .and_then(Attr::tensor)
+            .filter(|_| is_constant(graph.op(source)))?;
         let sizes: Vec<i64> = tensor.ints()?.take(16).collect();
         (sizes.first() == Some(&batch) && seen.insert(source)).then(|| {
             let (constant, reshape) = (Printable(graph.name(source)), Printable(graph.name(reshape)));
@@ -100,5 +115,9 @@ fn stale_reshapes(graph: &Graph, affected: &NodeSet, batch: i64) -> Vec<String> 
             )
         })
     };
-    graph.nodes_with_op(|op| op == "Reshape").filter(|&id| affected.contains(id)).filter_map(note_for).collect()
+    graph
+        .nodes_with_op(|op| op == "Reshape")
+        .filter(|&id| affected.contains(id))
+        .filter_map(note_for)
+        .collect()
 }

@@ -27,9 +27,19 @@ pub(super) struct Slot {
     pub is_array: bool,
 }
 
-pub(super) fn one_iteration(graph: &Graph, site: LoopSite, notes: &mut Vec<String>) -> Result<(Vec<u8>, Vec<Port>), EditError> {
+pub(super) fn one_iteration(
+    graph: &Graph,
+    site: LoopSite,
+    notes: &mut Vec<String>,
+) -> Result<(Vec<u8>, Vec<Port>), EditError> {
     let inference = infer(graph, &Options::default());
-    let mut builder = Builder { graph, inference: &inference, opaque: Opaque::of(graph, &inference), slots: Vec::new(), states: 0 };
+    let mut builder = Builder {
+        graph,
+        inference: &inference,
+        opaque: Opaque::of(graph, &inference),
+        slots: Vec::new(),
+        states: 0,
+    };
     let bytes = match site {
         LoopSite::Frame(frame) => builder.of_frame(frame)?,
         LoopSite::While(id) => builder.of_while(id)?,
@@ -47,14 +57,25 @@ struct Builder<'b, 'a> {
 
 impl<'a> Builder<'_, 'a> {
     /// Adds the Placeholder for a value, and returns its slot. State has a `result`, even if none.
-    fn add_slot(&mut self, rewrite: &mut Rewrite, facts: Facts, source: Option<Tensor>, result: Option<Option<Tensor>>) -> &Slot {
-        let shown = |tensor: Option<Tensor>| tensor.map(|tensor| self.graph.tensor_name(tensor).to_string());
+    fn add_slot(
+        &mut self,
+        rewrite: &mut Rewrite,
+        facts: Facts,
+        source: Option<Tensor>,
+        result: Option<Option<Tensor>>,
+    ) -> &Slot {
+        let shown = |tensor: Option<Tensor>| {
+            tensor.map(|tensor| self.graph.tensor_name(tensor).to_string())
+        };
         let name = match result {
             Some(_) => format!("state_{}", self.states),
             None => format!("captured_{}", self.slots.len() - self.states),
         };
         self.states += usize::from(result.is_some());
-        rewrite.add(self.graph.ids().next(), Patch::stand_in(&facts, facts.dtype.is_ref()).named(&name));
+        rewrite.add(
+            self.graph.ids().next(),
+            Patch::stand_in(&facts, facts.dtype.is_ref()).named(&name),
+        );
         let next = result.map(|result| (format!("next_{name}"), shown(result)));
         let is_array = source.is_some_and(|source| self.opaque.is_array(source));
         self.slots.push(Slot { name, facts, source: shown(source), next, is_array });
@@ -64,27 +85,55 @@ impl<'a> Builder<'_, 'a> {
     fn of_frame(&mut self, frame: FrameId) -> Result<Vec<u8>, EditError> {
         let (graph, frames) = (self.graph, self.graph.frames());
         let Some(loop_cond) = frames[frame].loop_cond else {
-            return Err(EditError::Refused(format!("the loop '{}' has no LoopCond", Printable(&frames[frame].name))));
+            return Err(EditError::Refused(format!(
+                "the loop '{}' has no LoopCond",
+                Printable(&frames[frame].name)
+            )));
         };
         let mut rewrite = Rewrite::keeping(graph, members(graph, Some(LoopSite::Frame(frame))));
-        let is_port_name = |name: &str| ["state_", "next_state_", "captured_", "written_", "condition"].iter().any(|port| name.starts_with(port));
+        let is_port_name = |name: &str| {
+            ["state_", "next_state_", "captured_", "written_", "condition"]
+                .iter()
+                .any(|port| name.starts_with(port))
+        };
         if rewrite.kept.iter().any(|id| is_port_name(graph.name(id))) {
             rewrite = rewrite.with_prefix(format!("{SCOPE}/"));
         }
-        let own: Vec<NodeId> = graph.ids().filter(|&id| frames.of_node(id) == Some(frame)).collect();
+        let own: Vec<NodeId> =
+            graph.ids().filter(|&id| frames.of_node(id) == Some(frame)).collect();
         let with_flow = |flow| own.iter().copied().filter(move |&id| graph.flow(id) == flow);
-        let is_own_switch = |id| graph.flow(id) == Flow::Switch && graph.predicate(id) == Some(loop_cond.output(0));
+        let is_own_switch =
+            |id| graph.flow(id) == Flow::Switch && graph.predicate(id) == Some(loop_cond.output(0));
         let consumers = |id| graph.consumers(id).iter().map(|consumer| consumer.node);
 
-        let mut identities: Vec<(NodeId, Vec<Edge>)> = vec![(loop_cond, graph.edges(loop_cond).to_vec())];
+        let mut identities: Vec<(NodeId, Vec<Edge>)> =
+            vec![(loop_cond, graph.edges(loop_cond).to_vec())];
         let mut next_states = Vec::new();
         for merge in with_flow(Flow::Merge) {
-            let (back, forward): (Vec<Edge>, Vec<Edge>) = graph.edges(merge).iter().partition(|&&edge| graph.is_back_edge(edge, merge));
-            let enter = forward.first().and_then(|edge| edge.source()).filter(|&id| graph.flow(id) == Flow::Enter);
-            let (Some(enter), Some(next)) = (enter, back.first().and_then(|edge| edge.source())) else { continue };
-            let exit = consumers(merge).filter(|&id| is_own_switch(id)).flat_map(consumers).find(|&id| graph.flow(id) == Flow::Exit);
-            let facts = Facts { dtype: entry_facts(graph, self.inference, enter).dtype, ..self.inference.tensor(merge.output(0)).clone() };
-            let slot = self.add_slot(&mut rewrite, facts, graph.data_input(enter, 0), Some(exit.map(|exit| exit.output(0))));
+            let (back, forward): (Vec<Edge>, Vec<Edge>) =
+                graph.edges(merge).iter().partition(|&&edge| graph.is_back_edge(edge, merge));
+            let enter = forward
+                .first()
+                .and_then(|edge| edge.source())
+                .filter(|&id| graph.flow(id) == Flow::Enter);
+            let (Some(enter), Some(next)) = (enter, back.first().and_then(|edge| edge.source()))
+            else {
+                continue;
+            };
+            let exit = consumers(merge)
+                .filter(|&id| is_own_switch(id))
+                .flat_map(consumers)
+                .find(|&id| graph.flow(id) == Flow::Exit);
+            let facts = Facts {
+                dtype: entry_facts(graph, self.inference, enter).dtype,
+                ..self.inference.tensor(merge.output(0)).clone()
+            };
+            let slot = self.add_slot(
+                &mut rewrite,
+                facts,
+                graph.data_input(enter, 0),
+                Some(exit.map(|exit| exit.output(0))),
+            );
             next_states.extend(slot.next.clone().map(|(name, _)| (name, next, slot.facts.dtype)));
             replace(&mut rewrite, enter, &slot.name);
             replace(&mut rewrite, merge, &slot.name);
@@ -93,7 +142,11 @@ impl<'a> Builder<'_, 'a> {
         for enter in with_flow(Flow::Enter) {
             if rewrite.kept.contains(enter) {
                 let facts = entry_facts(graph, self.inference, enter);
-                let facts = if graph.op(enter) == "RefEnter" { Facts { dtype: facts.dtype.to_ref(), ..facts } } else { facts };
+                let facts = if graph.op(enter) == "RefEnter" {
+                    Facts { dtype: facts.dtype.to_ref(), ..facts }
+                } else {
+                    facts
+                };
                 let slot = self.add_slot(&mut rewrite, facts, graph.data_input(enter, 0), None);
                 replace(&mut rewrite, enter, &slot.name);
             }
@@ -105,27 +158,55 @@ impl<'a> Builder<'_, 'a> {
         }
         for (id, edges) in identities {
             let inputs = edges.into_iter().filter_map(|edge| rewrite.input(edge));
-            rewrite.patch(id, Patch::forwarding(graph.op(id), self.inference.tensor(id.output(0)).dtype).with_inputs(inputs));
+            rewrite.patch(
+                id,
+                Patch::forwarding(graph.op(id), self.inference.tensor(id.output(0)).dtype)
+                    .with_inputs(inputs),
+            );
         }
-        for (name, source, dtype) in next_states.into_iter().chain([("condition".to_owned(), loop_cond, DataType::BOOL)]) {
-            rewrite.add(None, Patch::identity(dtype).named(name).with_inputs(rewrite.input(source.output(0).into())));
+        for (name, source, dtype) in
+            next_states.into_iter().chain([("condition".to_owned(), loop_cond, DataType::BOOL)])
+        {
+            rewrite.add(
+                None,
+                Patch::identity(dtype)
+                    .named(name)
+                    .with_inputs(rewrite.input(source.output(0).into())),
+            );
         }
         Ok(rewrite.write().to_vec())
     }
 
     fn of_while(&mut self, id: NodeId) -> Result<Vec<u8>, EditError> {
         let graph = self.graph;
-        let unfit = || EditError::Refused(format!("the functions of '{}' are missing, generic or broken; graph-check says more", Printable(graph.name(id))));
-        let [cond, body] = ["cond", "body"].map(|attr| graph.function_attr(id, attr).map(|function| Graph::of_function(graph, function)));
+        let unfit = || {
+            EditError::Refused(format!(
+                "the functions of '{}' are missing, generic or broken; graph-check says more",
+                Printable(graph.name(id))
+            ))
+        };
+        let [cond, body] = ["cond", "body"].map(|attr| {
+            graph.function_attr(id, attr).map(|function| Graph::of_function(graph, function))
+        });
         let (cond, body) = cond.zip(body).ok_or_else(unfit)?;
         let mut rewrite = Rewrite::keeping(graph, NodeSet::empty(graph));
-        for ((port, source), is_unchanged) in (0..).zip(graph.data_inputs(id)).zip(body.unchanged_arguments()) {
+        for ((port, source), is_unchanged) in
+            (0..).zip(graph.data_inputs(id)).zip(body.unchanged_arguments())
+        {
             let facts = self.inference.tensor(id.output(port)).clone();
-            self.add_slot(&mut rewrite, facts, source, (!is_unchanged).then_some(Some(id.output(port))));
+            self.add_slot(
+                &mut rewrite,
+                facts,
+                source,
+                (!is_unchanged).then_some(Some(id.output(port))),
+            );
         }
-        let arguments: Vec<(String, DataType)> = self.slots.iter().map(|slot| (slot.name.clone(), slot.facts.dtype)).collect();
-        let mut cond_nodes = inlined(&cond, &format!("{SCOPE}/cond"), arguments.clone(), None).ok_or_else(unfit)?;
-        let mut body_nodes = inlined(&body, &format!("{SCOPE}/body"), arguments, None).ok_or_else(unfit)?;
+        let arguments: Vec<(String, DataType)> =
+            self.slots.iter().map(|slot| (slot.name.clone(), slot.facts.dtype)).collect();
+        let mut cond_nodes =
+            inlined(&cond, &format!("{SCOPE}/cond"), arguments.clone(), None).ok_or_else(unfit)?;
+        let mut body_nodes =
+            inlined(&body, &format!("{SCOPE}/body"), arguments, None).ok_or_else(unfit)?;
         let mut nodes = rewrite.nodes(|_, _| {});
         nodes.append(&mut cond_nodes.nodes);
         nodes.append(&mut body_nodes.nodes);
@@ -138,8 +219,15 @@ impl<'a> Builder<'_, 'a> {
                 ends.add(None, Patch::identity(slot.facts.dtype).named(name).with_inputs(inputs));
             }
         }
-        let result_type = cond.function().and_then(|function| function.signature().outputs().next()?.fixed_type());
-        ends.add(None, Patch::identity(result_type.ok_or_else(unfit)?).named("condition").with_inputs(cond_nodes.outputs));
+        let result_type = cond
+            .function()
+            .and_then(|function| function.signature().outputs().next()?.fixed_type());
+        ends.add(
+            None,
+            Patch::identity(result_type.ok_or_else(unfit)?)
+                .named("condition")
+                .with_inputs(cond_nodes.outputs),
+        );
         nodes.append(&mut ends.nodes(|_, _| {}));
         Ok(rewrite.complete(nodes, graph.library().view().bytes().into()).to_vec())
     }
@@ -155,13 +243,32 @@ fn replace(rewrite: &mut Rewrite, id: NodeId, name: &str) {
 impl Slot {
     /// The ports of this slot: its input and, for state, its next value.
     pub fn ports(&self) -> Vec<Port> {
-        let port = |name: &str, is_input, origin| Port::new(format!("{name}:0"), is_input, self.facts.dtype, self.facts.shape.clone(), origin);
-        let next = self.next.as_ref().map(|(name, result)| port(name, false, result.as_ref().map(|result| format!("ends as {result}"))));
+        let port = |name: &str, is_input, origin| {
+            Port::new(
+                format!("{name}:0"),
+                is_input,
+                self.facts.dtype,
+                self.facts.shape.clone(),
+                origin,
+            )
+        };
+        let next = self.next.as_ref().map(|(name, result)| {
+            port(name, false, result.as_ref().map(|result| format!("ends as {result}")))
+        });
         let verb = if next.is_some() { "starts as" } else { "is" };
-        [port(&self.name, true, self.source.as_ref().map(|source| format!("{verb} {source}")))].into_iter().chain(next).collect()
+        [port(&self.name, true, self.source.as_ref().map(|source| format!("{verb} {source}")))]
+            .into_iter()
+            .chain(next)
+            .collect()
     }
 }
 
 pub(super) fn condition_port() -> Port {
-    Port::new("condition:0".into(), false, DataType::BOOL, Shape::scalar(), Some("whether to run this iteration".into()))
+    Port::new(
+        "condition:0".into(),
+        false,
+        DataType::BOOL,
+        Shape::scalar(),
+        Some("whether to run this iteration".into()),
+    )
 }

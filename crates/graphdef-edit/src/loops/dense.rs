@@ -11,10 +11,20 @@ use crate::Port;
 use crate::writing::{Patch, Rewrite, values};
 
 /// The finished iteration, without the nodes that its outputs do not need, and its ports.
-pub(super) fn with_dense_arrays(bytes: &[u8], slots: Vec<Slot>, notes: &mut Vec<String>) -> (Vec<u8>, Vec<Port>) {
+pub(super) fn with_dense_arrays(
+    bytes: &[u8],
+    slots: Vec<Slot>,
+    notes: &mut Vec<String>,
+) -> (Vec<u8>, Vec<Port>) {
     let graph = Graph::new(GraphView::new(bytes));
-    let mut converter = Converter { graph: &graph, rewrite: Rewrite::keeping_all(&graph), ports: vec![condition_port()], written: 0 };
-    let (flows, handles): (Vec<Slot>, Vec<Slot>) = slots.into_iter().partition(|slot| slot.is_array && slot.facts.dtype == DataType::FLOAT);
+    let mut converter = Converter {
+        graph: &graph,
+        rewrite: Rewrite::keeping_all(&graph),
+        ports: vec![condition_port()],
+        written: 0,
+    };
+    let (flows, handles): (Vec<Slot>, Vec<Slot>) =
+        slots.into_iter().partition(|slot| slot.is_array && slot.facts.dtype == DataType::FLOAT);
     let mut unconverted = Vec::new();
     for slot in handles {
         let is_handle = slot.is_array || slot.facts.dtype == DataType::RESOURCE;
@@ -29,12 +39,16 @@ pub(super) fn with_dense_arrays(bytes: &[u8], slots: Vec<Slot>, notes: &mut Vec<
     }
     if !unconverted.is_empty() {
         let names: Vec<&str> = unconverted.iter().map(|slot| slot.name.as_str()).collect();
-        notes.push(format!("Session.run cannot feed the handles {}; connect them with input_map", names.join(", ")));
+        notes.push(format!(
+            "Session.run cannot feed the handles {}; connect them with input_map",
+            names.join(", ")
+        ));
     }
 
     let converted = converter.rewrite.write().to_vec();
     let graph = Graph::new(GraphView::new(&converted));
-    let kept = graph.upstream(converter.ports.iter().filter_map(|port| graph.resolve(&port.tensor).source()));
+    let kept = graph
+        .upstream(converter.ports.iter().filter_map(|port| graph.resolve(&port.tensor).source()));
     converter.ports.sort_by_key(|port| !port.is_input);
     (Rewrite::keeping(&graph, kept).write_pruned().to_vec(), converter.ports)
 }
@@ -54,7 +68,14 @@ struct Uses {
 }
 
 fn is_read(op: &str) -> bool {
-    matches!(op, "TensorArrayReadV3" | "TensorArrayReadV2" | "TensorListGetItem" | "ReadVariableOp" | "ResourceGather")
+    matches!(
+        op,
+        "TensorArrayReadV3"
+            | "TensorArrayReadV2"
+            | "TensorListGetItem"
+            | "ReadVariableOp"
+            | "ResourceGather"
+    )
 }
 
 fn is_write(op: &str) -> bool {
@@ -64,7 +85,13 @@ fn is_write(op: &str) -> bool {
 impl Converter<'_, '_> {
     fn uses(&self, source: NodeId) -> Uses {
         let graph = self.graph;
-        let readers = |id| graph.consumers(id).iter().filter(|&&consumer| !graph.edge_of(consumer).is_control()).map(|consumer| consumer.node);
+        let readers = |id| {
+            graph
+                .consumers(id)
+                .iter()
+                .filter(|&&consumer| !graph.edge_of(consumer).is_control())
+                .map(|consumer| consumer.node)
+        };
         let mut relays = NodeSet::empty(graph);
         relays.grow([source], |id| readers(id).filter(|&id| graph.op(id) == "Identity"));
         let users = relays.iter().flat_map(readers).filter(|&id| !relays.contains(id)).collect();
@@ -79,25 +106,36 @@ impl Converter<'_, '_> {
         match uses.users[..] {
             [] => Some(()),
             [write] if is_write(graph.op(write)) => self.expose_write(slot, write),
-            ref reads if slot.next.is_none() && reads.iter().all(|&id| is_read(graph.op(id))) => self.feed_reads(slot, placeholder, &uses),
+            ref reads if slot.next.is_none() && reads.iter().all(|&id| is_read(graph.op(id))) => {
+                self.feed_reads(slot, placeholder, &uses)
+            }
             _ => None,
         }
     }
 
     fn element_type(&self, user: NodeId) -> Option<DataType> {
-        ["dtype", "element_dtype", "T"].into_iter().find_map(|attr| self.graph.node(user).attr(attr).and_then(Attr::data_type))
+        ["dtype", "element_dtype", "T"]
+            .into_iter()
+            .find_map(|attr| self.graph.node(user).attr(attr).and_then(Attr::data_type))
     }
 
     /// A node's data inputs at `slots`, and its control inputs.
     fn inputs(&self, id: NodeId, slots: std::ops::Range<usize>) -> Vec<String> {
-        let edges = self.graph.edges(id).iter().enumerate().filter(|(slot, edge)| slots.contains(slot) || edge.is_control());
+        let edges = self
+            .graph
+            .edges(id)
+            .iter()
+            .enumerate()
+            .filter(|(slot, edge)| slots.contains(slot) || edge.is_control());
         edges.filter_map(|(_, &edge)| self.rewrite.input(edge)).collect()
     }
 
     fn feed_reads(&mut self, slot: &Slot, placeholder: NodeId, uses: &Uses) -> Option<()> {
         let graph = self.graph;
         let dtype = self.element_type(uses.users[0])?;
-        let batches = |&id: &NodeId| graph.node(id).attr("batch_dims").and_then(Attr::int).is_some_and(|dims| dims != 0);
+        let batches = |&id: &NodeId| {
+            graph.node(id).attr("batch_dims").and_then(Attr::int).is_some_and(|dims| dims != 0)
+        };
         if uses.users.iter().any(batches) {
             return None;
         }
@@ -110,10 +148,17 @@ impl Converter<'_, '_> {
             self.rewrite.patch(relay, Patch::identity(dtype));
         }
         for &read in &uses.users {
-            let index_type = graph.node(read).attr("Tindices").and_then(Attr::data_type).unwrap_or(DataType::INT32);
+            let index_type = graph
+                .node(read)
+                .attr("Tindices")
+                .and_then(Attr::data_type)
+                .unwrap_or(DataType::INT32);
             let patch = match graph.op(read) {
                 "ReadVariableOp" => Patch::identity(dtype),
-                _ => Patch::to_op("Gather").with("Tparams", values::dtype(dtype)).with("Tindices", values::dtype(index_type)).with_inputs(self.inputs(read, 0..2)),
+                _ => Patch::to_op("Gather")
+                    .with("Tparams", values::dtype(dtype))
+                    .with("Tindices", values::dtype(index_type))
+                    .with_inputs(self.inputs(read, 0..2)),
             };
             self.rewrite.patch(read, patch);
         }
@@ -131,13 +176,31 @@ impl Converter<'_, '_> {
         let name = format!("written_{}", self.written);
         self.written += 1;
         self.rewrite.patch(write, Patch::identity(dtype).with_inputs(self.inputs(write, 2..3)));
-        let target = slot.next.as_ref().and_then(|(_, result)| result.as_ref()).or(slot.source.as_ref());
+        let target =
+            slot.next.as_ref().and_then(|(_, result)| result.as_ref()).or(slot.source.as_ref());
         let outputs = [
-            (name.clone(), write.output(0), dtype, element_shape(slot), target.map(|array| format!("is an element of {array}"))),
-            (format!("{name}_index"), index, DataType::INT32, Shape::scalar(), Some("is that element's position".into())),
+            (
+                name.clone(),
+                write.output(0),
+                dtype,
+                element_shape(slot),
+                target.map(|array| format!("is an element of {array}")),
+            ),
+            (
+                format!("{name}_index"),
+                index,
+                DataType::INT32,
+                Shape::scalar(),
+                Some("is that element's position".into()),
+            ),
         ];
         for (name, source, dtype, shape, origin) in outputs {
-            self.rewrite.add(None, Patch::identity(dtype).named(&name).with_inputs(self.rewrite.input(Edge::from(source))));
+            self.rewrite.add(
+                None,
+                Patch::identity(dtype)
+                    .named(&name)
+                    .with_inputs(self.rewrite.input(Edge::from(source))),
+            );
             self.ports.push(Port::new(format!("{name}:0"), false, dtype, shape, origin));
         }
         Some(())

@@ -1,12 +1,14 @@
 //! The loops of a graph as a graph of their own.
 
 use foldhash::HashMap;
-use graphdef_graph::{Flow, Graph, LoopSite, NodeId, NodeSet, Tensor, is_constant, is_variable, is_while};
+use graphdef_graph::{
+    Flow, Graph, LoopSite, NodeId, NodeSet, Tensor, is_constant, is_variable, is_while,
+};
 use graphdef_infer::{Facts, Inference, Options, infer};
 use graphdef_proto::Attr;
 
-use crate::opaque::{Opaque, reads_array};
 use crate::boundary::{input_type, table_initializers};
+use crate::opaque::{Opaque, reads_array};
 use crate::writing::{Patch, Rewrite};
 
 /// The nodes of the loop at `site` or, without one, of all loops.
@@ -17,12 +19,20 @@ pub(super) fn members(graph: &Graph, site: Option<LoopSite>) -> NodeSet {
         let is_nested = frames[frame].parent.is_some_and(|parent| is_chosen[parent.index()]);
         is_chosen[frame.index()] |= is_nested || site == Some(LoopSite::Frame(frame));
     }
-    let framed = graph.ids().filter(|&id| frames.of_node(id).is_some_and(|frame| is_chosen[frame.index()]));
-    let whiles = graph.nodes_with_op(is_while).filter(|&id| site.is_none_or(|site| site == LoopSite::While(id)));
+    let framed =
+        graph.ids().filter(|&id| frames.of_node(id).is_some_and(|frame| is_chosen[frame.index()]));
+    let whiles = graph
+        .nodes_with_op(is_while)
+        .filter(|&id| site.is_none_or(|site| site == LoopSite::While(id)));
     NodeSet::of(graph, framed.chain(whiles))
 }
 
-pub(super) fn loops(graph: &Graph, site: Option<LoopSite>, runnable: bool, notes: &mut Vec<String>) -> Vec<u8> {
+pub(super) fn loops(
+    graph: &Graph,
+    site: Option<LoopSite>,
+    runnable: bool,
+    notes: &mut Vec<String>,
+) -> Vec<u8> {
     let members = members(graph, site);
     if site.is_none() {
         notes.extend(about_other_loops(graph, members.iter().next().is_none()));
@@ -32,8 +42,15 @@ pub(super) fn loops(graph: &Graph, site: Option<LoopSite>, runnable: bool, notes
     }
     let inference = infer(graph, &Options::default());
     let frames = graph.frames();
-    let is_outermost = |id| frames.of_node(id).is_some_and(|frame| site.map_or(frames[frame].parent.is_none(), |site| site == LoopSite::Frame(frame)));
-    let entries = NodeSet::of(graph, members.iter().filter(|&id| graph.flow(id) == Flow::Enter && is_outermost(id)));
+    let is_outermost = |id| {
+        frames.of_node(id).is_some_and(|frame| {
+            site.map_or(frames[frame].parent.is_none(), |site| site == LoopSite::Frame(frame))
+        })
+    };
+    let entries = NodeSet::of(
+        graph,
+        members.iter().filter(|&id| graph.flow(id) == Flow::Enter && is_outermost(id)),
+    );
     let mut rewrite = Rewrite::keeping(graph, members);
     let opaque = runnable.then(|| Opaque::of(graph, &inference));
     if let Some(opaque) = &opaque {
@@ -46,18 +63,28 @@ pub(super) fn loops(graph: &Graph, site: Option<LoopSite>, runnable: bool, notes
     by_need.sort_by_key(|&id| graph.op(id) != "RefEnter");
     for id in by_need {
         if entries.contains(id) && !runnable {
-            rewrite.patch(id, Patch::stand_in(&entry_facts(graph, &inference, id), graph.op(id) == "RefEnter"));
+            rewrite.patch(
+                id,
+                Patch::stand_in(&entry_facts(graph, &inference, id), graph.op(id) == "RefEnter"),
+            );
             continue;
         }
-        for (slot, tensor) in graph.data_inputs(id).enumerate().filter_map(|(slot, tensor)| Some((slot, tensor?))) {
+        for (slot, tensor) in
+            graph.data_inputs(id).enumerate().filter_map(|(slot, tensor)| Some((slot, tensor?)))
+        {
             // Even a loop that follows another one is to run alone.
-            let is_cut = entries.contains(id) && opaque.as_ref().is_some_and(|opaque| !opaque.contains(tensor));
+            let is_cut = entries.contains(id)
+                && opaque.as_ref().is_some_and(|opaque| !opaque.contains(tensor));
             if rewrite.kept.contains(tensor.node) && !is_cut {
                 continue;
             }
             let name = stand_ins.entry(tensor).or_insert_with(|| {
                 let dtype = input_type(graph, &inference, id, slot, tensor);
-                rewrite.stand_in(tensor, &Facts { dtype, ..inference.tensor(tensor).clone() }, graph.op(id) == "RefEnter")
+                rewrite.stand_in(
+                    tensor,
+                    &Facts { dtype, ..inference.tensor(tensor).clone() },
+                    graph.op(id) == "RefEnter",
+                )
             });
             if is_cut {
                 rewrite.patch(id, Patch::default().with_inputs([name.clone()]));
@@ -78,27 +105,49 @@ pub(super) fn entry_facts(graph: &Graph, inference: &Inference, enter: NodeId) -
 
 /// Adds the nodes that make the loops' arrays, variables and tables, and those that turn their
 /// arrays into results. No Placeholder could stand for these.
-fn keep_what_cannot_be_fed(graph: &Graph, opaque: &Opaque, kept: &mut NodeSet, notes: &mut Vec<String>) {
+fn keep_what_cannot_be_fed(
+    graph: &Graph,
+    opaque: &Opaque,
+    kept: &mut NodeSet,
+    notes: &mut Vec<String>,
+) {
     let loop_nodes = kept.clone();
     let from_loop = |tensor: Tensor| {
-        let passed_on = graph.data_input(tensor.node, 0).filter(|_| graph.op(tensor.node) == "Identity");
+        let passed_on =
+            graph.data_input(tensor.node, 0).filter(|_| graph.op(tensor.node) == "Identity");
         loop_nodes.contains(passed_on.unwrap_or(tensor).node)
     };
-    let readers = graph.nodes_with_op(reads_array).filter(|&id| graph.data_inputs(id).flatten().any(|tensor| opaque.is_array(tensor) && from_loop(tensor)));
+    let readers = graph.nodes_with_op(reads_array).filter(|&id| {
+        graph.data_inputs(id).flatten().any(|tensor| opaque.is_array(tensor) && from_loop(tensor))
+    });
     let makers = |id: NodeId| {
         let is_helper = !loop_nodes.contains(id);
         let is_needed = move |tensor: &Tensor| {
             let op = graph.op(tensor.node);
-            opaque.contains(*tensor) || (is_helper && (is_constant(op) || op == "Range" || op.starts_with("TensorArraySize")))
+            opaque.contains(*tensor)
+                || (is_helper
+                    && (is_constant(op) || op == "Range" || op.starts_with("TensorArraySize")))
         };
         // What an enclosing loop hands in cannot come along without that loop.
         let is_reachable = |tensor: &Tensor| graph.frames().of_node(tensor.node).is_none();
-        graph.data_inputs(id).flatten().filter(is_needed).filter(is_reachable).map(|tensor| tensor.node)
+        graph
+            .data_inputs(id)
+            .flatten()
+            .filter(is_needed)
+            .filter(is_reachable)
+            .map(|tensor| tensor.node)
     };
-    kept.grow(loop_nodes.iter().flat_map(makers).chain(readers.filter(|&id| graph.frames().of_node(id).is_none())), makers);
+    kept.grow(
+        loop_nodes
+            .iter()
+            .flat_map(makers)
+            .chain(readers.filter(|&id| graph.frames().of_node(id).is_none())),
+        makers,
+    );
     let initializers = table_initializers(graph, kept);
     kept.grow(initializers, |id| graph.sources(id));
-    let variables = kept.iter().filter(|&id| is_variable(graph.op(id)) || graph.op(id) == "RefEnter").count();
+    let variables =
+        kept.iter().filter(|&id| is_variable(graph.op(id)) || graph.op(id) == "RefEnter").count();
     if variables > 0 {
         notes.push("the loops use variables, which must be given their values before a run".into());
     }
@@ -106,12 +155,20 @@ fn keep_what_cannot_be_fed(graph: &Graph, opaque: &Opaque, kept: &mut NodeSet, n
 
 fn about_other_loops(graph: &Graph, has_none: bool) -> Option<String> {
     let has_functions = !graph.library().functions().is_empty();
-    let in_functions = if has_functions { graph.loops().iter().filter(|found| found.function.is_some()).count() } else { 0 };
+    let in_functions = if has_functions {
+        graph.loops().iter().filter(|found| found.function.is_some()).count()
+    } else {
+        0
+    };
     let advice = "--list shows them, and --frame NAME lifts one out";
     match (has_none, in_functions) {
         (true, 0) => Some("no loops; the output is a graph without nodes".into()),
-        (true, count) => Some(format!("no loops at the top level, but {count} in functions; {advice}")),
+        (true, count) => {
+            Some(format!("no loops at the top level, but {count} in functions; {advice}"))
+        }
         (false, 0) => None,
-        (false, count) => Some(format!("the library holds {count} more in its functions; {advice}")),
+        (false, count) => {
+            Some(format!("the library holds {count} more in its functions; {advice}"))
+        }
     }
 }

@@ -28,13 +28,17 @@ pub enum LoopForm {
 impl Editor<'_> {
     /// Keeps only the loop called `name`, or all top-level loops. Returns the new inputs and
     /// outputs of a [`LoopForm::Body`].
-    pub fn extract_loops(&mut self, name: Option<&str>, form: LoopForm) -> Result<Vec<Port>, EditError> {
+    pub fn extract_loops(
+        &mut self,
+        name: Option<&str>,
+        form: LoopForm,
+    ) -> Result<Vec<Port>, EditError> {
         let lifted_bytes;
- let mut graph = Graph::new(GraphView::new(&self.bytes));
+        let mut graph = Graph::new(GraphView::new(&self.bytes));
         let mut site = None;
         if name.is_some() || form == LoopForm::Body {
             let loops = graph.loops();
-            let chosen = choose(&loops, name)?;
+            let chosen = &loops[choose_loop(&loops, name)?];
             site = Some(chosen.site);
             if let Some(function) = chosen.function {
                 // Lifting keeps the order of the nodes, and so the loop's site.
@@ -57,21 +61,35 @@ impl Editor<'_> {
     }
 }
 
-fn choose<'l, 'a>(loops: &'l [Loop<'a>], name: Option<&str>) -> Result<&'l Loop<'a>, EditError> {
+/// The position of the loop with this name or, without one, of the only loop.
+pub fn choose_loop(loops: &[Loop], name: Option<&str>) -> Result<usize, EditError> {
     const LISTED: usize = 5;
-    let list = |names: &[&str]| names.iter().map(|name| format!("'{}'", Printable(name))).collect::<Vec<_>>().join(", ");
+    let list = |names: &[&str]| {
+        names.iter().map(|name| format!("'{}'", Printable(name))).collect::<Vec<_>>().join(", ")
+    };
     let names: Vec<&str> = loops.iter().map(|found| found.name.as_str()).collect();
     let refusal = match (name, loops) {
         (_, []) => "this graph has no loops".to_owned(),
-        (None, [only]) => return Ok(only),
+        (None, [_]) => return Ok(0),
         (None, _) => {
             let more = if names.len() > LISTED { " (--list shows all)" } else { "" };
-            format!("there are {} loops; pick one with --frame: {}{more}", names.len(), list(&names[..names.len().min(LISTED)]))
+            format!(
+                "there are {} loops; pick one with --frame: {}{more}",
+                names.len(),
+                list(&names[..names.len().min(LISTED)])
+            )
         }
-        (Some(name), _) => match (names.iter().position(|&other| other == name), nearest_names(name, names.iter().copied())) {
-            (Some(position), _) => return Ok(&loops[position]),
-            (None, nearest) if nearest.is_empty() => format!("no loop is called '{}'; --list shows the names", Printable(name)),
-            (None, nearest) => format!("no loop is called '{}'; did you mean {}?", Printable(name), list(&nearest)),
+        (Some(name), _) => match (
+            names.iter().position(|&other| other == name),
+            nearest_names(name, names.iter().copied()),
+        ) {
+            (Some(position), _) => return Ok(position),
+            (None, nearest) if nearest.is_empty() => {
+                format!("no loop is called '{}'; --list shows the names", Printable(name))
+            }
+            (None, nearest) => {
+                format!("no loop is called '{}'; did you mean {}?", Printable(name), list(&nearest))
+            }
         },
     };
     Err(EditError::Refused(refusal))

@@ -35,7 +35,10 @@ impl<'g, 'a> FreshNames<'g, 'a> {
             let names = graph.ids().map(|id| graph.name(id));
             names.flat_map(|name| name.match_indices('/').map(|(end, _)| &name[..end])).collect()
         });
-        let mut candidates = (0..).map(|suffix| if suffix == 0 { wanted.to_owned() } else { format!("{wanted}_{suffix}") });
+        let mut candidates =
+            (0..).map(
+                |suffix| if suffix == 0 { wanted.to_owned() } else { format!("{wanted}_{suffix}") },
+            );
         let free = candidates.find(|scope| !scopes.contains(scope.as_str()));
         self.fresh(&free.unwrap_or_default())
     }

@@ -65,7 +65,9 @@ impl<'a> Patch<'a> {
     }
 
     pub fn constant(tensor: TensorProto) -> Self {
-        Patch::to_op("Const").with("dtype", values::dtype(DataType(tensor.dtype))).with("value", values::tensor(tensor))
+        Patch::to_op("Const")
+            .with("dtype", values::dtype(DataType(tensor.dtype)))
+            .with("value", values::tensor(tensor))
     }
 
     pub fn placeholder(dtype: DataType, shape: Shape) -> Self {
@@ -108,7 +110,13 @@ impl<'a> Patch<'a> {
     }
 
     /// Appends the patched node to `out` as field `number`. `scratch` is an empty rope to reuse.
-    pub fn write(mut self, node: NodeView<'a>, number: u32, scratch: &mut Rope<'a>, out: &mut Rope<'a>) {
+    pub fn write(
+        mut self,
+        node: NodeView<'a>,
+        number: u32,
+        scratch: &mut Rope<'a>,
+        out: &mut Rope<'a>,
+    ) {
         if self.is_empty() {
             return out.put_bytes(number, node.bytes());
         }
@@ -129,10 +137,12 @@ impl<'a> Patch<'a> {
                 (NodeView::INPUT, Value::Bytes(_)) if self.inputs.is_some() => {}
                 (NodeView::DEVICE, Value::Bytes(_)) if self.drops_device => {}
                 (NodeView::ATTR | FULL_TYPE, Value::Bytes(_)) if self.drops_attrs => {}
-                (NodeView::ATTR, Value::Bytes(entry)) => match self.attrs.remove_entry(wire::string(entry, 1)) {
-                    Some((name, change)) => change.write(name, scratch),
-                    None => scratch.push(field.raw),
-                },
+                (NodeView::ATTR, Value::Bytes(entry)) => {
+                    match self.attrs.remove_entry(wire::string(entry, 1)) {
+                        Some((name, change)) => change.write(name, scratch),
+                        None => scratch.push(field.raw),
+                    }
+                }
                 (..NodeView::ATTR, _) => scratch.push(field.raw),
                 _ => trailing.push(field.raw),
             }
@@ -150,7 +160,11 @@ impl<'a> AttrChange<'a> {
             AttrChange::Restore(entry) => node.put_bytes(NodeView::ATTR, entry),
             AttrChange::Set(value) => {
                 let field_len = |length: usize| 1 + wire::varint_len(length as u64) + length;
-                wire::put_header(node.tail(), NodeView::ATTR, field_len(name.len()) + field_len(value.len()));
+                wire::put_header(
+                    node.tail(),
+                    NodeView::ATTR,
+                    field_len(name.len()) + field_len(value.len()),
+                );
                 wire::put_bytes(node.tail(), 1, name.as_bytes());
                 wire::put_bytes(node.tail(), 2, &value);
             }

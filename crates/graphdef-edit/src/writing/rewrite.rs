@@ -59,10 +59,6 @@ impl<'g, 'a> Rewrite<'g, 'a> {
         self.redirected.insert(edge.into(), input);
     }
 
-    pub fn is_redirected(&self, edge: impl Into<Edge>) -> bool {
-        self.redirected.contains_key(&edge.into())
-    }
-
     /// A patch's own inputs are final; without any, the node's follow this plan.
     pub fn patch(&mut self, id: NodeId, patch: Patch<'a>) {
         self.patches.insert(id, patch);
@@ -75,8 +71,13 @@ impl<'g, 'a> Rewrite<'g, 'a> {
     /// Adds a node without inputs in place of `tensor`, and returns its name: that of the tensor's
     /// node if the port is 0 and that node is gone.
     pub fn stand_in(&mut self, tensor: Tensor, facts: &Facts, is_ref: bool) -> String {
-        let takes_name = tensor.port == 0 && (!self.kept.contains(tensor.node) || self.renamed.contains_key(&tensor.node));
-        let name = if takes_name { self.graph.name(tensor.node).to_owned() } else { self.names.for_port(tensor) };
+        let takes_name = tensor.port == 0
+            && (!self.kept.contains(tensor.node) || self.renamed.contains_key(&tensor.node));
+        let name = if takes_name {
+            self.graph.name(tensor.node).to_owned()
+        } else {
+            self.names.for_port(tensor)
+        };
         self.add(Some(tensor.node), Patch::stand_in(facts, is_ref).named(&name));
         name
     }
@@ -115,26 +116,30 @@ impl<'g, 'a> Rewrite<'g, 'a> {
         if !edges.iter().any(is_touched) {
             return None;
         }
-        let inputs = edges.iter().zip(self.graph.node(id).inputs()).filter_map(|(edge, written)| {
-            let written = InputName::parse(written);
-            match edge.source() {
-                None => Some(written.with_node(&self.prefixed(written.node())).to_string()),
-                Some(_) if is_touched(edge) => self.input(*edge),
-                Some(_) => Some(written.to_string()),
-            }
-        });
+        let inputs =
+            edges.iter().zip(self.graph.node(id).inputs()).filter_map(|(edge, written)| {
+                let written = InputName::parse(written);
+                match edge.source() {
+                    None => Some(written.with_node(&self.prefixed(written.node())).to_string()),
+                    Some(_) if is_touched(edge) => self.input(*edge),
+                    Some(_) => Some(written.to_string()),
+                }
+            });
         Some(inputs.collect())
     }
 
     pub fn inputs(&self, id: NodeId) -> Vec<String> {
-        self.changed_inputs(id).unwrap_or_else(|| self.graph.node(id).inputs().map(str::to_owned).collect())
+        self.changed_inputs(id)
+            .unwrap_or_else(|| self.graph.node(id).inputs().map(str::to_owned).collect())
     }
 
     /// The node's `_class` in the result, or `None` if it is as written.
     fn changed_classes(&self, node: NodeView<'a>) -> Option<Vec<Vec<u8>>> {
         let classes = node.attr("_class").and_then(Attr::list)?.strings();
         let changed = classes.clone().filter_map(|class| {
-            let Some(target) = class.strip_prefix(NodeView::COLOCATION).and_then(|name| str::from_utf8(name).ok()) else {
+            let Some(target) =
+                class.strip_prefix(NodeView::COLOCATION).and_then(|name| str::from_utf8(name).ok())
+            else {
                 return Some(class.to_vec());
             };
             let name = match self.graph.find(target) {
@@ -177,7 +182,9 @@ impl<'g, 'a> Rewrite<'g, 'a> {
         let node = self.graph.node(id);
         let mut patch = self.patches.get(&id).cloned().unwrap_or_default();
         // An argument has no bytes to take its name from.
-        patch.name = Some(self.new_name(id)).filter(|name| name != self.graph.name(id) || node.bytes().is_empty()).map(Cow::into_owned);
+        patch.name = Some(self.new_name(id))
+            .filter(|name| name != self.graph.name(id) || node.bytes().is_empty())
+            .map(Cow::into_owned);
         patch.inputs = patch.inputs.or_else(|| self.changed_inputs(id));
         match patch.keeps("_class").then(|| self.changed_classes(node)).flatten() {
             Some(classes) if classes.is_empty() => patch.remove("_class"),
@@ -201,17 +208,23 @@ impl<'g, 'a> Rewrite<'g, 'a> {
     /// The whole result, with only the functions that it needs.
     pub fn write_pruned(&self) -> Rope<'a> {
         let keeps_calls = |id: &NodeId| self.patches.get(id).is_none_or(|patch| patch.op.is_none());
-        let needed = self.graph.library().needed_by(self.kept.iter().filter(keeps_calls).map(|id| self.graph.node(id)));
+        let needed = self
+            .graph
+            .library()
+            .needed_by(self.kept.iter().filter(keeps_calls).map(|id| self.graph.node(id)));
         self.complete(self.nodes(|_, _| {}), self.library_with(&needed))
     }
 
     /// The library without the functions that are not `wanted`, by position.
     pub fn library_with(&self, wanted: &[bool]) -> Rope<'a> {
         let library = self.graph.library();
-        let is_dropped = |name: &str| library.position(name).is_some_and(|position| !wanted[position]);
+        let is_dropped =
+            |name: &str| library.position(name).is_some_and(|position| !wanted[position]);
         map_fields(library.view().bytes(), |number, entry, _| match number {
             LibraryView::FUNCTION => is_dropped(graphdef_proto::FunctionView::new(entry).name()),
-            LibraryView::GRADIENT | LibraryView::REGISTERED_GRADIENT => is_dropped(wire::string(entry, 1)),
+            LibraryView::GRADIENT | LibraryView::REGISTERED_GRADIENT => {
+                is_dropped(wire::string(entry, 1))
+            }
             _ => false,
         })
     }

@@ -31,13 +31,22 @@ pub(crate) fn tensor(tensor: TensorProto) -> Vec<u8> {
 }
 
 pub(crate) fn strings<S: Into<Bytes>>(items: impl IntoIterator<Item = S>) -> Vec<u8> {
-    encoded(Value::List(ListValue { s: items.into_iter().map(Into::into).collect(), ..ListValue::default() }))
+    encoded(Value::List(ListValue {
+        s: items.into_iter().map(Into::into).collect(),
+        ..ListValue::default()
+    }))
 }
 
 pub(crate) fn dtypes(items: impl IntoIterator<Item = DataType>) -> Vec<u8> {
-    encoded(Value::List(ListValue { r#type: items.into_iter().map(|dtype| dtype.0).collect(), ..ListValue::default() }))
+    encoded(Value::List(ListValue {
+        r#type: items.into_iter().map(|dtype| dtype.0).collect(),
+        ..ListValue::default()
+    }))
 }
 
 pub(crate) fn shapes<'s>(items: impl IntoIterator<Item = &'s Shape>) -> Vec<u8> {
-    encoded(Value::List(ListValue { shape: items.into_iter().map(Shape::to_proto).collect(), ..ListValue::default() }))
+    encoded(Value::List(ListValue {
+        shape: items.into_iter().map(Shape::to_proto).collect(),
+        ..ListValue::default()
+    }))
 }

@@ -8,10 +8,14 @@ use super::Patch;
 
 /// Copies a message. For each length-delimited field, `replace` gets its number and payload, and
 /// returns whether it wrote, or dropped, the field itself.
-pub(crate) fn map_fields<'a>(message: &'a [u8], mut replace: impl FnMut(u32, &'a [u8], &mut Rope<'a>) -> bool) -> Rope<'a> {
+pub(crate) fn map_fields<'a>(
+    message: &'a [u8],
+    mut replace: impl FnMut(u32, &'a [u8], &mut Rope<'a>) -> bool,
+) -> Rope<'a> {
     let mut out = Rope::default();
     for field in Reader::new(message) {
-        if !matches!(field.value, Value::Bytes(payload) if replace(field.number, payload, &mut out)) {
+        if !matches!(field.value, Value::Bytes(payload) if replace(field.number, payload, &mut out))
+        {
             out.push(field.raw);
         }
     }
@@ -19,7 +23,10 @@ pub(crate) fn map_fields<'a>(message: &'a [u8], mut replace: impl FnMut(u32, &'a
 }
 
 /// Copies a library, with what `map` makes of each function.
-pub(crate) fn map_functions<'a>(library: LibraryView<'a>, mut map: impl FnMut(FunctionView<'a>) -> Rope<'a>) -> Rope<'a> {
+pub(crate) fn map_functions<'a>(
+    library: LibraryView<'a>,
+    mut map: impl FnMut(FunctionView<'a>) -> Rope<'a>,
+) -> Rope<'a> {
     map_fields(library.bytes(), |number, function, out| {
         let is_function = number == LibraryView::FUNCTION;
         if is_function {
@@ -47,17 +54,27 @@ pub(crate) fn patch_function<'a>(
 }
 
 /// Copies a graph with a patch for each node. Only top-level nodes come with an id.
-pub(crate) fn patch_nodes<'a>(graph: &Graph<'a>, patch: impl Fn(Option<NodeId>, NodeView<'a>) -> Patch<'a> + Sync) -> Rope<'a> {
+pub(crate) fn patch_nodes<'a>(
+    graph: &Graph<'a>,
+    patch: impl Fn(Option<NodeId>, NodeView<'a>) -> Patch<'a> + Sync,
+) -> Rope<'a> {
     let chunks = graph.map_chunks(|ids| {
         let (mut scratch, mut out) = Default::default();
         for id in ids {
-            patch(Some(id), graph.node(id)).write(graph.node(id), GraphView::NODE, &mut scratch, &mut out);
+            patch(Some(id), graph.node(id)).write(
+                graph.node(id),
+                GraphView::NODE,
+                &mut scratch,
+                &mut out,
+            );
         }
         out
     });
     let mut out = Rope::default();
     chunks.into_iter().for_each(|mut chunk| out.append(&mut chunk));
-    let library = map_functions(graph.library().view(), |function| patch_function(function, |node| patch(None, node), |_, _, _| false));
+    let library = map_functions(graph.library().view(), |function| {
+        patch_function(function, |node| patch(None, node), |_, _, _| false)
+    });
     put_rest(graph, library, &mut out);
     out
 }

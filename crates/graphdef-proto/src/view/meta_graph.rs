@@ -30,6 +30,11 @@ impl<'a> MetaGraphView<'a> {
         wire::string(self.info(), 5)
     }
 
+    /// Whether TF2 wrote it, with the Python objects that its functions belong to.
+    pub fn has_object_graph(self) -> bool {
+        wire::bytes(self.0, 7).is_some()
+    }
+
     pub fn saver(self) -> Option<SaverDef> {
         SaverDef::decode(wire::bytes(self.0, 3)?).ok()
     }

@@ -1,0 +1,68 @@
+mod list;
+
+use anyhow::Result;
+use graphdef_edit::LoopForm;
+
+use crate::destination::Destination;
+use crate::editing::edit_and_write;
+use crate::input::Input;
+use crate::{Outcome, Tool};
+
+const AFTER_HELP: &str = "\
+Examples:
+  graph-loops model.pb                                    On a terminal: the list
+  graph-loops model.pb | graph-ops                        The loops' nodes, with shapes
+  graph-loops model.pb --frame rnn/while/while_context --body -o step.pb
+
+Exit codes:
+  0  done, also if there are no loops
+  1  no such loop, or one that cannot be taken out
+  2  bad usage, unreadable input or a failed write";
+
+/// List a graph's loops, or write them as a graph of their own
+#[derive(clap::Parser, Debug)]
+#[command(name = "graph-loops", version, after_help = AFTER_HELP)]
+pub struct GraphLoops {
+    #[command(flatten)]
+    input: Input,
+
+    /// List loops and conditionals, and the largest part without loops [default on a terminal]
+    #[arg(long)]
+    list: bool,
+
+    /// List the loops as JSON, one a line
+    #[arg(long)]
+    json: bool,
+
+    /// Only the loop with this name, and those nested in it
+    #[arg(long, value_name = "NAME")]
+    frame: Option<String>,
+
+    /// Keep the Enters, with a Placeholder before each, so that the loops run alone
+    #[arg(long, conflicts_with_all = ["list", "json"])]
+    runnable: bool,
+
+    /// Write one iteration: state_N and captured_N in, condition and next_state_N out
+    #[arg(long, conflicts_with_all = ["list", "json", "runnable"])]
+    body: bool,
+
+    #[command(flatten)]
+    destination: Destination,
+}
+
+impl Tool for GraphLoops {
+    fn run(self) -> Result<Outcome> {
+        let opened = self.input.open()?;
+        let form = match (self.runnable, self.body) {
+            (true, _) => LoopForm::Runnable,
+            (_, true) => LoopForm::Body,
+            _ if self.list || self.json || self.destination.is_terminal() => {
+                return self.write_list(&opened);
+            }
+            _ => LoopForm::Nodes,
+        };
+        edit_and_write(&opened, &self.destination, |editor, _| {
+            editor.extract_loops(self.frame.as_deref(), form)
+        })
+    }
+}

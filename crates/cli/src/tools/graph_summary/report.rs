@@ -1,0 +1,336 @@
+//! The summary for people: one screen, unless all is asked for.
+
+use std::io::{self, Write};
+
+use graphdef_graph::{Input, InputKind, Role, Signature, Weight, is_constant, is_variable};
+use graphdef_infer::Cost;
+use graphdef_proto::Printable;
+
+use super::facts::{Scope, Summary};
+use crate::table::{Table, byte_size, counted, grouped, scaled};
+
+const SHOWN_TENSORS: usize = 10;
+const SHOWN_SIGNATURES: usize = 3;
+const SHOWN_SCOPES: usize = 5;
+const SHOWN_DEVICES: usize = 5;
+const LINE_WIDTH: usize = 100;
+
+pub(super) fn write(out: &mut Vec<u8>, summary: &Summary, all: bool) -> io::Result<()> {
+    let mut report = Report { out, summary, all };
+    report.heading()?;
+    if summary.interface.signatures.iter().any(|signature| !signature.outputs.is_empty()) {
+        report.signatures()?;
+    } else {
+        report.inputs()?;
+        report.outputs()?;
+    }
+    report.other_ends()?;
+    report.contents()?;
+    report.scopes()?;
+    report.devices()?;
+    report.ops()?;
+    report.invalid_inputs()
+}
+
+struct Report<'r> {
+    out: &'r mut Vec<u8>,
+    summary: &'r Summary<'r, 'r>,
+    all: bool,
+}
+
+impl Report<'_> {
+    fn limit(&self, usual: usize) -> usize {
+        if self.all { usize::MAX } else { usual }
+    }
+
+    /// A titled table of the first few `items`.
+    fn section<T>(
+        &mut self,
+        title: &str,
+        items: &[T],
+        usual: usize,
+        mut row: impl FnMut(&mut Table, &T),
+    ) -> io::Result<()> {
+        writeln!(self.out, "\n{title}")?;
+        let mut table = Table::default();
+        items.iter().take(self.limit(usual)).for_each(|item| row(&mut table, item));
+        table.write(self.out, "  ")?;
+        match items.len().saturating_sub(self.limit(usual)) {
+            0 if items.is_empty() => writeln!(self.out, "  none"),
+            0 => Ok(()),
+            more => writeln!(self.out, "  and {} more (--all)", grouped(more)),
+        }
+    }
+
+    fn heading(&mut self) -> io::Result<()> {
+        let Summary { opened, graph, meta_graph, .. } = self.summary;
+        let model = &opened.model;
+        let mut parts = vec![
+            format!("{} ({})", model.container(), model.encoding()),
+            byte_size(model.bytes().len() as u64),
+        ];
+        parts.push(format!("producer {}", graph.versions().producer));
+        parts.extend(
+            meta_graph
+                .map(|meta| meta.tensorflow_version())
+                .filter(|version| !version.is_empty())
+                .map(|version| format!("TensorFlow {version}")),
+        );
+        let tags_of =
+            |meta: graphdef_proto::MetaGraphView| meta.tags().collect::<Vec<_>>().join(",");
+        parts.extend(
+            meta_graph
+                .map(tags_of)
+                .filter(|tags| !tags.is_empty())
+                .map(|tags| format!("tags {tags}")),
+        );
+        let others: Vec<String> = model
+            .meta_graphs()
+            .into_iter()
+            .map(tags_of)
+            .filter(|tags| Some(tags) != meta_graph.map(tags_of).as_ref())
+            .collect();
+        parts.extend(
+            (!others.is_empty()).then(|| format!("also has --tags {}", others.join(" and "))),
+        );
+        writeln!(self.out, "{opened}: {}", Printable(&parts.join(", ")))
+    }
+
+    fn signatures(&mut self) -> io::Result<()> {
+        let summary = self.summary;
+        let signatures = &summary.interface.signatures;
+        let (shown, others) =
+            signatures.split_at(signatures.len().min(self.limit(SHOWN_SIGNATURES)));
+        for Signature { key, inputs, outputs } in shown {
+            let entries: Vec<_> = inputs
+                .iter()
+                .map(|entry| ("input", entry))
+                .chain(outputs.iter().map(|entry| ("output", entry)))
+                .collect();
+            self.section(
+                &format!("Signature {}", Printable(key)),
+                &entries,
+                usize::MAX,
+                |table, &(side, entry)| {
+                    let (dtype, shape) = summary.declared(entry);
+                    table.row(&[
+                        &side,
+                        &entry.key,
+                        &entry.name,
+                        &dtype,
+                        shape,
+                        &if entry.tensor.is_none() { "not in the graph" } else { "" },
+                    ]);
+                },
+            )?;
+        }
+        if !others.is_empty() {
+            writeln!(self.out, "\nMore signatures (--all)")?;
+            self.wrapped(others.iter().map(|signature| Printable(&signature.key).to_string()))?;
+        }
+        Ok(())
+    }
+
+    fn inputs(&mut self) -> io::Result<()> {
+        let summary = self.summary;
+        let inputs: Vec<&Input> = summary.inputs(self.all).collect();
+        self.section("Inputs", &inputs, SHOWN_TENSORS, |table, input| {
+            let kind = match input.kind {
+                InputKind::Required => None,
+                InputKind::Optional => Some("optional".to_owned()),
+                InputKind::Queue => Some("from a queue unless fed".to_owned()),
+                InputKind::Iterator => Some("from an iterator unless fed".to_owned()),
+            };
+            let purpose = input.only_for.map(|role| {
+                if role == Role::Unused {
+                    "unused".into()
+                } else {
+                    format!("only for the {}", role.name())
+                }
+            });
+            let remark = kind.into_iter().chain(purpose).collect::<Vec<_>>().join(", ");
+            let (dtype, shape) = summary.type_and_shape(input.tensor);
+            table.row(&[&summary.graph.tensor_name(input.tensor), &dtype, shape, &remark]);
+        })
+    }
+
+    fn outputs(&mut self) -> io::Result<()> {
+        let summary = self.summary;
+        self.section(
+            "Likely outputs",
+            &summary.interface.outputs,
+            SHOWN_TENSORS,
+            |table, &tensor| {
+                let (dtype, shape) = summary.type_and_shape(tensor);
+                table.row(&[
+                    &summary.graph.tensor_name(tensor),
+                    &dtype,
+                    shape,
+                    &summary.graph.op(tensor.node),
+                ]);
+            },
+        )
+    }
+
+    fn other_ends(&mut self) -> io::Result<()> {
+        let Summary { graph, interface, .. } = self.summary;
+        let mut ends = interface.other_ends.clone();
+        ends.sort_by_key(|&(_, role)| role);
+        if ends.is_empty() {
+            return Ok(());
+        }
+        if self.all {
+            return self.section("Other ends", &ends, usize::MAX, |table, &(id, role)| {
+                table.row(&[&role.name(), &graph.name(id), &graph.op(id)])
+            });
+        }
+        writeln!(self.out, "\nOther ends (--all)")?;
+        self.wrapped(
+            ends.chunk_by(|left, right| left.1 == right.1)
+                .map(|same| format!("{} {}", grouped(same.len()), same[0].1.name())),
+        )
+    }
+
+    fn contents(&mut self) -> io::Result<()> {
+        let Summary { graph, census, inference, loops, conditionals, .. } = self.summary;
+        writeln!(self.out, "\nContents")?;
+        let function_nodes: usize = census.ops_in_functions.values().sum();
+        let inside = if function_nodes > 0 {
+            format!(" of {}", counted(function_nodes, "node"))
+        } else {
+            String::new()
+        };
+        self.wrapped([
+            counted(graph.len(), "node"),
+            counted(graph.library().functions().len(), "function") + &inside,
+            counted(*loops, "loop"),
+            counted(*conditionals, "conditional"),
+        ])?;
+        self.wrapped([
+            counted(census.count(is_constant), "constant"),
+            counted(census.count(is_variable), "variable"),
+            counted(census.count(|op| op == "Identity"), "identity"),
+            counted(census.control_edges, "control edge"),
+        ])?;
+        let weights = [(census.all_constants(), "constants"), (census.variables, "variables")];
+        let held = weights
+            .into_iter()
+            .filter(|(weight, place)| weight.parameters > 0 || *place == "constants");
+        self.wrapped(held.map(|(Weight { parameters, bytes }, place)| {
+            format!(
+                "{} parameter{} in {place} ({})",
+                grouped(parameters),
+                if parameters == 1 { "" } else { "s" },
+                scaled(bytes as f64, "B")
+            )
+        }))?;
+        let Cost { flops, unknown_ops } = inference.total_cost();
+        let unknown = counted(unknown_ops as usize, "op");
+        match (flops, unknown_ops) {
+            (_, 0) => writeln!(self.out, "  {}", scaled(flops as f64, "FLOPs")),
+            (0, _) => writeln!(
+                self.out,
+                "  FLOPs unknown: {unknown} of unknown cost{}",
+                self.shape_hint()
+            ),
+            _ => writeln!(
+                self.out,
+                "  at least {}, with {unknown} of unknown cost{}",
+                scaled(flops as f64, "FLOPs"),
+                self.shape_hint()
+            ),
+        }
+    }
+
+    fn shape_hint(&self) -> &'static str {
+        let is_open =
+            |input: &Input| self.summary.type_and_shape(input.tensor).1.element_count().is_none();
+        if self.summary.inputs(false).any(is_open) { " (--shape sets an input's size)" } else { "" }
+    }
+
+    fn scopes(&mut self) -> io::Result<()> {
+        let mut scopes = self.summary.scopes("");
+        if scopes.iter().all(|scope| scope.name.is_empty()) {
+            return Ok(());
+        }
+        // One scope around the whole model, such as `import/`, says nothing.
+        let mut inner = Vec::new();
+        if !scopes[0].name.is_empty() && scopes[0].nodes * 10 > self.summary.graph.len() * 8 {
+            inner = self.summary.scopes(&format!("{}/", scopes[0].name));
+            inner.retain(|scope| !scope.name.ends_with('/'));
+            inner.truncate(self.limit(SHOWN_SCOPES - 1));
+        }
+        let shown = SHOWN_SCOPES + inner.len() / 2;
+        scopes.splice(1..1, inner);
+        self.section("Largest scopes", &scopes, shown, |table, scope: &Scope| {
+            let name = if scope.name.is_empty() { "(no scope)" } else { scope.name };
+            let flops = match scope.cost {
+                Cost { flops: 0, .. } => String::new(),
+                Cost { flops, unknown_ops } => format!(
+                    "{}{}",
+                    if unknown_ops > 0 { "at least " } else { "" },
+                    scaled(flops as f64, "FLOPs")
+                ),
+            };
+            let parameters = format!("{} parameters", grouped(scope.weight.parameters));
+            table.row(&[
+                &name,
+                &counted(scope.nodes, "node"),
+                &parameters,
+                &format!("{} of the file", byte_size(scope.file_bytes)),
+                &flops,
+            ]);
+        })
+    }
+
+    fn devices(&mut self) -> io::Result<()> {
+        let devices = Vec::from_iter(&self.summary.census.devices);
+        if devices.is_empty() {
+            return Ok(());
+        }
+        self.section("Devices", &devices, SHOWN_DEVICES, |table, (device, count)| {
+            table.row(&[device, &counted(**count, "node")])
+        })
+    }
+
+    fn ops(&mut self) -> io::Result<()> {
+        let census = &self.summary.census;
+        let ops = census.ranked_ops(true);
+        if ops.is_empty() {
+            return Ok(());
+        }
+        writeln!(
+            self.out,
+            "\nOps{}",
+            if census.ops_in_functions.is_empty() { "" } else { ", with those in functions" }
+        )?;
+        self.wrapped(ops.iter().map(|(op, count)| format!("{count} {}", Printable(op))))
+    }
+
+    fn invalid_inputs(&mut self) -> io::Result<()> {
+        let Summary { graph, invalid_inputs, .. } = self.summary;
+        if invalid_inputs.is_empty() {
+            return Ok(());
+        }
+        self.section(
+            "Invalid inputs, which name no node",
+            invalid_inputs,
+            usize::MAX,
+            |table, &(id, input)| {
+                table.row(&[&format!("'{input}'"), &format!("of node '{}'", graph.name(id))]);
+            },
+        )
+    }
+
+    /// Items with commas between them, on as many indented lines as they need.
+    fn wrapped(&mut self, items: impl IntoIterator<Item = String>) -> io::Result<()> {
+        let mut line = String::from(" ");
+        for item in items {
+            if line.len() > 1 && line.len() + item.len() + 2 > LINE_WIDTH {
+                writeln!(self.out, "{}", std::mem::replace(&mut line, " ".into()))?;
+            }
+            line.extend([" ", &item, ","]);
+        }
+        writeln!(self.out, "{}", line.trim_end_matches(','))
+    }
+}

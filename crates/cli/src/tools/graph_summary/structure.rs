@@ -1,0 +1,128 @@
+//! summarize_graph's `--print_structure`.
+
+use std::io::Write;
+
+use anyhow::Result;
+use graphdef_graph::{Flow, Graph, NodeId, Weight};
+use graphdef_proto::{Attr, DataType, Printable, TensorView};
+
+use super::summarize_graph::cpp_type;
+use crate::input::Opened;
+
+const SHOWN_VALUES: u64 = 3;
+
+pub(super) fn write(out: &mut Vec<u8>, graph: &Graph, opened: &Opened) -> Result<()> {
+    let order = execution_order(graph);
+    if order.len() < graph.len() {
+        return Err(opened.refusal(format_args!("{} nodes in a cycle", graph.len() - order.len())));
+    }
+    for id in order {
+        let node = graph.node(id);
+        let mut line = format!(
+            "{} ({}): [{}]",
+            graph.name(id),
+            graph.op(id),
+            node.inputs().collect::<Vec<_>>().join(", ")
+        );
+        let tensor = node.attr("value").and_then(Attr::tensor).filter(|_| graph.op(id) == "Const");
+        if let Some(tensor) = tensor.filter(|&tensor| Weight::of_tensor(tensor).is_some()) {
+            line += &format!(
+                ", value=Tensor<type: {} shape: {} values: {}>",
+                cpp_type(tensor.dtype()),
+                tensor.shape().to_shape(),
+                first_values(tensor)
+            );
+        }
+        writeln!(out, "{}", Printable(&line))?;
+    }
+    Ok(())
+}
+
+/// The node that became ready last goes first, and a Merge waits for only one of its data inputs.
+fn execution_order(graph: &Graph) -> Vec<NodeId> {
+    let awaited = |id| match graph.flow(id) {
+        Flow::Merge => 1 + graph.edges(id).iter().filter(|edge| edge.is_control()).count() as isize,
+        _ => graph.edges(id).len() as isize,
+    };
+    let mut pending: Vec<isize> = graph.ids().map(awaited).collect();
+    let mut ready: Vec<NodeId> = graph.ids().filter(|&id| graph.edges(id).is_empty()).collect();
+    let mut order = Vec::with_capacity(graph.len());
+    while let Some(id) = ready.pop() {
+        order.push(id);
+        for consumer in graph.consumers(id) {
+            pending[consumer.node.index()] -= 1;
+            ready.extend((pending[consumer.node.index()] == 0).then_some(consumer.node));
+        }
+    }
+    order
+}
+
+/// As `Tensor::SummarizeValue` writes them: `1 2 3...`, `[1 2][3...]...`.
+fn first_values(tensor: TensorView) -> String {
+    let sizes: Vec<u64> = tensor.shape().sizes().map(|size| size as u64).collect();
+    let count = tensor.element_count().unwrap_or(u64::MAX);
+    // How many bracketed rows, of any rank, begin at an element.
+    let rows_at = |index: u64| {
+        let strides = sizes.iter().skip(1).rev().scan(1u64, |stride, &size| {
+            *stride = stride.saturating_mul(size);
+            Some(*stride)
+        });
+        strides.filter(|&stride| index.is_multiple_of(stride)).count()
+    };
+    let shown = count.min(SHOWN_VALUES);
+    let mut text = String::new();
+    for (index, value) in (0..shown).zip(elements(tensor)) {
+        text += &match (index, rows_at(index)) {
+            (0, rows) => "[".repeat(rows),
+            (_, 0) => " ".to_owned(),
+            (_, rows) => "]".repeat(rows) + &"[".repeat(rows),
+        };
+        text += &value;
+    }
+    if shown > 0 && sizes.len() > 1 {
+        text += if rows_at(shown) == 0 { "..." } else { "" };
+        text += &"]".repeat(sizes.len() - 1);
+    }
+    text + if count > shown { "..." } else { "" }
+}
+
+fn elements(tensor: TensorView<'_>) -> Box<dyn Iterator<Item = String> + '_> {
+    match (tensor.ints(), tensor.floats(), tensor.strings()) {
+        (Some(ints), ..) if tensor.dtype() == DataType::UINT64 => {
+            Box::new(ints.map(|int| (int as u64).to_string()))
+        }
+        (Some(ints), ..) => Box::new(ints.map(|int| int.to_string())),
+        (_, Some(floats), _) if !tensor.dtype().is_complex() => Box::new(floats.map(six_digits)),
+        (.., Some(strings)) => Box::new(strings.map(c_escaped)),
+        _ => Box::new(std::iter::repeat("?".to_owned())),
+    }
+}
+
+fn c_escaped(bytes: &[u8]) -> String {
+    let escape = |letter: char| match letter {
+        '\n' | '\r' | '\t' | '"' | '\'' | '\\' => letter.escape_default().to_string(),
+        _ if letter.is_ascii_control() => format!("\\{:03o}", u32::from(letter)),
+        _ => letter.to_string(),
+    };
+    String::from_utf8_lossy(bytes).chars().map(escape).collect()
+}
+
+/// C's `%g`.
+fn six_digits(value: f64) -> String {
+    let scientific = format!("{value:.5e}");
+    let Some((digits, exponent)) = scientific.split_once('e') else {
+        return scientific.to_lowercase();
+    };
+    let trimmed = |digits: &str| {
+        if digits.contains('.') {
+            digits.trim_end_matches('0').trim_end_matches('.')
+        } else {
+            digits
+        }
+        .to_owned()
+    };
+    match exponent.parse::<i32>().unwrap_or(0) {
+        exponent @ -4..6 => trimmed(&format!("{value:.*}", (5 - exponent) as usize)),
+        exponent => format!("{}e{exponent:+03}", trimmed(digits)),
+    }
+}

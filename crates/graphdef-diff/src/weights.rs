@@ -1,0 +1,161 @@
+//! Compares the elements of two tensors of one type and shape.
+
+use byteorder::{ByteOrder, LittleEndian};
+use graphdef_proto::{DataType, TensorView};
+use rayon::prelude::*;
+
+/// The most elements of a constant that is taken for a setting: paddings for eight axes.
+const SETTING_ELEMENTS: u64 = 16;
+
+/// The share of a large tensor that one thread compares.
+const CHUNK_BYTES: usize = 1 << 20;
+
+/// Whether a constant configures an op, as an axis or a shape does, rather than being learned.
+pub(crate) fn is_setting(tensor: TensorView) -> bool {
+    matches!(tensor.dtype(), DataType::INT32 | DataType::INT64 | DataType::BOOL | DataType::STRING)
+        && tensor.element_count().is_some_and(|count| count <= SETTING_ELEMENTS)
+}
+
+/// How two tensors differ.
+#[derive(Clone, Copy, Debug)]
+pub struct WeightChange<'a> {
+    pub old: TensorView<'a>,
+    pub new: TensorView<'a>,
+    /// `None` if the elements cannot be read.
+    pub changed_elements: Option<u64>,
+    /// `None` if they are not numbers. Infinite where only one side is NaN.
+    pub largest_difference: Option<f64>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    changed: u64,
+    largest: f64,
+}
+
+impl Tally {
+    fn join(self, other: Tally) -> Tally {
+        Tally {
+            changed: self.changed.saturating_add(other.changed),
+            largest: self.largest.max(other.largest),
+        }
+    }
+
+    /// Of the first elements of `distances`. The last of those stands for all that follow it.
+    fn of(distances: impl Iterator<Item = Option<f64>>, distinct: u64, total: u64) -> Tally {
+        let tallies = (1..=distinct).zip(distances).filter_map(|(position, distance)| {
+            Some(Tally {
+                changed: if position == distinct { total - distinct + 1 } else { 1 },
+                largest: distance?,
+            })
+        });
+        tallies.fold(Tally::default(), Tally::join)
+    }
+}
+
+/// `None` if the two count as equal. Zeros of both signs do, and so do any two NaNs.
+#[inline]
+fn distance(old: f64, new: f64, tolerance: f64) -> Option<f64> {
+    if old == new || (old.is_nan() && new.is_nan()) {
+        return None;
+    }
+    Some((old - new).abs().min(f64::INFINITY)).filter(|&distance| distance > tolerance)
+}
+
+impl<'a> WeightChange<'a> {
+    pub(crate) fn between(
+        old: TensorView<'a>,
+        new: TensorView<'a>,
+        tolerance: f64,
+    ) -> Option<Self> {
+        let dtype = old.dtype();
+        let is_whole = |tensor: TensorView| {
+            tensor.content().is_empty()
+                || Some(tensor.stored_count() as u64) == tensor.element_count()
+        };
+        let tally = old
+            .element_count()
+            .filter(|_| is_whole(old) && is_whole(new))
+            .and_then(|total| tally(old, new, total, tolerance));
+        match tally {
+            Some(Tally { changed: 0, .. }) => None,
+            None if old == new => None,
+            _ => Some(WeightChange {
+                old,
+                new,
+                changed_elements: tally.map(|tally| tally.changed),
+                largest_difference: tally
+                    .map(|tally| tally.largest)
+                    .filter(|largest| dtype != DataType::STRING && *largest > 0.0),
+            }),
+        }
+    }
+}
+
+fn tally(old: TensorView, new: TensorView, total: u64, tolerance: f64) -> Option<Tally> {
+    if old.dtype() == DataType::FLOAT && !old.content().is_empty() && !new.content().is_empty() {
+        let chunks =
+            old.content().par_chunks(CHUNK_BYTES).zip(new.content().par_chunks(CHUNK_BYTES));
+        return Some(
+            chunks
+                .map(|(old, new)| tally_raw_floats(old, new, tolerance))
+                .reduce(Tally::default, Tally::join),
+        );
+    }
+    // Past the stored elements both sides only repeat themselves.
+    let distinct = total.min(old.stored_count().max(new.stored_count()) as u64 + 1);
+    let unequal = |equal: bool| (!equal).then_some(0.0);
+    Some(if let (Some(old_floats), Some(new_floats)) = (old.floats(), new.floats()) {
+        let mut parts = old_floats.zip(new_floats).map(|(old, new)| distance(old, new, tolerance));
+        let parts_an_element = if old.dtype().is_complex() { 2 } else { 1 };
+        Tally::of(
+            std::iter::repeat_with(|| {
+                parts.by_ref().take(parts_an_element).flatten().reduce(f64::hypot)
+            }),
+            distinct,
+            total,
+        )
+    } else if let (Some(old), Some(new)) = (old.ints(), new.ints()) {
+        Tally::of(
+            old.zip(new).map(|(old, new)| (old != new).then(|| old.abs_diff(new) as f64)),
+            distinct,
+            total,
+        )
+    } else if let (Some(old), Some(new)) = (old.words(), new.words()) {
+        Tally::of(old.zip(new).map(|(old, new)| unequal(old == new)), distinct, total)
+    } else {
+        Tally::of(
+            old.strings()?.zip(new.strings()?).map(|(old, new)| unequal(old == new)),
+            distinct,
+            total,
+        )
+    })
+}
+
+/// The usual case, in a form that the compiler turns into vector code.
+fn tally_raw_floats(old: &[u8], new: &[u8], tolerance: f64) -> Tally {
+    const BLOCK_BYTES: usize = 4096;
+    let blocks =
+        old.chunks(BLOCK_BYTES).zip(new.chunks(BLOCK_BYTES)).filter(|(old, new)| old != new);
+    let tallies = blocks.map(|(old, new)| {
+        let pairs = old
+            .chunks_exact(4)
+            .zip(new.chunks_exact(4))
+            .map(|(old, new)| (LittleEndian::read_f32(old), LittleEndian::read_f32(new)));
+        // The bits of a float that is not negative sort as it does, and those of NaN last.
+        let bits = pairs.clone().map(|(old, new)| (old - new).abs().to_bits() as i32);
+        let (changed, largest) = bits.fold((0u32, 0), |(changed, largest), bits| {
+            (changed + u32::from(bits != 0), largest.max(bits))
+        });
+        let largest = f32::from_bits(largest as u32);
+        if f64::from(largest) < tolerance {
+            return Tally::default();
+        }
+        if largest.is_finite() && tolerance == 0.0 {
+            return Tally { changed: changed.into(), largest: largest.into() };
+        }
+        let count = old.len() as u64 / 4;
+        Tally::of(pairs.map(|(old, new)| distance(old.into(), new.into(), tolerance)), count, count)
+    });
+    tallies.fold(Tally::default(), Tally::join)
+}
