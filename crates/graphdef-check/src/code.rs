@@ -26,7 +26,7 @@ impl fmt::Display for Severity {
 /// What a code is about, which decides its severity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Class {
-    /// Import refuses it at the top level, and overlooks it in a function body.
+    /// Import refuses it at the top level, and overlooks it in most function bodies.
     Import,
     /// An error wherever it is.
     Fatal,
@@ -80,6 +80,7 @@ codes! {
     Fatal {
         FunctionConflict "function-conflict" "rename one of the two",
         InvalidFunction "invalid-function" "export the graph again, with concrete functions",
+        RecursiveCall "recursive-call" "put the recursive call under a conditional, or write it as a loop",
         InvalidGradient "invalid-gradient" "remove the entry from the library's gradients",
         NewerOp "newer-op" "use a later runtime, or export the model with the release that will run it",
         NewerAttr "newer-attr" "use a later runtime, or build the model without that feature",

@@ -6,10 +6,14 @@ use graphdef_check::{Code, Finding, Options, Severity, check, faults};
 use graphdef_graph::Graph;
 use graphdef_io::Model;
 
+/// The code, and the severity where it is not the usual one for that code.
 fn label(finding: &Finding) -> String {
-    let is_import_error = finding.code < Code::FunctionConflict;
-    let is_overlooked = is_import_error && finding.severity == Severity::Warning;
-    format!("{}{}", finding.code, if is_overlooked { " in a function" } else { "" })
+    let is_warning_code = finding.code >= Code::ContribOp;
+    match (finding.severity, is_warning_code) {
+        (Severity::Warning, false) => format!("{} in a function", finding.code),
+        (Severity::Error, true) => format!("{} as an error", finding.code),
+        _ => finding.code.to_string(),
+    }
 }
 
 #[test]

@@ -86,20 +86,20 @@ impl<'a> Outputs<'a> {
             return body.resolve(input);
         };
         let tensor = body.find(node).and_then(|id| {
-            let port = self.first_port(body, id, argument)?.checked_add(index)?;
+            let port = self.port(body, id, argument, index)?;
             i32::try_from(port).is_ok().then(|| id.output(port))
         });
         tensor.map_or(Edge::new(None, Some(0)), Edge::from)
     }
 
-    fn first_port(&self, body: &Graph<'a>, id: NodeId, argument: &str) -> Option<u32> {
-        let Some(op) = &self.by_op[body.op_id(id).index()] else { return Some(0) };
+    fn port(&self, body: &Graph<'a>, id: NodeId, argument: &str, index: u32) -> Option<u32> {
+        let Some(op) = &self.by_op[body.op_id(id).index()] else { return Some(index) };
         let position = *op.positions.get(argument)?;
-        if position <= op.first_list {
-            return Some(position);
+        if position < op.first_list {
+            return (index == 0).then_some(position);
         }
         let outputs = graphdef_ops::output_types(op.definition, body.node(id));
-        outputs.take(position as usize).try_fold(0u32, |port, types| {
+        outputs.take(position as usize).try_fold(index, |port, types| {
             // In a generic function a length may be a placeholder, which only a call decides.
             let length = types.map_or(1, |types| types.count());
             port.checked_add(length.try_into().ok()?)

@@ -131,8 +131,19 @@ impl<'a> AttrRules<'a> {
         let invalid =
             |problem: String| Some((Code::InvalidAttr, format!("attr '{name}' {problem}")));
         let list = match value {
+            Attr::Empty if graph.function().is_some() => {
+                return Some((Code::UnboundAttr, format!("attr '{name}' has no value")));
+            }
+            Attr::Placeholder(target) if let Some(function) = graph.function() => {
+                let message =
+                    || format!("attr '{name}' is ${target}, and the function has no such attr");
+                return function
+                    .signature()
+                    .attr(target)
+                    .is_none()
+                    .then(|| (Code::UnboundAttr, message()));
+            }
             Attr::Empty if rule.default.is_some() => return None,
-            Attr::Placeholder(_) if graph.function().is_some() => return None,
             Attr::Placeholder(target) if !target.is_empty() => {
                 // Import overlooks a placeholder unless it needs the value for a type or a shape.
                 let is_read = matches!(kind, "type" | "shape" | "tensor")

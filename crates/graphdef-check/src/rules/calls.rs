@@ -1,9 +1,11 @@
 //! References to functions, calls, and what functions return.
 
+use foldhash::HashMap;
 use graphdef_graph::{Graph, NodeId, is_branching, is_call, is_while};
 use graphdef_proto::{ArgView, DataType, FuncView};
 
-use super::edges::fits;
+use super::edges::{fits, is_spelled_for_function};
+use super::followed;
 use super::typing::{Types, Typing, Typings};
 use crate::Code;
 use crate::finding::Findings;
@@ -36,7 +38,11 @@ pub(super) fn check_call(graph: &Graph, id: NodeId, typing: &mut Typing) {
                 || difference("result", signature.outputs(), outputs, 0).filter(|_| attr != "cond");
             if let Some(difference) = arguments.or_else(results) {
                 let message = format!("function '{}' {difference}", function.name());
-                typing.faults.push((Code::CallMismatch, message));
+                let lacks_tensors = signature.inputs().count() > inputs.len()
+                    || signature.outputs().count() > outputs.len();
+                let stops_import = lacks_tensors && followed::callee(graph, id).is_some();
+                let code = if stops_import { Code::InputCount } else { Code::CallMismatch };
+                typing.faults.push((code, message));
             }
         }
     }
@@ -61,12 +67,15 @@ fn difference<'a>(
     })
 }
 
-/// The `ret` and `control_ret` of a function body.
+/// The `ret` of a function body.
 pub(super) fn check_results(findings: &mut Findings, typings: &Typings) {
     let graph = findings.graph;
     let Some(function) = graph.function() else { return };
+    let returned: HashMap<&str, &str> = function.returns().collect();
     for (result, tensor) in function.signature().outputs().zip(graph.returns()) {
         let (name, declared) = (result.name(), result.fixed_type().unwrap_or_default());
+        let tensor =
+            tensor.filter(|tensor| is_spelled_for_function(graph, tensor.node, returned[name]));
         let problem = match tensor.and_then(|tensor| typings.tensor(tensor)) {
             None => "is not tied to a tensor".to_owned(),
             Some(actual) if fits(actual, declared) || result.is_ref() => continue,
@@ -74,6 +83,10 @@ pub(super) fn check_results(findings: &mut Findings, typings: &Typings) {
         };
         findings.overall(Code::FunctionResult, format!("result '{name}' {problem}"));
     }
+}
+
+pub(super) fn check_control_results(findings: &mut Findings) {
+    let (graph, function) = (findings.graph, findings.graph.function().unwrap_or_default());
     for (name, node) in function.control_returns().filter(|(_, node)| graph.find(node).is_none()) {
         let message = format!("control result '{name}' names '{node}', which is not a node");
         findings.overall(Code::FunctionResult, message);

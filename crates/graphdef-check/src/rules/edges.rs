@@ -1,6 +1,6 @@
 //! Each node's name and inputs.
 
-use graphdef_graph::{Edge, Graph, InputName, NodeId, Tensor};
+use graphdef_graph::{Graph, InputName, NodeId, Tensor};
 use graphdef_proto::DataType;
 
 use super::device;
@@ -29,7 +29,9 @@ pub(super) fn check(findings: &mut Findings, typings: &Typings) {
 #[inline]
 fn check_node(findings: &mut Findings, typings: &Typings, id: NodeId) {
     let (graph, typing) = (findings.graph, typings.node(id));
-    if graph.function().is_none() && !is_valid_name(graph.name(id)) {
+    if !is_valid_name(graph.name(id), graph.function().is_some())
+        && graph.argument_index(id).is_none()
+    {
         let rule = "a name has only letters, digits and ._/- and does not begin with one of _/-";
         findings.at(id, Code::InvalidName, rule);
     }
@@ -106,7 +108,7 @@ fn check_spelling(findings: &mut Findings, typings: &Typings, id: NodeId) -> boo
                 is_countable &= edge.is_control() || !input.starts_with('^');
             }
             Some(_) if graph.function().is_none() || edge.is_control() => {}
-            Some(source) if !is_spelled_for_function(graph, edge, input) => {
+            Some(source) if !is_spelled_for_function(graph, source, input) => {
                 let message =
                     format!("input '{input}' must be written {}:OUTPUT:INDEX", graph.name(source));
                 findings.at(id, Code::UnknownInput, message);
@@ -123,14 +125,16 @@ fn check_spelling(findings: &mut Findings, typings: &Typings, id: NodeId) -> boo
 }
 
 /// In a function body only an argument is named without one of its op's output arguments.
-fn is_spelled_for_function(graph: &Graph, edge: Edge, input: &str) -> bool {
-    let is_argument = edge.source().and_then(|source| graph.argument_index(source)).is_some();
+pub(super) fn is_spelled_for_function(graph: &Graph, source: NodeId, input: &str) -> bool {
+    let is_argument = graph.argument_index(source).is_some();
     is_argument != matches!(InputName::parse_in_function(input), InputName::Output { .. })
 }
 
 #[inline]
-fn is_valid_name(name: &str) -> bool {
-    let opens = |byte: u8| byte.is_ascii_alphanumeric() | (byte == b'.');
+fn is_valid_name(name: &str, may_be_internal: bool) -> bool {
+    let opens = |byte: u8| {
+        byte.is_ascii_alphanumeric() | (byte == b'.') | (may_be_internal & (byte == b'_'))
+    };
     let continues = |byte: u8| opens(byte) | matches!(byte, b'_' | b'/' | b'-');
     let is_piece = |piece: &[u8]| {
         piece.first().is_some_and(|&first| opens(first))

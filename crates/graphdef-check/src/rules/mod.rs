@@ -6,6 +6,7 @@ mod constants;
 mod device;
 mod edges;
 mod flow;
+mod followed;
 mod library;
 mod op_types;
 mod typing;
@@ -55,28 +56,37 @@ pub(crate) fn apply<'a>(
     let infer_shapes =
         || infer(graph, &graphdef_infer::Options { mode: Mode::Import, ..Default::default() });
     let (of_nodes, inference) = if graph.len() >= PARALLEL_NODES {
-        rayon::join(|| check_nodes(graph, options), infer_shapes)
+        rayon::join(|| check_nodes(graph, options, false), infer_shapes)
     } else {
-        (check_nodes(graph, options), infer_shapes())
+        (check_nodes(graph, options, false), infer_shapes())
     };
     findings.list.extend(of_nodes);
     shapes(&mut findings, &inference);
-    let check_body = |body| check_nodes(body, options);
+    let is_followed = followed::functions(&mut findings, bodies);
+    let check_body = |(body, is_followed)| check_nodes(body, options, is_followed);
     if has_large_library(graph) {
-        findings.list.par_extend(bodies.par_iter().flat_map_iter(check_body));
+        findings.list.par_extend(bodies.par_iter().zip(is_followed).flat_map_iter(check_body));
     } else {
-        findings.list.extend(bodies.iter().flat_map(check_body));
+        findings.list.extend(bodies.iter().zip(is_followed).flat_map(check_body));
     }
     findings.list
 }
 
-fn check_nodes<'a>(graph: &Graph<'a>, options: &Options) -> Vec<Finding<'a>> {
+fn check_nodes<'a>(
+    graph: &Graph<'a>,
+    options: &Options,
+    is_followed_body: bool,
+) -> Vec<Finding<'a>> {
     let mut findings = Findings::new(graph, options);
     findings.list = op_types(graph, options);
     let typings = Typings::of(graph, options.release);
     edges::check(&mut findings, &typings);
     flow::check(&mut findings);
     calls::check_results(&mut findings, &typings);
+    if is_followed_body {
+        followed::promote(&mut findings, &typings);
+    }
+    calls::check_control_results(&mut findings);
     findings.list
 }
 

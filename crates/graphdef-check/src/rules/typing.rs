@@ -169,12 +169,16 @@ impl<'g, 'a> Examiner<'g, 'a> {
             typing.has_bad_device = !device::is_valid(node.device());
         }
         let Some(op) = &self.ops[graph.op_id(id).index()] else { return typing };
-        if !op.attrs.check(graph, node, &mut typing.faults) {
-            return typing;
-        }
-        typing.inputs = Types::of_arguments(&op.inputs, op.definition, node);
-        typing.outputs = Types::of_arguments(&op.outputs, op.definition, node);
-        if graph.function().is_none() && (typing.inputs.is_none() || typing.outputs.is_none()) {
+        let is_sound = op.attrs.check(graph, node, &mut typing.faults);
+        // Types that come from a faulty attr would only bring more findings.
+        let types = |arguments| {
+            let is_usable = |&(_, dtype): &(u32, DataType)| dtype.is_valid();
+            Types::of_arguments(arguments, op.definition, node).filter(|types| {
+                is_sound || (graph.function().is_some() && types.0.iter().all(is_usable))
+            })
+        };
+        (typing.inputs, typing.outputs) = types(&op.inputs).zip(types(&op.outputs)).unzip();
+        if is_sound && graph.function().is_none() && typing.outputs.is_none() {
             let message = "its attrs do not give a valid number of inputs and outputs";
             typing.faults.push((Code::InvalidAttr, message.to_owned()));
         }

@@ -55,9 +55,10 @@ impl<'a> MetaGraphView<'a> {
     }
 
     /// Every string in the collections that may name a node: the items of node lists, and the
-    /// string fields of serialized items such as variables and queue runners.
+    /// string fields of serialized items such as variables and queue runners, but not of savers.
     pub fn collected_names(self) -> impl Iterator<Item = &'a str> {
-        let collections = wire::all_bytes(self.0, 4).filter_map(|entry| wire::bytes(entry, 2));
+        let entries = wire::all_bytes(self.0, 4).filter(|entry| wire::string(entry, 1) != "savers");
+        let collections = entries.filter_map(|entry| wire::bytes(entry, 2));
         collections.flat_map(|collection| {
             let items =
                 |kind| wire::all_bytes(wire::bytes(collection, kind).unwrap_or_default(), 1);

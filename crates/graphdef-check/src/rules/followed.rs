@@ -1,0 +1,79 @@
+//! The functions that import builds, to infer the shapes of a call. It refuses the graph if one
+//! cannot be built, and does not look into any other.
+
+use graphdef_graph::{Graph, NodeId, is_call};
+use graphdef_proto::Attr;
+
+use super::typing::Typings;
+use crate::code::Class;
+use crate::finding::Findings;
+use crate::{Code, Severity};
+
+/// The position of the function that import builds for this node. Loops and conditionals are not
+/// followed.
+pub(super) fn callee(graph: &Graph, id: NodeId) -> Option<usize> {
+    let node = graph.node(id);
+    if node.attr("_disable_call_shape_inference").and_then(Attr::bool) == Some(true) {
+        return None;
+    }
+    let op = graph.op(id);
+    graph.library().position(if is_call(op) { node.attr("f")?.func()?.name() } else { op })
+}
+
+fn calls(graph: &Graph) -> Vec<(NodeId, usize)> {
+    let calls = graph.nodes_with_op(|op| is_call(op) || graph.library().position(op).is_some());
+    calls.filter_map(|id| Some((id, callee(graph, id)?))).collect()
+}
+
+/// Returns for each function whether import builds it, and reports the calls that never end.
+pub(super) fn functions<'a>(findings: &mut Findings<'_, 'a>, bodies: &[Graph<'a>]) -> Vec<bool> {
+    let mut is_followed = vec![false; bodies.len()];
+    let mut is_open = vec![false; bodies.len()];
+    let mut stack = vec![(None, calls(findings.graph).into_iter())];
+    while let Some((caller, pending)) = stack.last_mut() {
+        let caller: Option<usize> = *caller;
+        match (pending.next(), caller) {
+            (Some((id, callee)), Some(caller)) if is_open[callee] => {
+                let mut own = Findings::new(&bodies[caller], findings.options);
+                let name = findings.graph.library().functions()[callee].name();
+                own.at(
+                    id,
+                    Code::RecursiveCall,
+                    format!("calls '{name}' from within it, which crashes import"),
+                );
+                findings.list.append(&mut own.list);
+            }
+            (Some((_, callee)), _) if !is_followed[callee] => {
+                (is_followed[callee], is_open[callee]) = (true, true);
+                stack.push((Some(callee), calls(&bodies[callee]).into_iter()));
+            }
+            (Some(_), _) => {}
+            (None, _) => {
+                caller.into_iter().for_each(|caller| is_open[caller] = false);
+                stack.pop();
+            }
+        }
+    }
+    is_followed
+}
+
+/// Makes errors of the findings in a followed function that keep it from being built.
+pub(super) fn promote(findings: &mut Findings, typings: &Typings) {
+    let graph = findings.graph;
+    for finding in &mut findings.list {
+        let is_fatal = match finding.code {
+            // Building reads only the attrs that give types.
+            Code::MissingAttr | Code::InvalidAttr => {
+                let typing =
+                    finding.node.and_then(|name| graph.find(name)).map(|id| typings.node(id));
+                typing.is_some_and(|typing| typing.outputs.is_none())
+            }
+            Code::RemovedOp => false,
+            Code::UnboundAttr | Code::FunctionResult => true,
+            code => code.class() == Class::Import,
+        };
+        if is_fatal {
+            finding.severity = Severity::Error;
+        }
+    }
+}
