@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from google.protobuf import json_format
+from google.protobuf import json_format, text_format
 from tensorflow.core.protobuf.meta_graph_pb2 import MetaGraphDef
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from tensorflow.core.util.event_pb2 import Event
@@ -37,11 +37,12 @@ def run(context: Context) -> list[Tally]:
 
 
 def holds(data: bytes, message: Any) -> bool:
-    """Whether `data` is `message`. Serialized, NaNs compare equal."""
-    found = type(message).FromString(data)
-    return bool(
-        found.SerializeToString(deterministic=True) == message.SerializeToString(deterministic=True)
-    )
+    """Whether `data` is `message`, NaNs included. Only text ignores map order inside an Any."""
+    pair = [type(message).FromString(data), message]
+    if len({each.SerializeToString(deterministic=True) for each in pair}) == 1:
+        return True
+    texts = {text_format.MessageToString(each, print_unknown_fields=True) for each in pair}
+    return len(texts) == 1 and b"type.googleapis.com/" in data
 
 
 def json_value(text: bytes | str) -> Any:

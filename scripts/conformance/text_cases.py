@@ -98,12 +98,12 @@ def field(number: int, payload: bytes) -> bytes:
 
 def odd_messages(context: Context) -> Tally:
     def attr(*entries: bytes) -> bytes:
-        return field(1, field(1, b"x") + b"".join(field(5, entry) for entry in entries))
+        return field(1, field(1, b"x") + field(2, b"Op") + b"".join(field(5, entry) for entry in entries))
 
     def value(content: bytes) -> bytes:
         return attr(field(1, b"a") + field(2, content))
 
-    strings = NodeDef(name="".join(map(chr, range(0x300))) + "\u2028😀")
+    strings = NodeDef(op="Op", name="".join(map(chr, range(0x300))) + "\u2028😀")
     strings.attr["s"].s = bytes(range(256)) * 3
     cases = {
         "numbers": numbers(10_000 if context.quick else 300_000),

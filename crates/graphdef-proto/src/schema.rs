@@ -141,7 +141,13 @@ pub struct Enum {
 
 impl Enum {
     /// The name of the value with this number.
+    #[inline]
     pub fn value_name(&self, number: i32) -> Option<&'static str> {
+        // Most enums count up from zero.
+        if let Some(&(_, name)) = self.values.get(number as usize).filter(|value| value.0 == number)
+        {
+            return Some(name);
+        }
         let position = self.values.binary_search_by_key(&number, |value| value.0).ok()?;
         Some(self.values[position].1)
     }

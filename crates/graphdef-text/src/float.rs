@@ -1,7 +1,5 @@
 //! Floats as Python's protobuf prints them.
 
-const EIGHT_ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
-
 /// The lowest power in [`POWERS_OF_TEN`].
 const LOWEST_POWER: i32 = -40;
 #[rustfmt::skip]
@@ -17,22 +15,53 @@ static POWERS_OF_TEN: [f64; 90] = [
     1e40, 1e41, 1e42, 1e43, 1e44, 1e45, 1e46, 1e47, 1e48, 1e49,
 ];
 
-/// Appends `value` rounded to the first of 6, 7, 8 and 9 digits that reads back the same. That is not
-/// always its shortest form.
-#[inline]
-pub(crate) fn write_float(value: f32, out: &mut Vec<u8>) {
-    match nine_digits(value) {
-        Some((digits, exponent)) => {
-            let first = b'0' + (digits / 100_000_000) as u8;
-            let rest = spread_digits(digits % 100_000_000);
-            let digits = u128::from(first) | u128::from(rest | EIGHT_ZEROS) << 8;
-            let count = 9 - rest.leading_zeros() as usize / 8;
-            let mut padded = [b'0'; 24];
-            padded[..16].copy_from_slice(&(digits | u128::from(EIGHT_ZEROS) << 72).to_le_bytes());
-            lay_out(value < 0.0, &padded, count, exponent, out);
+/// A float, rounded to the first of 6, 7, 8 and 9 digits that reads back the same. That is not always
+/// its shortest form.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Rounded {
+    pub value: f32,
+    /// Zero if the digits are left to [`round_by_trial`].
+    count: u8,
+    exponent: i8,
+    first_digit: u8,
+    other_digits: u64,
+}
+
+impl Rounded {
+    /// Rounds up to `N` floats. Each step is slow but independent of other floats, so a loop for each
+    /// lets the processor overlap them.
+    #[inline(always)]
+    pub fn all<const N: usize>(values: impl Iterator<Item = f32>) -> [Rounded; N] {
+        let mut all = [Rounded::default(); N];
+        for (rounded, value) in all.iter_mut().zip(values) {
+            let (digits, exponent) = nine_digits(value).unwrap_or_default();
+            (rounded.value, rounded.other_digits, rounded.exponent) =
+                (value, digits.into(), exponent as i8);
         }
-        None => write_double(round_by_trial(value), out),
+        for rounded in &mut all {
+            let digits = rounded.other_digits as u32;
+            rounded.first_digit = (digits / 100_000_000) as u8;
+            rounded.other_digits = spread_digits(digits % 100_000_000);
+            rounded.count =
+                u8::from(digits > 0) + 8 - rounded.other_digits.leading_zeros() as u8 / 8;
+        }
+        all
     }
+
+    #[inline(always)]
+    pub fn write(&self, out: &mut Vec<u8>) {
+        if self.count == 0 {
+            return write_double(round_by_trial(self.value), out);
+        }
+        let digits = u128::from(self.first_digit)
+            | u128::from(self.other_digits) << 8
+            | u128::from_le_bytes([b'0'; 16]);
+        lay_out(self.value < 0.0, (digits, b'0'), self.count.into(), self.exponent.into(), out);
+    }
+}
+
+pub(crate) fn write_float(value: f32, out: &mut Vec<u8>) {
+    Rounded::all::<1>([value].into_iter())[0].write(out);
 }
 
 /// Appends `value` as Python's `repr` does.
@@ -53,12 +82,13 @@ pub(crate) fn write_double(value: f64, out: &mut Vec<u8>) {
     let point = mantissa.find('.').unwrap_or(mantissa.len()) as i32;
     let first = (mantissa.len() - mantissa.trim_start_matches(['0', '.']).len()) as i32;
     let exponent = power.parse().unwrap_or(0) + point - first - i32::from(first < point);
-    let (mut digits, mut count) = ([b'0'; 24], 0);
+    let (mut digits, mut count) = ([b'0'; 17], 0);
     for digit in significant.bytes().filter(u8::is_ascii_digit) {
         digits[count] = digit;
         count += 1;
     }
-    lay_out(value < 0.0, &digits, count, exponent, out);
+    let [head @ .., last] = digits;
+    lay_out(value < 0.0, (u128::from_le_bytes(head), last), count, exponent, out);
 }
 
 /// The rule itself, for the few values that [`nine_digits`] leaves.
@@ -74,7 +104,7 @@ fn round_by_trial(value: f32) -> f64 {
 
 /// The rounded digits, padded to nine with zeros, and the power of ten of the first. `None` for
 /// values that are not normal, and where a choice is too close to be made in double precision.
-#[inline]
+#[inline(always)]
 fn nine_digits(value: f32) -> Option<(u32, i32)> {
     /// Far above the rounding errors in a scaled value, which stay below 1e-6.
     const MARGIN: f64 = 1e-5;
@@ -125,29 +155,38 @@ fn spread_digits(number: u32) -> u64 {
     tens | (twos - tens * 10) << 8
 }
 
-/// Appends `count` digits, which zeros follow, as `repr` places them. Copies have fixed lengths and
+/// Appends the first `count` of 17 digits, the rest being zeros, as `repr` places them. Copies have fixed lengths and
 /// the excess is cut off, which is faster than copying just enough.
 #[inline(always)]
-fn lay_out(negative: bool, digits: &[u8; 24], count: usize, exponent: i32, out: &mut Vec<u8>) {
+fn lay_out(
+    negative: bool,
+    (head, last): (u128, u8),
+    count: usize,
+    exponent: i32,
+    out: &mut Vec<u8>,
+) {
+    let put = |text: &mut [u8]| {
+        text[..16].copy_from_slice(&head.to_le_bytes());
+        text[16] = last;
+    };
     let start = out.len() + usize::from(negative);
     out.extend_from_slice(&[b'-'; 48]);
     let text = &mut out[start..][..47];
     let length = if (-4..0).contains(&exponent) {
         let zeros = exponent.unsigned_abs() as usize + 1;
         text[..8].copy_from_slice(b"0.000000");
-        text[zeros..][..24].copy_from_slice(digits);
+        put(&mut text[zeros..]);
         zeros + count
     } else if (0..16).contains(&exponent) {
         let whole = exponent as usize + 1;
-        text[1..25].copy_from_slice(digits);
-        for (place, &digit) in text.iter_mut().zip(&digits[..whole]) {
-            *place = digit;
-        }
+        let kept = u128::MAX >> (128 - 8 * whole);
+        put(&mut text[1..]);
+        text[..16].copy_from_slice(&(head & kept | head << 8 & !kept).to_le_bytes());
         text[whole] = b'.';
         count.max(whole + 1) + 1
     } else {
-        text[1..25].copy_from_slice(digits);
-        text[..2].copy_from_slice(&[digits[0], b'.']);
+        put(&mut text[1..]);
+        text[..2].copy_from_slice(&[head as u8, b'.']);
         let end = count + usize::from(count > 1);
         let power = exponent.unsigned_abs();
         let [hundreds, tens, ones] =

@@ -16,6 +16,8 @@ const WRAPPER: u32 = 1;
 #[derive(Clone, Copy)]
 struct Frame {
     message: &'static Message,
+    /// The field that the message is a value of; `None` for the root.
+    holder: Option<&'static Field>,
     /// A bit, by position, for each singular field that has a value.
     present: u64,
     /// A bit for the digest of each map key. Only if one repeats can a key have.
@@ -26,8 +28,9 @@ struct Frame {
 }
 
 impl Frame {
-    fn new(message: &'static Message) -> Self {
+    fn new(message: &'static Message, holder: Option<&'static Field>) -> Self {
         Frame {
+            holder,
             message,
             present: 0,
             key_digests: 0,
@@ -40,8 +43,9 @@ impl Frame {
 
 pub(crate) struct Encoder {
     output: Output,
-    frame: Frame,
-    outer: Vec<(Frame, &'static Field)>,
+    /// The open messages are those up to `depth`.
+    frames: Box<[Frame; limits::NESTING + 1]>,
+    depth: usize,
     /// The packed field whose run of values is open.
     run: Option<&'static Field>,
     /// Set when fields that an older schema did not know have bypassed the rules.
@@ -52,8 +56,8 @@ impl Encoder {
     pub fn new(root: &'static Message) -> Self {
         Encoder {
             output: Output::default(),
-            frame: Frame::new(root),
-            outer: Vec::new(),
+            frames: Box::new([Frame::new(root, None); _]),
+            depth: 0,
             run: None,
             needs_check: false,
         }
@@ -61,13 +65,13 @@ impl Encoder {
 
     #[inline]
     pub fn message(&self) -> &'static Message {
-        self.frame.message
+        self.frames[self.depth].message
     }
 
     /// Where in the message's fields to start looking for the next one.
     #[inline]
     pub fn last_position(&self) -> usize {
-        self.frame.last_position.into()
+        self.frames[self.depth].last_position.into()
     }
 
     pub fn len(&self) -> usize {
@@ -76,12 +80,12 @@ impl Encoder {
 
     /// The field that holds the current message.
     pub fn holder(&self) -> Option<&'static Field> {
-        self.outer.last().map(|outer| outer.1)
+        self.frames[self.depth].holder
     }
 
     /// The name of the node that the current message is or is in.
     pub fn node_name(&self) -> Option<&str> {
-        let frames = self.outer.iter().map(|outer| &outer.0).chain([&self.frame]);
+        let frames = self.frames[..=self.depth].iter();
         let (depth, node) =
             frames.enumerate().find(|(_, frame)| *frame.message == schema::NODE_DEF)?;
         (node.present & 1 == 1)
@@ -102,7 +106,7 @@ impl Encoder {
     /// Fails if the field may not be given a value, because it or another of its oneof has one.
     #[inline]
     pub fn admit(&self, field: &'static Field) -> Result<(), Fault> {
-        match self.frame.present & field.rivals {
+        match self.frames[self.depth].present & field.rivals {
             0 => Ok(()),
             taken => Err(Fault::Repeated {
                 field: field.name,
@@ -119,11 +123,12 @@ impl Encoder {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn note(&mut self, field: &Field) {
-        self.frame.is_out_of_order |= field.position < self.frame.last_position;
-        self.frame.last_position = field.position;
-        self.frame.present |= field.rivals & 1 << field.position;
+        let frame = &mut self.frames[self.depth];
+        frame.is_out_of_order |= field.position < frame.last_position;
+        frame.last_position = field.position;
+        frame.present |= field.rivals & 1 << field.position;
     }
 
     /// Writes a number of any kind, given as its bits on the wire.
@@ -152,7 +157,7 @@ impl Encoder {
     }
 
     /// Writes a whole string that is known to be UTF-8, and that `text` starts with.
-    #[inline]
+    #[inline(always)]
     pub fn string(&mut self, field: &'static Field, text: &[u8], length: usize) {
         if length > 0 || field.label != Label::Implicit {
             self.end_run();
@@ -192,14 +197,16 @@ impl Encoder {
     pub fn close_unknown_fields(&mut self) -> Result<(), Fault> {
         let mut fields = Reader::new(self.output.payload());
         while let Some(found) = fields.try_next().map_err(|_| Fault::BadMark)? {
-            self.needs_check |=
-                self.frame.message.known_field(found.number, found.value.wire_type()).is_some();
+            self.needs_check |= self.frames[self.depth]
+                .message
+                .known_field(found.number, found.value.wire_type())
+                .is_some();
         }
         self.output.unwrap(WRAPPER);
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn close_field(&mut self, field: &'static Field) {
         if field.label == Label::Implicit && self.output.payload().is_empty() {
             self.output.unwrap(field.number);
@@ -210,18 +217,19 @@ impl Encoder {
     }
 
     /// Starts a message as a value of `field`, which is of that type or else the bytes of an `Any`.
-    #[inline]
+    #[inline(always)]
     pub fn open_message(
         &mut self,
         field: &'static Field,
         message: &'static Message,
     ) -> Result<(), Fault> {
-        if self.outer.len() == limits::NESTING {
+        if self.depth == limits::NESTING {
             return Err(Fault::TooDeep);
         }
         self.end_run();
         self.output.open(field.number);
-        self.outer.push((std::mem::replace(&mut self.frame, Frame::new(message)), field));
+        self.depth += 1;
+        self.frames[self.depth] = Frame::new(message, Some(field));
         Ok(())
     }
 
@@ -234,27 +242,30 @@ impl Encoder {
         self.open_message(any::value_field(), message)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn close_message(&mut self) {
         self.complete();
-        let Some((outer, field)) = self.outer.pop() else { return };
-        let inner = std::mem::replace(&mut self.frame, outer).message;
+        let Frame { message: inner, holder: Some(field), .. } = self.frames[self.depth] else {
+            return;
+        };
+        self.depth -= 1;
         if inner.is_map_entry {
             let digest =
                 1 << (MapKey::of(field.number, self.output.payload(), inner).digest() % 64);
-            self.frame.may_repeat_keys |= self.frame.key_digests & digest != 0;
-            self.frame.key_digests |= digest;
+            self.frames[self.depth].may_repeat_keys |=
+                self.frames[self.depth].key_digests & digest != 0;
+            self.frames[self.depth].key_digests |= digest;
         }
         self.close_field(field);
     }
 
-    #[inline]
+    #[inline(always)]
     fn complete(&mut self) {
         self.end_run();
-        if self.frame.message.is_map_entry && self.frame.present != 0b11 {
+        if self.frames[self.depth].message.is_map_entry && self.frames[self.depth].present != 0b11 {
             self.fill_entry();
         }
-        if self.frame.is_out_of_order || self.frame.may_repeat_keys {
+        if self.frames[self.depth].is_out_of_order || self.frames[self.depth].may_repeat_keys {
             self.tidy();
         }
     }
@@ -262,7 +273,7 @@ impl Encoder {
     /// An entry's key and value are always written, even if they are the defaults.
     fn fill_entry(&mut self) {
         for field in self.message().fields {
-            if self.frame.present & field.rivals == 0 {
+            if self.frames[self.depth].present & field.rivals == 0 {
                 self.note(field);
                 wire::put_tag(&mut self.output.bytes, field.number, field.wire_type);
                 put_bits(&mut self.output.bytes, field.wire_type, 0);
@@ -271,7 +282,7 @@ impl Encoder {
     }
 
     fn tidy(&mut self) {
-        let Frame { message, may_repeat_keys, is_out_of_order, .. } = self.frame;
+        let Frame { message, may_repeat_keys, is_out_of_order, .. } = self.frames[self.depth];
         let replaced = if may_repeat_keys {
             tidy::replaced_entries(self.output.payload(), message)
         } else {

@@ -21,9 +21,9 @@ pub(crate) enum Mode {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
-    /// `value` is the length.
+    /// `value` is the first eight bytes, padded with zeros, which is all of most field names.
     Word,
-    /// A word and the colon right after it.
+    /// A word and the colon and space right after it.
     Label,
     Number(Number),
     /// ASCII without escapes. `value` is the length between the quotes.
@@ -41,6 +41,8 @@ pub(crate) struct Token {
     pub kind: Kind,
     /// Offset in the block.
     pub start: u32,
+    /// Of a word or label.
+    pub length: u16,
     pub value: u64,
 }
 
@@ -55,7 +57,7 @@ impl Token {
     /// The text of a word or label.
     #[inline]
     pub fn word(self, text: &[u8]) -> &[u8] {
-        &text[self.start as usize..][..self.value as usize]
+        &text[self.start as usize..][..self.length.into()]
     }
 }
 
@@ -63,6 +65,8 @@ impl Token {
 pub(crate) struct Tokens {
     pub list: Vec<Token>,
     decoded: Vec<u8>,
+    /// The places in `list` of the words that start like a number.
+    numbers: Vec<u32>,
     is_json: bool,
     is_last: bool,
     pub newlines: u64,
@@ -88,8 +92,17 @@ impl Tokens {
         (self.is_json, self.is_last) = (is_json, block.is_last);
         self.list.clear();
         self.decoded.clear();
+        self.numbers.clear();
         (self.newlines, self.end_mode) = (0, Mode::Between);
         self.fault = self.lex_all(block.padded_text(), block.text().len(), mode).err();
+        // In a loop of their own, the slow steps of several numbers overlap.
+        for &index in &self.numbers {
+            let token = &mut self.list[index as usize];
+            let through = &block.text()[..token.start as usize + usize::from(token.length)];
+            if let Some((number, value)) = literal::number(through, token.length.into()) {
+                (token.kind, token.value) = (Kind::Number(number), value);
+            }
+        }
     }
 
     fn lex_all(&mut self, text: &[u8], end: usize, mode: Mode) -> Result<(), (usize, Fault)> {
@@ -98,24 +111,34 @@ impl Tokens {
             Mode::Comment => self.skip_comment(&text[..end], 0),
             Mode::String(quote) => self.decode_string(&text[..end], 0, 0, quote)?,
         };
+        let mut line_end = None;
         loop {
             let start = at;
             match text[at] {
                 b'\n' => {
+                    // Finding each token waits on the one before. Starting a line from a place that
+                    // was found apart from them lets the processor work on several lines at once.
+                    let newline = line_end.unwrap_or_else(|| {
+                        std::hint::cold_path();
+                        at
+                    });
                     self.newlines += 1;
-                    at += 1 + run(&text[at + 1..], vector::leading_spaces);
-                    continue;
+                    let line = &text[newline + 1..];
+                    line_end = line
+                        .first_chunk()
+                        .and_then(vector::find_newline)
+                        .map(|length| newline + 1 + length);
+                    at = newline + 1 + run(line, vector::leading_spaces);
+                    match text[at] {
+                        b'a'..=b'z' => at = self.word(text, at)?,
+                        b'}' => {
+                            self.push(Kind::Punctuation, at, b'}'.into());
+                            at += 1;
+                        }
+                        _ => {}
+                    }
                 }
-                b'a'..=b'z' | b'A'..=b'Z' | b'_' => {
-                    let length = word_length(text, at)?;
-                    let has_colon = text[at + length] == b':';
-                    self.push(
-                        if has_colon { Kind::Label } else { Kind::Word },
-                        start,
-                        length as u64,
-                    );
-                    at += length + usize::from(has_colon);
-                }
+                b'a'..=b'z' | b'A'..=b'Z' | b'_' => at = self.word(text, at)?,
                 byte @ (b'{' | b'}' | b'<' | b'>' | b'[' | b']' | b':' | b',' | b';') => {
                     self.push(Kind::Punctuation, start, byte.into());
                     at += 1;
@@ -131,10 +154,8 @@ impl Tokens {
                 }
                 b'0'..=b'9' | b'-' | b'+' | b'.' | b'/' => {
                     let length = word_length(text, at)?;
-                    match literal::number(&text[at..], length) {
-                        Some((number, value)) => self.push(Kind::Number(number), start, value),
-                        None => self.push(Kind::Word, start, length as u64),
-                    }
+                    self.numbers.push(self.list.len() as u32);
+                    self.push_word(Kind::Word, text, start, length);
                     at += length;
                 }
                 b' ' => at += run(&text[at..], vector::leading_spaces),
@@ -143,15 +164,38 @@ impl Tokens {
                 _ if at == end => return Ok(()),
                 _ => return Err((at, Fault::stray(&text[at..end]))),
             }
-            if text[at] == b' ' {
-                at += 1;
-            }
         }
     }
 
-    #[inline]
+    /// Takes a word, with the colon or brace that usually follows it, and returns their end.
+    #[inline(always)]
+    fn word(&mut self, text: &[u8], start: usize) -> Result<usize, (usize, Fault)> {
+        let length = word_length(text, start)?;
+        let end = start + length;
+        match text[end..] {
+            [b':', b' ', ..] => self.push_word(Kind::Label, text, start, length),
+            [b' ', b'{', ..] => {
+                self.push_word(Kind::Word, text, start, length);
+                self.push(Kind::Punctuation, end + 1, b'{'.into());
+            }
+            _ => {
+                self.push_word(Kind::Word, text, start, length);
+                return Ok(end);
+            }
+        }
+        Ok(end + 2)
+    }
+
+    #[inline(always)]
     fn push(&mut self, kind: Kind, start: usize, value: u64) {
-        self.list.push(Token { kind, start: start as u32, value });
+        self.list.push(Token { kind, start: start as u32, length: 0, value });
+    }
+
+    #[inline(always)]
+    fn push_word(&mut self, kind: Kind, text: &[u8], start: usize, length: usize) {
+        let head = text[start..].first_chunk().map_or(0, |&head| u64::from_le_bytes(head));
+        let value = head & u64::MAX >> (64 - 8 * length.min(8));
+        self.list.push(Token { kind, start: start as u32, length: length as u16, value });
     }
 
     /// The rest of a marked comment is lexed like any other text.

@@ -11,12 +11,14 @@ pub(crate) enum Number {
     Real,
 }
 
-/// Reads the word of `length` bytes that `text` starts with, if it is a number in digits.
-#[inline]
+/// Reads the word of `length` bytes that `text` ends with, if it is a number in digits.
+#[inline(always)]
 pub(super) fn number(text: &[u8], length: usize) -> Option<(Number, u64)> {
-    let negative = text[0] == b'-';
-    let (text, length) = (&text[usize::from(negative)..], length - usize::from(negative));
-    short_decimal(text, length, negative).or_else(|| any_number(&text[..length], negative))
+    let word = &text[text.len() - length..];
+    let negative = word[0] == b'-';
+    let word = &word[usize::from(negative)..];
+    let short = text.last_chunk().and_then(|&window| short_decimal(window, word, negative));
+    short.or_else(|| any_number(word, negative))
 }
 
 fn integer(magnitude: u64, negative: bool) -> (Number, u64) {
@@ -29,33 +31,37 @@ fn real(magnitude: f64, negative: bool) -> (Number, u64) {
 
 /// The usual case: up to fifteen digits with at most a point among them. They and their power of ten
 /// are exact doubles, so one division rounds rightly.
-#[inline]
-fn short_decimal(text: &[u8], length: usize, negative: bool) -> Option<(Number, u64)> {
+#[inline(always)]
+fn short_decimal(window: [u8; 16], word: &[u8], negative: bool) -> Option<(Number, u64)> {
     const POWERS: [f64; 16] =
         [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
     const EACH: u128 = u128::MAX / 0xff;
-    if !(1..=15).contains(&length) {
-        return None;
+    /// Masks for the last so many bytes of a window.
+    const LAST: [u128; 16] = {
+        let (mut masks, mut count) = ([0; 16], 1);
+        while count < 16 {
+            masks[count] = u128::MAX << (128 - 8 * count);
+            count += 1;
+        }
+        masks
+    };
+    match *word {
+        [digit @ b'0'..=b'9'] => return Some(integer((digit - b'0').into(), negative)),
+        [first, second, ..] if word.len() < 16 && (first != b'0') | (second == b'.') => {}
+        _ => return None,
     }
-    if length == 1 {
-        return text[0].is_ascii_digit().then(|| integer((text[0] - b'0').into(), negative));
-    }
-    // The word, moved to the top so that zeros lead it, with each digit as its value.
-    let values = (u128::from_le_bytes(*text.first_chunk()?) ^ (EACH * 0x30)) << (8 * (16 - length));
+    // Each digit of the word as its value, after leading zeros.
+    let values = (u128::from_le_bytes(window) ^ (EACH * 0x30)) & LAST[word.len()];
     let others = (values + EACH * 0x76) & (EACH * 0x80);
-    if text[0] == b'0' && text[1] != b'.' {
-        return None;
-    }
     if others == 0 {
         return Some(integer(join_digits(values), negative));
     }
-    let decimals = others.leading_zeros() as usize / 8;
-    if others & (others - 1) != 0 || text[length - 1 - decimals] != b'.' {
+    let decimals = 15 - others.trailing_zeros() as usize / 8;
+    if others & LAST[decimals] != 0 || window[15 - decimals] != b'.' {
         return None;
     }
-    let whole = values & ((others >> 7) - 1);
-    let fraction = values & !(others | (others - 1));
-    Some(real(join_digits(fraction | whole << 8) as i64 as f64 / POWERS[decimals % 16], negative))
+    let digits = values & LAST[decimals] | values << 8 & !LAST[decimals];
+    Some(real(join_digits(digits) as i64 as f64 / POWERS[decimals], negative))
 }
 
 /// The number whose sixteen digits are the bytes of `digits`, the first in the lowest.

@@ -18,7 +18,7 @@ struct Prefix {
 }
 
 impl Output {
-    #[inline]
+    #[inline(always)]
     pub fn open(&mut self, number: u32) {
         wire::put_tag(&mut self.bytes, number, WireType::Bytes);
         self.bytes.push(0);
@@ -31,18 +31,18 @@ impl Output {
     }
 
     /// Where the innermost payload starts.
-    #[inline]
+    #[inline(always)]
     pub fn start(&self) -> usize {
         self.open.last().map_or(0, |prefix| prefix.end)
     }
 
     /// The innermost payload so far.
-    #[inline]
+    #[inline(always)]
     pub fn payload(&self) -> &[u8] {
         &self.bytes[self.start()..]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn close(&mut self) {
         let Some(prefix) = self.open.pop() else { return };
         let length = self.bytes.len() - prefix.end;

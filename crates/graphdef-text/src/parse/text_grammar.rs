@@ -1,6 +1,6 @@
 //! The grammar of the text format, as a machine that takes a block of tokens at a time.
 
-use graphdef_proto::schema::{self, Field, Kind as FieldKind, Message};
+use graphdef_proto::schema::{self, Field, Kind as FieldKind, Label, Message};
 
 use super::encoder::Encoder;
 use super::error::Fault;
@@ -99,7 +99,11 @@ impl Grammar for TextGrammar {
                 (token, rest) = (*next, after);
             }
             let outcome = match (self.expect, token.kind) {
+                (Expect::Value, Kind::Number(number)) if self.field.label == Label::Packed => {
+                    self.digits(number, token.value).map(|()| rest = self.more_of_run(text, rest))
+                }
                 (Expect::Value, Kind::Number(number)) => self.digits(number, token.value),
+                (Expect::Value, Kind::Word) => self.named_value(token.word(text)),
                 (Expect::Field | Expect::Separator, Kind::Punctuation)
                     if matches!(token.value as u8, b'}' | b'>') =>
                 {
@@ -221,12 +225,10 @@ impl TextGrammar {
     #[inline(always)]
     fn name(&mut self, text: &[u8], token: Token) -> Result<(), Fault> {
         let message = self.encoder.message();
-        let found = find_field(
-            message,
-            self.encoder.last_position(),
-            &text[token.start as usize..],
-            token.value as usize,
-        );
+        // Fields mostly come in order.
+        let (earlier, later) = message.fields.split_at(self.encoder.last_position());
+        let is_named = |field: &&Field| is_named(field, text, token);
+        let found = later.iter().find(is_named).or_else(|| earlier.iter().find(is_named));
         self.field = found.ok_or_else(|| Fault::unknown_field(message, token.word(text)))?;
         self.encoder.admit(self.field)?;
         self.expect = if token.kind == Kind::Label { Expect::Value } else { Expect::Colon };
@@ -241,14 +243,7 @@ impl TextGrammar {
     fn value(&mut self, text: &[u8], tokens: &Tokens, token: Token) -> Result<(), Fault> {
         match token.kind {
             Kind::Number(number) => self.digits(number, token.value)?,
-            Kind::Word => {
-                let bits = values::from_name(self.field.kind, token.word(text))?;
-                self.encoder.number(self.field, bits);
-                self.end_value();
-                if marks::is_nan(self.field.kind, bits) && !self.in_list {
-                    self.expect = Expect::AfterNan;
-                }
-            }
+            Kind::Word => self.named_value(token.word(text))?,
             Kind::PlainString | Kind::DecodedString if self.holds_strings() => {
                 self.encoder.open_string(Some(self.field));
                 self.encoder.extend_string(tokens.string(text, token));
@@ -266,6 +261,35 @@ impl TextGrammar {
     fn digits(&mut self, number: Number, value: u64) -> Result<(), Fault> {
         self.encoder.number(self.field, values::from_digits(self.field.kind, number, value)?);
         self.end_value();
+        Ok(())
+    }
+
+    /// Takes the lines that add further numbers to the packed field, and returns the tokens after them.
+    #[inline(never)]
+    fn more_of_run<'t>(&mut self, text: &[u8], mut tokens: &'t [Token]) -> &'t [Token] {
+        let field = self.field;
+        while let [
+            label @ Token { kind: Kind::Label, .. },
+            Token { kind: Kind::Number(number), value, .. },
+            rest @ ..,
+        ] = tokens
+            && is_named(field, text, *label)
+            && let Ok(bits) = values::from_digits(field.kind, *number, *value)
+        {
+            self.encoder.number(field, bits);
+            tokens = rest;
+        }
+        tokens
+    }
+
+    #[inline(always)]
+    fn named_value(&mut self, word: &[u8]) -> Result<(), Fault> {
+        let bits = values::from_name(self.field.kind, word)?;
+        self.encoder.number(self.field, bits);
+        self.end_value();
+        if marks::is_nan(self.field.kind, bits) && !self.in_list {
+            self.expect = Expect::AfterNan;
+        }
         Ok(())
     }
 
@@ -316,19 +340,16 @@ impl TextGrammar {
     }
 }
 
-/// Finds the field whose name is the first `length` bytes of `text`, trying those from `likely` on first.
 #[inline(always)]
-fn find_field(
-    message: &Message,
-    likely: usize,
-    text: &[u8],
-    length: usize,
-) -> Option<&'static Field> {
-    let head = u128::from_le_bytes(*text.first_chunk()?)
-        & u128::MAX >> (8 * 16usize.saturating_sub(length));
-    let is_named = |field: &&Field| {
-        u128::from_le_bytes(field.name_head) == head
-            && (length < 16 || field.name.as_bytes() == &text[..length])
-    };
-    message.fields[likely..].iter().find(is_named).or_else(|| message.fields.iter().find(is_named))
+fn is_named(field: &Field, text: &[u8], word: Token) -> bool {
+    let head = u128::from_le_bytes(field.name_head);
+    head as u64 == word.value
+        && match (usize::from(word.length), text[word.start as usize..].first_chunk()) {
+            (..8, _) => true,
+            (length @ ..16, Some(&start)) => {
+                ((u128::from_le_bytes(start) >> 64) as u64 & !(u64::MAX << (8 * (length - 8))))
+                    == (head >> 64) as u64
+            }
+            _ => field.name.as_bytes() == word.word(text),
+        }
 }

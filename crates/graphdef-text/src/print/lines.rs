@@ -4,7 +4,7 @@ use graphdef_proto::Printable;
 use graphdef_proto::schema::{Field, Kind, Label};
 use graphdef_proto::wire::{self, WireType};
 
-use crate::float::{write_double, write_float};
+use crate::float::{Rounded, write_double};
 use crate::marks;
 use crate::vector::{self, HighBytes};
 
@@ -107,11 +107,17 @@ impl Lines {
     }
 
     /// A line for each value of a packed run.
+    #[inline(never)]
     pub fn run(&mut self, depth: usize, field: &Field, mut values: &[u8]) {
         match field.wire_type {
             WireType::Fixed32 => {
-                for &value in values.as_chunks().0 {
-                    self.float(depth, field, u32::from_le_bytes(value));
+                const BATCH: usize = 16;
+                for batch in values.as_chunks().0.chunks(BATCH) {
+                    let rounded =
+                        Rounded::all::<BATCH>(batch.iter().copied().map(f32::from_le_bytes));
+                    for value in &rounded[..batch.len()] {
+                        self.float(depth, field, value);
+                    }
                 }
             }
             WireType::Fixed64 => {
@@ -137,7 +143,7 @@ impl Lines {
             return;
         }
         match field.kind {
-            Kind::Float => return self.float(depth, field, bits as u32),
+            Kind::Float => return self.run(depth, field, &(bits as u32).to_le_bytes()),
             Kind::Double => return self.double(depth, field, bits),
             _ => self.label(depth, field, b": "),
         }
@@ -168,9 +174,10 @@ impl Lines {
     }
 
     #[inline(always)]
-    fn float(&mut self, depth: usize, field: &Field, bits: u32) {
+    fn float(&mut self, depth: usize, field: &Field, rounded: &Rounded) {
+        let bits = rounded.value.to_bits();
         self.label(depth, field, b": ");
-        write_float(f32::from_bits(bits), &mut self.text);
+        rounded.write(&mut self.text);
         self.text.push(b'\n');
         if marks::is_odd_nan(Kind::Float, bits.into()) {
             self.nan_bits(depth, bits.into());

@@ -16,7 +16,7 @@ use scalar as narrow;
 #[cfg(target_arch = "x86_64")]
 use sse2 as narrow;
 
-pub(crate) use narrow::{leading_plain, leading_spaces, leading_word};
+pub(crate) use narrow::{find_newline, leading_plain, leading_spaces, leading_word};
 pub(crate) use scalar::is_word;
 
 /// The bytes that the `leading_*` kernels look at in one step.

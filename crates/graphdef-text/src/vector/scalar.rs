@@ -79,7 +79,7 @@ pub(crate) fn is_word(byte: u8) -> bool {
 #[cfg(any(test, not(target_arch = "x86_64")))]
 mod windows {
     use super::{is_plain, is_word};
-    use crate::vector::Window;
+    use crate::vector::{WINDOW, Window};
 
     pub(crate) fn leading_spaces(window: &Window) -> usize {
         window.iter().take_while(|&&byte| byte == b' ').count()
@@ -91,6 +91,10 @@ mod windows {
 
     pub(crate) fn leading_plain(window: &Window) -> usize {
         window.iter().take_while(|&&byte| is_plain(byte)).count()
+    }
+
+    pub(crate) fn find_newline(line: &[u8; 4 * WINDOW]) -> Option<usize> {
+        line.iter().position(|&byte| byte == b'\n')
     }
 
     pub(crate) fn all_plain(bytes: &[u8]) -> bool {

@@ -34,11 +34,21 @@ pub(crate) fn leading_plain(window: &Window) -> usize {
     }
 }
 
-#[inline]
+#[inline(always)]
+pub(crate) fn find_newline(line: &[u8; 4 * WINDOW]) -> Option<usize> {
+    // SAFETY: SSE2 is always there.
+    let mask = |window| unsafe { _mm_movemask_epi8(equal(load(window), b'\n')) } as u64;
+    let found =
+        line.as_chunks().0.iter().rev().fold(0, |found, window| found << WINDOW | mask(window));
+    (found != 0).then_some(found.trailing_zeros() as usize)
+}
+
+#[inline(always)]
 pub(super) fn all_plain(bytes: &[u8]) -> bool {
     match bytes.last_chunk() {
         Some(last) => {
-            bytes.as_chunks().0.iter().chain([last]).all(|window| leading_plain(window) == WINDOW)
+            leading_plain(last) == WINDOW
+                && bytes.as_chunks().0.iter().all(|window| leading_plain(window) == WINDOW)
         }
         None => bytes.iter().all(|&byte| scalar::is_plain(byte)),
     }

@@ -74,6 +74,14 @@ fn windows_match_scalar_for_every_byte_at_every_place() {
 }
 
 #[test]
+fn the_first_newline_is_found_at_every_place() {
+    for place in 0..=4 * WINDOW {
+        let line = std::array::from_fn(|index| if index < place { 0x8a } else { b'\n' });
+        assert_eq!(find_newline(&line), scalar::find_newline(&line));
+    }
+}
+
+#[test]
 fn escapes_are_tensorflows() {
     let mut out = Vec::new();
     escape(b"a?\n\r\t\"'\\\x00\x07\x7f\xff", HighBytes::Escape, &mut out);
