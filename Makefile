@@ -4,7 +4,7 @@
 PYTHON := $(CURDIR)/.oracles/tf2/bin/python
 TOOLS := target/release
 
-.PHONY: build test lint bench conformance regen regen-schemas
+.PHONY: build test test-neon lint bench conformance regen regen-schemas
 
 build:
 	cargo build --release --locked
@@ -37,3 +37,9 @@ $(PYTHON):
 # PEER=FILE and PROTOC=FILE add rivals. BENCH="--help" lists the rows and inputs to choose from.
 bench: build $(PYTHON)
 	cd scripts && $(PYTHON) -m bench $(if $(PEER),--peer $(abspath $(PEER))) $(if $(PROTOC),--protoc $(abspath $(PROTOC))) $(BENCH)
+
+# The NEON kernels, on another processor. Needs Rust's aarch64 target, qemu-user and a cross gcc.
+test-neon:
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER='qemu-aarch64 -L /usr/aarch64-linux-gnu' \
+	cargo test --target aarch64-unknown-linux-gnu -p graphdef-text --lib vector

@@ -3,33 +3,13 @@
 use std::arch::x86_64::*;
 
 use super::HighBytes;
-use super::scalar::{self, SHORT_ESCAPES};
-use super::shuffles::{PACK_BYTES, PACK_SPELLINGS, escape_starts};
+use super::packing::{BY_BYTE, BY_LETTER, Escapes, PACK_BYTES, PACK_SPELLINGS};
+use super::scalar;
 
 pub(super) fn available() -> bool {
     is_x86_feature_detected!("avx2")
         && is_x86_feature_detected!("bmi1")
         && is_x86_feature_detected!("popcnt")
-}
-
-/// A lookup table for both halves of a vector, from one side of the short escapes to another.
-/// The six bytes differ in their low four bits; the letters do once [`letter_slot`] has mixed them.
-macro_rules! table {
-    (|$byte:pat_param, $letter:pat_param| $slot:expr => $value:expr) => {{
-        const TABLE: [u8; 32] = {
-            // No byte that selects an unused slot equals this filler.
-            let mut table = [0xff; 32];
-            let mut index = 0;
-            while index < SHORT_ESCAPES.len() {
-                let ($byte, $letter) = SHORT_ESCAPES[index];
-                table[$slot as usize % 16] = $value;
-                table[$slot as usize % 16 + 16] = $value;
-                index += 1;
-            }
-            table
-        };
-        load(&TABLE, 0)
-    }};
 }
 
 #[target_feature(enable = "avx2,bmi1,popcnt")]
@@ -74,15 +54,14 @@ pub(super) fn escape(bytes: &[u8], high: HighBytes, out: &mut Vec<u8>) {
 #[inline]
 #[target_feature(enable = "avx2")]
 fn spell(bytes: __m256i, high: HighBytes) -> ([__m256i; 4], __m256i) {
-    let short =
-        _mm256_cmpeq_epi8(_mm256_shuffle_epi8(table!(|byte, _| byte => byte), bytes), bytes);
+    let short = _mm256_cmpeq_epi8(_mm256_shuffle_epi8(table(&BY_BYTE.bytes), bytes), bytes);
     let printable = _mm256_cmpgt_epi8(_mm256_add_epi8(bytes, splat(1)), splat(b' '));
     let kept = _mm256_cmpgt_epi8(splat(if high == HighBytes::Keep { 0 } else { 0x80 }), bytes);
     let plain = _mm256_andnot_si256(short, _mm256_or_si256(printable, kept));
 
     let digit =
         |shifted, mask| _mm256_or_si256(_mm256_and_si256(shifted, splat(mask)), splat(b'0'));
-    let letters = _mm256_shuffle_epi8(table!(|byte, letter| byte => letter), bytes);
+    let letters = _mm256_shuffle_epi8(table(&BY_BYTE.letters), bytes);
     let first = _mm256_blendv_epi8(splat(b'\\'), bytes, plain);
     let second = _mm256_blendv_epi8(digit(_mm256_srli_epi16(bytes, 6), 3), letters, short);
     let (third, fourth) = (digit(_mm256_srli_epi16(bytes, 3), 7), digit(bytes, 7));
@@ -112,19 +91,17 @@ fn spell(bytes: __m256i, high: HighBytes) -> ([__m256i; 4], __m256i) {
 pub(super) fn unescape(text: &[u8], quote: u8, out: &mut Vec<u8>) -> usize {
     out.reserve(text.len());
     let (mut at, mut end) = (0, out.len());
-    // The first places of a step that belong to an escape of the step before.
-    let mut overhang = 0u64;
+    let mut escapes = Escapes::default();
     while let Some(step) = text[at..].first_chunk::<{ 64 + 3 }>() {
         let halves = [read(step, 0, quote), read(step, 32, quote)];
         let join = |pick: fn(&Half) -> u32| {
             u64::from(pick(&halves[0])) | u64::from(pick(&halves[1])) << 32
         };
-        let starts = escape_starts(join(|half| half.backslashes) & !overhang);
-        let octal = starts & join(|half| half.octal);
-        let mut keep = !(starts << 1 | octal << 2 | octal << 3 | overhang);
-        let stops = keep & join(|half| half.stops);
-        keep &= stops.wrapping_sub(1) & !stops;
-
+        let (keep, stop) = escapes.step(
+            join(|half| half.backslashes),
+            join(|half| half.octal),
+            join(|half| half.stops),
+        );
         for (index, half) in halves.iter().enumerate() {
             let (low, high) =
                 (_mm256_castsi256_si128(half.values), _mm256_extracti128_si256(half.values, 1));
@@ -140,17 +117,17 @@ pub(super) fn unescape(text: &[u8], quote: u8, out: &mut Vec<u8>) -> usize {
                 end += kept.count_ones() as usize;
             }
         }
-        if stops != 0 {
+        if let Some(stop) = stop {
             // SAFETY: every byte up to `end` was stored above.
             unsafe { out.set_len(end) };
-            return at + stops.trailing_zeros() as usize;
+            return at + stop;
         }
-        overhang = starts >> 63 | octal >> 62 | octal >> 61;
+
         at += 64;
     }
     // SAFETY: every byte up to `end` was stored above.
     unsafe { out.set_len(end) };
-    at += overhang.count_ones() as usize;
+    at += escapes.overhang();
     at + scalar::unescape(&text[at..], quote, out)
 }
 
@@ -160,11 +137,6 @@ struct Half {
     backslashes: u32,
     octal: u32,
     stops: u32,
-}
-
-/// `r` and `"` share their low four bits, but not the difference of both halves.
-const fn letter_slot(letter: u8) -> u8 {
-    letter - (letter >> 4)
 }
 
 #[inline]
@@ -191,11 +163,8 @@ fn read(step: &[u8], at: usize, quote: u8) -> Half {
     );
 
     let slots = _mm256_and_si256(_mm256_sub_epi8(next, _mm256_srli_epi16(next, 4)), splat(15));
-    let short = _mm256_cmpeq_epi8(
-        _mm256_shuffle_epi8(table!(|_, letter| letter_slot(letter) => letter), slots),
-        next,
-    );
-    let shorts = _mm256_shuffle_epi8(table!(|byte, letter| letter_slot(letter) => byte), slots);
+    let short = _mm256_cmpeq_epi8(_mm256_shuffle_epi8(table(&BY_LETTER.letters), slots), next);
+    let shorts = _mm256_shuffle_epi8(table(&BY_LETTER.bytes), slots);
 
     let escaped = _mm256_blendv_epi8(shorts, _mm256_or_si256(upper, low), octal);
     let irregular = _mm256_andnot_si256(_mm256_or_si256(octal, short), backslashes);
@@ -222,4 +191,11 @@ fn load(bytes: &[u8], at: usize) -> __m256i {
 #[target_feature(enable = "avx2")]
 fn splat(byte: u8) -> __m256i {
     _mm256_set1_epi8(byte as i8)
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn table(entries: &[u8; 16]) -> __m256i {
+    // SAFETY: the array is as long as the vector.
+    _mm256_broadcastsi128_si256(unsafe { _mm_loadu_si128(entries.as_ptr().cast()) })
 }

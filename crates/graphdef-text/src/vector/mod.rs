@@ -3,20 +3,28 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+mod neon;
+#[cfg(any(target_arch = "x86_64", all(target_arch = "aarch64", target_endian = "little")))]
+mod packing;
 mod scalar;
-#[cfg(target_arch = "x86_64")]
-mod shuffles;
 #[cfg(target_arch = "x86_64")]
 mod sse2;
 #[cfg(test)]
 mod tests;
 
-#[cfg(not(target_arch = "x86_64"))]
-use scalar as narrow;
+// `baseline` is what every processor of the target can run.
+#[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+use neon as baseline;
+#[cfg(not(any(
+    target_arch = "x86_64",
+    all(target_arch = "aarch64", target_endian = "little")
+)))]
+use scalar as baseline;
 #[cfg(target_arch = "x86_64")]
-use sse2 as narrow;
+use sse2 as baseline;
 
-pub(crate) use narrow::{find_newline, leading_plain, leading_spaces, leading_word};
+pub(crate) use baseline::{find_newline, leading_plain, leading_spaces, leading_word};
 pub(crate) use scalar::is_word;
 
 /// The bytes that the `leading_*` kernels look at in one step.
@@ -33,10 +41,21 @@ pub(crate) enum HighBytes {
 /// Appends `bytes` as they stand between quotes.
 #[inline]
 pub(crate) fn escape(bytes: &[u8], high: HighBytes, out: &mut Vec<u8>) {
-    if narrow::all_plain(bytes) {
+    if all_plain(bytes) {
         out.extend_from_slice(bytes);
     } else {
         escape_mixed(bytes, high, out);
+    }
+}
+
+#[inline(always)]
+fn all_plain(bytes: &[u8]) -> bool {
+    match bytes.last_chunk() {
+        Some(last) => {
+            leading_plain(last) == WINDOW
+                && bytes.as_chunks().0.iter().all(|window| leading_plain(window) == WINDOW)
+        }
+        None => bytes.iter().all(|&byte| scalar::is_plain(byte)),
     }
 }
 
@@ -46,7 +65,7 @@ fn escape_mixed(bytes: &[u8], high: HighBytes, out: &mut Vec<u8>) {
         // SAFETY: the processor has the features that the kernel is compiled for.
         return unsafe { avx2::escape(bytes, high, out) };
     }
-    scalar::escape(bytes, high, out);
+    baseline::escape(bytes, high, out);
 }
 
 /// Decodes the start of a string's text and returns how much of it that was. It stops at `quote`,
@@ -57,5 +76,5 @@ pub(crate) fn unescape(text: &[u8], quote: u8, out: &mut Vec<u8>) -> usize {
         // SAFETY: the processor has the features that the kernel is compiled for.
         return unsafe { avx2::unescape(text, quote, out) };
     }
-    scalar::unescape(text, quote, out)
+    baseline::unescape(text, quote, out)
 }

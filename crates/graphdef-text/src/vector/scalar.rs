@@ -1,8 +1,7 @@
 //! The kernels in plain Rust: the reference, the fallback, and the tail of each vector loop.
+#![allow(dead_code, reason = "where a vector twin exists, only the tests call some of these")]
 
-use super::HighBytes;
-#[cfg(any(test, not(target_arch = "x86_64")))]
-pub(crate) use windows::*;
+use super::{HighBytes, WINDOW, Window};
 
 /// Each byte that has a two-character escape, and its letter.
 pub(super) const SHORT_ESCAPES: [(u8, u8); 6] =
@@ -76,28 +75,18 @@ pub(crate) fn is_word(byte: u8) -> bool {
     matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'-'..=b'9' | b'_' | b'+')
 }
 
-#[cfg(any(test, not(target_arch = "x86_64")))]
-mod windows {
-    use super::{is_plain, is_word};
-    use crate::vector::{WINDOW, Window};
+pub(crate) fn leading_spaces(window: &Window) -> usize {
+    window.iter().take_while(|&&byte| byte == b' ').count()
+}
 
-    pub(crate) fn leading_spaces(window: &Window) -> usize {
-        window.iter().take_while(|&&byte| byte == b' ').count()
-    }
+pub(crate) fn leading_word(window: &Window) -> usize {
+    window.iter().take_while(|&&byte| is_word(byte)).count()
+}
 
-    pub(crate) fn leading_word(window: &Window) -> usize {
-        window.iter().take_while(|&&byte| is_word(byte)).count()
-    }
+pub(crate) fn leading_plain(window: &Window) -> usize {
+    window.iter().take_while(|&&byte| is_plain(byte)).count()
+}
 
-    pub(crate) fn leading_plain(window: &Window) -> usize {
-        window.iter().take_while(|&&byte| is_plain(byte)).count()
-    }
-
-    pub(crate) fn find_newline(line: &[u8; 4 * WINDOW]) -> Option<usize> {
-        line.iter().position(|&byte| byte == b'\n')
-    }
-
-    pub(crate) fn all_plain(bytes: &[u8]) -> bool {
-        bytes.iter().all(|&byte| is_plain(byte))
-    }
+pub(crate) fn find_newline(line: &[u8; 4 * WINDOW]) -> Option<usize> {
+    line.iter().position(|&byte| byte == b'\n')
 }

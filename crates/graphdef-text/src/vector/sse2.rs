@@ -2,7 +2,8 @@
 
 use std::arch::x86_64::*;
 
-use super::{WINDOW, Window, scalar};
+pub(super) use super::scalar::{escape, unescape};
+use super::{WINDOW, Window};
 
 #[inline]
 pub(crate) fn leading_spaces(window: &Window) -> usize {
@@ -41,17 +42,6 @@ pub(crate) fn find_newline(line: &[u8; 4 * WINDOW]) -> Option<usize> {
     let found =
         line.as_chunks().0.iter().rev().fold(0, |found, window| found << WINDOW | mask(window));
     (found != 0).then_some(found.trailing_zeros() as usize)
-}
-
-#[inline(always)]
-pub(super) fn all_plain(bytes: &[u8]) -> bool {
-    match bytes.last_chunk() {
-        Some(last) => {
-            leading_plain(last) == WINDOW
-                && bytes.as_chunks().0.iter().all(|window| leading_plain(window) == WINDOW)
-        }
-        None => bytes.iter().all(|&byte| scalar::is_plain(byte)),
-    }
 }
 
 #[inline]

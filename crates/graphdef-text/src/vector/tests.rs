@@ -68,7 +68,6 @@ fn windows_match_scalar_for_every_byte_at_every_place() {
             assert_eq!(leading_spaces(&window), scalar::leading_spaces(&window));
             assert_eq!(leading_word(&window), scalar::leading_word(&window));
             assert_eq!(leading_plain(&window), scalar::leading_plain(&window));
-            assert_eq!(narrow::all_plain(&window), scalar::all_plain(&window));
         }
     }
 }
