@@ -29,6 +29,7 @@ struct Body<'a> {
 
 pub(crate) struct Functions<'g, 'a> {
     outer: &'g Graph<'a>,
+    sharp: bool,
     /// By position in the library.
     bodies: HashMap<usize, Rc<Body<'a>>>,
     answers: HashMap<(usize, Vec<Facts>, bool), Arc<Returned>>,
@@ -37,9 +38,10 @@ pub(crate) struct Functions<'g, 'a> {
 }
 
 impl<'g, 'a> Functions<'g, 'a> {
-    pub fn new(outer: &'g Graph<'a>) -> Self {
+    pub fn new(outer: &'g Graph<'a>, sharp: bool) -> Self {
         Functions {
             outer,
+            sharp,
             bodies: HashMap::new(),
             answers: HashMap::new(),
             in_progress: Vec::new(),
@@ -79,8 +81,10 @@ impl Calls for Functions<'_, '_> {
         if question.1.len() != body.declared.len() {
             return None;
         }
-        let (arguments, stale) = bind(&body.declared, &question.1, stale);
-        let setting = Setting { sharp: true, arguments: &arguments, stale, input_shapes: &[] };
+        // Import reads none of the shapes that a function records.
+        let (arguments, stale) = bind(&body.declared, &question.1, stale || !self.sharp);
+        let setting =
+            Setting { sharp: self.sharp, arguments: &arguments, stale, input_shapes: &[] };
         self.in_progress.push(position);
         let inference = Pass::new(&body.graph, &body.plans, setting, self).run();
         self.in_progress.pop();

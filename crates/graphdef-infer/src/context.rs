@@ -273,16 +273,17 @@ impl Context<'_> {
 
     /// Says that an output is this very tensor. It keeps its own type if it has one.
     #[inline]
-    pub fn set_facts(&mut self, port: usize, tensor: &Facts) {
+    pub fn set_facts(&mut self, port: usize, facts: &Facts) {
+        let value = self.usable_value(facts);
         let Some(output) = self.outputs.get_mut(port) else { return };
-        let dtype = if output.dtype == DataType::INVALID { tensor.dtype } else { output.dtype };
-        let is_usable = |value: &&Arc<Value>| self.sharp || value.reach == Reach::Anywhere;
-        *output = Facts {
-            dtype,
-            shape: tensor.shape.clone(),
-            value: tensor.value.as_ref().filter(is_usable).cloned(),
-            handle: tensor.handle.clone(),
-        };
+        let dtype = if output.dtype == DataType::INVALID { facts.dtype } else { output.dtype };
+        *output = Facts { dtype, shape: facts.shape.clone(), value, handle: facts.handle.clone() };
+    }
+
+    /// The value that an op can pass on.
+    #[inline]
+    pub fn usable_value(&self, facts: &Facts) -> Option<Arc<Value>> {
+        facts.value.as_ref().filter(|value| self.sharp || value.reach == Reach::Anywhere).cloned()
     }
 }
 

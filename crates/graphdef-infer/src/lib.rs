@@ -54,7 +54,7 @@ use pass::{Pass, Setting};
 /// How much inference may know.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
-    /// All that holds whenever the graph runs: through loops, function calls, lists and queues.
+    /// All that holds whenever the graph runs: through loops, branches, lists and queues.
     /// A conflict may lie in a part that never runs, in a graph that TensorFlow accepts.
     #[default]
     Sharp,
@@ -89,5 +89,5 @@ pub fn infer_body(body: &Graph, arguments: &[Facts]) -> Inference {
 }
 
 fn run(graph: &Graph, setting: Setting) -> Inference {
-    Pass::new(graph, &plan::plans(graph), setting, &mut Functions::new(graph)).run()
+    Pass::new(graph, &plan::plans(graph), setting, &mut Functions::new(graph, setting.sharp)).run()
 }

@@ -60,6 +60,8 @@ pub struct Value {
     pub(crate) shape: Shape,
     pub(crate) elements: Elements,
     pub(crate) reach: Reach,
+    /// Whether a Const holds it.
+    pub(crate) is_literal: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -72,7 +74,12 @@ pub(crate) enum Elements {
 
 impl Value {
     pub(crate) fn new(shape: Shape, numbers: Numbers) -> Value {
-        Value { shape, elements: Elements::Numbers(numbers), reach: Reach::Anywhere }
+        Value {
+            shape,
+            elements: Elements::Numbers(numbers),
+            reach: Reach::Anywhere,
+            is_literal: false,
+        }
     }
 
     /// Decodes a constant if it is small, and leaves the bytes of any other untouched.
@@ -83,7 +90,12 @@ impl Value {
         let numbers: Numbers = match tensor.dtype() {
             DataType::STRING if bytes.len() <= MAX_TEXT_BYTES && is_written_out => {
                 let elements = Elements::Strings(bytes.into());
-                return Some(Value { shape: shape.clone(), elements, reach: Reach::Anywhere });
+                return Some(Value {
+                    shape: shape.clone(),
+                    elements,
+                    reach: Reach::Anywhere,
+                    is_literal: true,
+                });
             }
             DataType::INT32 | DataType::INT64 | DataType::BOOL
                 if count <= MAX_FOLDED || (count <= MAX_INDICES && is_written_out) =>
@@ -98,7 +110,8 @@ impl Value {
             }
             _ => return None,
         };
-        (numbers.len() == count).then(|| Value::new(shape.clone(), numbers))
+        (numbers.len() == count)
+            .then(|| Value { is_literal: true, ..Value::new(shape.clone(), numbers) })
     }
 
     pub(crate) fn numbers(&self) -> Option<&[Number]> {

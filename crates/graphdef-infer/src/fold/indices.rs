@@ -5,7 +5,7 @@ use graphdef_proto::{Dim, Shape};
 use super::{Evaluate, coordinates};
 use crate::algebra::{ONE, ShapeAlgebra, count, shape};
 use crate::context::Context;
-use crate::value::{Number, Numbers};
+use crate::value::{MAX_FOLDED, Number, Numbers};
 
 pub(super) fn fold(op: &str) -> Option<Evaluate> {
     Some(match op {
@@ -35,6 +35,27 @@ pub(super) fn fold(op: &str) -> Option<Evaluate> {
             let kept = || (0..).zip(&all).filter(|(_, item)| !removed.contains(item));
             c.emit_vector(0, kept().map(|(_, &item)| item))?;
             c.emit_vector(1, kept().map(|(position, _)| position))
+        },
+        "DynamicPartition" => |c| {
+            let is_vector =
+                |input| c.value(input).is_some_and(|value| value.shape.rank() == Some(1));
+            let (data, parts) = c
+                .ints(0)
+                .zip(c.ints(1))
+                .filter(|_| is_vector(0) && is_vector(1) && c.outputs.len() <= MAX_FOLDED)?;
+            (0..c.outputs.len()).try_for_each(|port| {
+                let chosen = data.iter().zip(&parts).filter(|(_, part)| **part == port as i64);
+                c.emit_vector(port, chosen.map(|(&item, _)| item))
+            })
+        },
+        "Unique" => |c| {
+            let items = c.ints(0).filter(|items| items.len() <= MAX_FOLDED)?;
+            let first_places = (0..items.len()).filter(|&at| !items[..at].contains(&items[at]));
+            let distinct: Vec<i64> = first_places.map(|at| items[at]).collect();
+            let places =
+                items.iter().filter_map(|item| distinct.iter().position(|other| other == item));
+            c.emit_vector(1, places.map(|place| place as i64))?;
+            c.emit_vector(0, distinct)
         },
         "Where" => |c| {
             let (mask, flags) = (&c.value(0)?.shape, c.ints(0)?);

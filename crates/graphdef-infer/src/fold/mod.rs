@@ -44,7 +44,7 @@ impl Fold {
         let partial = match op {
             "Shape" | "ShapeN" | "VariableShape" | "Size" | "Rank" => Partial::FromShape,
             "Pack" | "Concat" | "ConcatV2" | "Cast" => Partial::KeepsElements,
-            "StridedSlice" => Partial::Picks,
+            "StridedSlice" | "Unpack" => Partial::Picks,
             _ => Partial::Nothing,
         };
         let evaluate =
@@ -96,8 +96,12 @@ impl Fold {
     fn limit_to_import(self, c: &mut Context) {
         let reach_of = |input: usize| c.input(input).value.as_ref().map(|value| value.reach);
         let is_constant = (0..c.inputs.len()).all(|input| reach_of(input) == Some(Reach::Anywhere));
-        let slices_a_shape =
-            self.partial == Partial::Picks && reach_of(0) == Some(Reach::ShapeOutput);
+        let slices_a_shape = self.partial == Partial::Picks
+            && reach_of(0) == Some(Reach::ShapeOutput)
+            && c.inputs
+                .iter()
+                .skip(1)
+                .all(|index| index.value.as_ref().is_some_and(|value| value.is_literal));
         for output in c.outputs.iter_mut() {
             let Some(mut value) = output.value.take() else { continue };
             let reach = match (self.partial, value.shape.rank()) {

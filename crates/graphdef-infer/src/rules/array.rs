@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use graphdef_proto::Attr;
 
+use super::control_flow::opaque_identity;
 use super::prelude::*;
 use crate::context::valid_shape;
 use crate::failure::Failure;
@@ -12,7 +13,8 @@ use crate::value::Value;
 
 pub(super) fn rule(op: &str) -> Option<Rule> {
     Some(match op {
-        "Const" | "HostConst" => constant,
+        "Const" => constant,
+        "HostConst" => |c| if c.sharp { constant(c) } else { Ok(()) },
         "Placeholder" => placeholder,
         "PlaceholderV2"
         | "ImmutableConst"
@@ -36,16 +38,14 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         | "CheckNumerics"
         | "CheckNumericsV2"
         | "DebugGradientIdentity"
-        | "DeepCopy"
-        | "Print"
         | "DebugGradientRefIdentity"
         | "Copy"
         | "CopyHost"
         | "DebugIdentity"
         | "_EagerConst"
         | "DebugIdentityV2"
-        | "DebugIdentityV3"
-        | "GuaranteeConst" => identity,
+        | "DebugIdentityV3" => identity,
+        "Print" | "GuaranteeConst" | "DeepCopy" | "CheckPinned" => opaque_identity,
         "IdentityN" => |c| {
             (0..c.inputs.len()).for_each(|input| c.set_facts(input, c.input(input)));
             Ok(())
@@ -78,9 +78,14 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         "ConcatOffset" => |c| c.output_each(c.inputs.iter().skip(1).map(|one| one.shape.clone())),
         "Split" => split,
         "SplitV" => split_sizes,
-        "Pad" | "MirrorPad" => |c| c.output(padded(c, c.shape(0), 1, |dim, by| Ok(dim.plus(by)))?),
-        "PadV2" => |c| c.output(padded(c, c.shape(0), 1, |dim, by| Ok(dim.plus(by)))?),
-        "MirrorPadGrad" => |c| c.output(padded(c, c.shape(0), 1, Dim::minus)?),
+        "Pad" | "PadV2" | "MirrorPad" => {
+            |c| c.output(padded(c, c.shape(0), 1, |dim, by| Ok(dim.plus(by)))?)
+        }
+
+        "MirrorPadGrad" => |c| match c.dims::<2>(1)?[0].is_known() {
+            true => c.output(padded(c, c.shape(0), 1, Dim::minus)?),
+            false => Ok(()),
+        },
         "Tile" => tile,
         "BroadcastTo" => broadcast_to,
         "BroadcastArgs" => |c| {
@@ -110,7 +115,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         },
         "InvertPermutation" => |c| c.signature("[n] -> [n]"),
         "ListDiff" => |c| c.signature("[?] [?] -> [?]"),
-        "Unique" => |c| c.signature("[n] -> [?] [n]"),
+        "Unique" => |c| c.signature("[?] -> [?] &0"),
         "UniqueWithCounts" => |c| c.signature("-> [?] &0 [?]"),
         "UniqueV2" | "UniqueWithCountsV2" => unique_along_axis,
         "Where" => |c| c.output(shape([Dim::UNKNOWN, rank_of(c.shape(0))])),
@@ -306,23 +311,26 @@ fn reverse_sequence(c: &mut Context) -> Result {
     let [batch] = c.dims(1)?;
     let (input, batch_axis) = (c.shape(0), c.attr_int("batch_dim")?);
     let Some(rank) = input.rank() else { return Ok(()) };
-    axis_in(c.attr_int("seq_dim")?, rank)?;
+    axis_in(c.attr_count("seq_dim")? as i64, rank)?;
+    c.attr_count("batch_dim")?;
     c.output(input.with_dim(batch_axis, input.dim(batch_axis).merge(batch)?)?)
 }
 
 fn one_hot(c: &mut Context) -> Result {
     let axis = c.attr_int("axis")?;
     require!(axis >= -1, "axis must be -1 or more, not {axis}");
-    c.output(inserted(c.shape(0), axis, c.dim_from(1)?)?)
+    // Import lets an axis past the end through, and the kernel refuses it.
+    let last = c.shape(0).rank().unwrap_or(0) as i64;
+    c.output(inserted(c.shape(0), axis.min(last), c.dim_from(1)?)?)
 }
 
 fn unique_along_axis(c: &mut Context) -> Result {
     let input = c.shape(0);
-    let (values, indices) = match c.ints(1).as_deref() {
+    let (values, indices) = match c.ints(1).filter(|_| input.rank().is_some()).as_deref() {
         Some([]) => (shape([Dim::UNKNOWN]), input.with_rank(1)?),
         Some(&[axis]) => (input.with_dim(axis, Dim::UNKNOWN)?, shape([input.dim(axis)])),
         Some(_) => return conflict!("there may be only one axis"),
-        None => (Shape::UNKNOWN, shape([Dim::UNKNOWN])),
+        None => (of_rank(input.rank()), shape([Dim::UNKNOWN])),
     };
     c.output_each([values, indices, shape([Dim::UNKNOWN])])
 }

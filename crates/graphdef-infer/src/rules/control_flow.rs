@@ -8,17 +8,20 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
     Some(match op {
         "Switch" | "RefSwitch" | "_SwitchN" => |c| {
             c.dims::<0>(1)?;
-            (0..c.outputs.len()).for_each(|port| forward(c, port));
+            let taken = c.input(1).value.as_ref().and_then(|predicate| predicate.ints());
+            for port in 0..c.outputs.len() {
+                forward(c, port, taken.as_deref() == Some(&[port as i64]));
+            }
             Ok(())
         },
         "Merge" | "RefMerge" | "_XlaMerge" => merge,
-        "RefEnter" => pass,
+
         "Enter" => |c| {
-            forward(c, 0);
+            forward(c, 0, true);
             // Import cannot know what shapes later iterations give a loop variable.
             if c.sharp || c.flag("is_constant") { Ok(()) } else { c.output(Shape::UNKNOWN) }
         },
-        "Exit" | "RefExit" => pass,
+        "RefEnter" | "Exit" | "RefExit" => opaque_identity,
         "NextIteration" | "RefNextIteration" => identity,
         "LoopCond" => |c| c.signature("[] -> []"),
         "RefSelect" => |c| {
@@ -32,18 +35,16 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
     })
 }
 
-/// Import never evaluates a constant through control flow.
-fn forward(c: &mut Context, port: usize) {
-    if c.sharp {
-        c.set_facts(port, c.input(0));
-    } else {
-        c.set(port, c.shape(0).clone());
-        c.pass_handle(0, port);
+/// Passes the first input on; its value too, if import can evaluate the op or need not.
+fn forward(c: &mut Context, port: usize, import_evaluates: bool) {
+    c.set_facts(port, c.input(0));
+    if let Some(output) = c.outputs.get_mut(port).filter(|_| !c.sharp && !import_evaluates) {
+        output.value = None;
     }
 }
 
-fn pass(c: &mut Context) -> Result {
-    forward(c, 0);
+pub(super) fn opaque_identity(c: &mut Context) -> Result {
+    forward(c, 0, false);
     Ok(())
 }
 

@@ -33,6 +33,10 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             let layout = Layout::channels_last(2);
             let (input, filter) = (layout.read(c, 0)?, c.dims::<3>(1)?);
             let space = Slide::of(c, layout, Some("rates"))?.over(&input.space, &filter)?;
+            let has_sizes = input.space.iter().chain(&filter[..2]).all(|dim| dim.is_known());
+            if !c.sharp && !has_sizes {
+                return c.output(shape([input.batch, Dim::UNKNOWN, Dim::UNKNOWN, filter[2]]));
+            }
             c.output(layout.shape(input.batch, &space, input.channels.merge(filter[2])?))
         },
         "Dilation2DBackpropInput" => unchanged,
@@ -75,10 +79,11 @@ pub(super) fn convolution(c: &mut Context, axes: usize) -> Result {
 
 /// A convolution over two or three axes, with any number of batch dimensions.
 fn any_convolution(c: &mut Context) -> Result {
-    let (input, filter, batch) = (c.shape(0), c.shape(1), c.attr_count("batch_dims")?);
+    let (input, filter) = (c.shape(0), c.shape(1));
     let (Some(rank), Some(filter_rank)) = (input.rank(), filter.rank()) else { return Ok(()) };
     require!(matches!(filter_rank, 4 | 5), "the filter must have rank 4 or 5, not {filter_rank}");
-    let axes = filter_rank - 2;
+    require!(c.attr_int("groups")? > 0, "groups must be positive");
+    let (axes, batch) = (filter_rank - 2, c.attr_count("batch_dims")?);
     require!(
         rank.checked_sub(axes + 1) == Some(batch),
         "shape {input} does not fit filter {filter}"
@@ -107,7 +112,8 @@ fn input_gradient(c: &mut Context) -> Result {
         return c.output(layout.shape(gradient.batch, &sizes, filter[2]));
     }
     let input = layout.split(&sizes)?;
-    c.output(layout.shape(input.batch.merge(gradient.batch)?, &shape(input.space), input.channels))
+    let batch = if c.sharp { input.batch.merge(gradient.batch)? } else { gradient.batch };
+    c.output(layout.shape(batch, &shape(input.space), input.channels))
 }
 
 /// The filter follows the paddings among the inputs.
@@ -122,6 +128,13 @@ fn patches(c: &mut Context, axes: usize, dilations: Option<&str>) -> Result {
     let layout = Layout::channels_last(axes);
     let (input, sizes) = (layout.read(c, 0)?, c.attr_ints_of("ksizes", layout.rank())?);
     let window: Vec<Dim> = layout.space(&sizes).iter().map(|&size| Dim::new(size)).collect();
-    let space = Slide::of(c, layout, dilations)?.over(&input.space, &window)?;
+    let has_sizes = c.sharp || input.space.iter().all(|dim| dim.is_known());
+    let slide = Slide::of(c, layout, dilations)?;
+    let space = match slide.over(&input.space, &window) {
+        // Import lets some windows through that leave no patch at all.
+        Err(_) if !c.sharp => of_rank(Some(axes)),
+        space if has_sizes => space?,
+        _ => of_rank(Some(axes)),
+    };
     c.output(layout.shape(input.batch, &space, input.channels.times(product(&window))))
 }

@@ -1,19 +1,23 @@
 //! Datasets, iterators and optionals.
 
+use graphdef_proto::ArgView;
+
 use super::prelude::*;
+use crate::Handle;
 
 pub(super) fn rule(op: &str) -> Option<Rule> {
     Some(match op.strip_prefix("Experimental").unwrap_or(op) {
         "IteratorGetNext"
         | "IteratorGetNextSync"
         | "OptionalGetValue"
-        | "DatasetToSingleElement" => |c| {
+        | "DatasetToSingleElement"
+        | "UncompressElement" => |c| {
             c.dims::<0>(0)?;
             elements(c)
         },
-        "ReduceDataset" | "GetElementAtIndex" | "UncompressElement" => elements,
-        "MultiDeviceIteratorGetNextFromShard" => |c| {
-            c.scalars(0..3)?;
+        "ReduceDataset" => elements,
+        "MultiDeviceIteratorGetNextFromShard" | "GetElementAtIndex" => |c| {
+            c.dims::<0>(0)?;
             elements(c)
         },
         "Iterator"
@@ -34,7 +38,6 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         | "MultiDeviceIteratorFromStringHandle"
         | "AnonymousMultiDeviceIterator"
         | "AnonymousMultiDeviceIteratorV3"
-        | "OptionalFromValue"
         | "OptionalNone"
         | "OptionalHasValue"
         | "CompressElement"
@@ -49,13 +52,46 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         | "StatsAggregatorSummary"
         | "ThreadPoolHandle"
         | "GetOptions"
-        | "WindowOp" => scalar,
+        | "WindowOp"
+        | "ComputeBatchSize" => scalar,
+        "OptionalFromValue" => |c| {
+            c.set_handle(
+                0,
+                Handle::new(c.inputs.iter().map(|input| (input.dtype, input.shape.clone()))),
+            );
+            scalar(c)
+        },
         "SerializeIterator" => |c| c.signature("-> [?]"),
-        other if other.contains("Dataset") => scalar,
+        other if other.contains("Dataset") => dataset,
         _ => return None,
     })
 }
 
 fn elements(c: &mut Context) -> Result {
     declared_each(c, "output_shapes")
+}
+
+/// A dataset is a scalar. Its settings are told apart by their names.
+fn dataset(c: &mut Context) -> Result {
+    let is_single =
+        |argument: &ArgView| argument.number_attr().or(argument.type_list_attr()).is_none();
+    // Lists lie in the middle, so the arguments around them are found by counting from each end.
+    let arguments: Vec<ArgView> = c.op.inputs().collect();
+    let leading = arguments.iter().take_while(|argument| is_single(argument)).zip(0..);
+    let trailing = arguments
+        .iter()
+        .rev()
+        .take_while(|argument| is_single(argument))
+        .zip((0..c.inputs.len()).rev());
+    for (argument, input) in leading.chain(trailing) {
+        match argument.name() {
+            "filenames" => c.shape(input).at_most(1).map(drop)?,
+            "batch_size" | "buffer_size" | "compression_type" | "count" | "drop_remainder"
+            | "seed" | "seed2" | "start" | "stop" | "step" | "size" | "shift" | "stride"
+            | "num_shards" | "index" | "filename" | "header_bytes" | "record_bytes"
+            | "footer_bytes" => c.scalars(input..input + 1)?,
+            _ => {}
+        }
+    }
+    scalar(c)
 }

@@ -1,4 +1,4 @@
-//! Ops that run functions. Import does not look into function bodies; sharp mode does.
+//! Ops that run functions. Import follows plain calls; sharp mode follows branches and loops too.
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         },
         "Case" | "StatelessCase" => |c| choose(c, c.attr_list("branches").funcs()),
         "While" | "StatelessWhile" => while_loop,
-        "_While" => |c| repeat(c, 0, &[]),
+        "_While" => while_loop,
         "For" => |c| repeat(c, 3, &[Facts::new(DataType::INT32, Shape::scalar())]),
         "MapDefun" => |c| {
             let mapped = c.attr_list("Targuments").types().count();
@@ -54,8 +54,9 @@ fn arguments(c: &Context, first: usize) -> Vec<Facts> {
 }
 
 fn run(c: &mut Context, name: &str, arguments: Vec<Facts>) -> Option<Arc<Returned>> {
-    let returned = c.sharp.then(|| c.calls.call(name, arguments, c.stale))??;
-    (returned.results.len() == c.outputs.len()).then_some(returned)
+    c.calls
+        .call(name, arguments, c.stale)
+        .filter(|returned| returned.results.len() == c.outputs.len())
 }
 
 fn set_all(c: &mut Context, results: &[Facts]) {
@@ -67,10 +68,17 @@ fn join_all(left: &[Facts], right: &[Facts]) -> Vec<Facts> {
 }
 
 fn call(c: &mut Context, name: &str) -> Result {
-    if let Some(returned) = run(c, name, arguments(c, 0)) {
-        set_all(c, &returned.results);
-        c.callee = Some(returned);
+    if !c.sharp && c.flag("_disable_call_shape_inference") {
+        return Ok(());
     }
+    let mut passed = arguments(c, 0);
+    passed.iter_mut().for_each(|argument| argument.value = c.usable_value(argument));
+    let Some(returned) = run(c, name, passed) else { return Ok(()) };
+    set_all(c, &returned.results);
+    if !c.sharp {
+        c.outputs.iter_mut().for_each(|output| output.value = None);
+    }
+    c.callee = Some(returned);
     Ok(())
 }
 
@@ -91,8 +99,9 @@ fn apply_declared(c: &mut Context) -> Result {
 }
 
 fn choose<'c>(c: &mut Context, branches: impl Iterator<Item = FuncView<'c>>) -> Result {
+    let sharp = c.sharp;
     let outcomes: Option<Vec<_>> =
-        branches.map(|branch| run(c, branch.name(), arguments(c, 1))).collect();
+        branches.filter(|_| sharp).map(|branch| run(c, branch.name(), arguments(c, 1))).collect();
     if let Some((first, rest)) = outcomes.as_deref().and_then(<[_]>::split_first) {
         let joined =
             rest.iter().fold(first.results.clone(), |all, one| join_all(&all, &one.results));
@@ -112,6 +121,9 @@ fn while_loop(c: &mut Context) -> Result {
 /// Sets the outputs to what holds of the state in every iteration. The state starts as the inputs
 /// from `first` on, and the body takes `leading` before it.
 fn repeat(c: &mut Context, first: usize, leading: &[Facts]) -> Result {
+    if !c.sharp {
+        return Ok(());
+    }
     let body = c.attr_func("body")?.name();
     let mut state = arguments(c, first);
     for _ in 0..MAX_ROUNDS {

@@ -31,19 +31,17 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         | "TensorScatterSub"
         | "TensorScatterMin"
         | "TensorScatterMax"
-        | "TensorScatterUpdate" => |c| {
-            c.shape(1).at_least(1)?;
-            scatter_nd(c, c.shape(0), 1)
-        },
-        "ScatterNdAdd"
-        | "ScatterNdSub"
-        | "ScatterNdMin"
-        | "ScatterNdMax"
-        | "ScatterNdUpdate"
+        | "TensorScatterUpdate"
         | "ScatterNdNonAliasingAdd" => |c| {
-            c.matches("_ [?,*] [?,*]")?;
+            c.matches("[?,*] [?,*]")?;
             scatter_nd(c, c.shape(0), 1)
         },
+        "ScatterNdAdd" | "ScatterNdSub" | "ScatterNdMin" | "ScatterNdMax" | "ScatterNdUpdate" => {
+            |c| {
+                c.matches("_ [?,*] [?,*]")?;
+                scatter_nd(c, c.shape(0), 1)
+            }
+        }
         "ResourceScatterNdAdd"
         | "ResourceScatterNdSub"
         | "ResourceScatterNdMin"
@@ -94,7 +92,7 @@ fn gather_nd(c: &mut Context, params: &Shape) -> Result {
 
 fn scatter(c: &mut Context, target: &Shape) -> Result {
     if c.shape(2).rank() != Some(0) {
-        c.shape(2).merge(&c.shape(1).concat(&target.at_least(1)?.part(1..)))?;
+        c.shape(2).merge(&c.shape(1).concat(&target.part(1..)))?;
     }
     c.output(target.clone())
 }

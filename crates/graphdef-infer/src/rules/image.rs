@@ -51,9 +51,8 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         "EncodePng" => |c| c.signature("[B,?,?,?] -> B"),
         "ExtractJpegShape" => |c| c.signature("[] -> [3]"),
         "AdjustContrast" => |c| c.signature("[?,?,?,*] [] [] [] -> &0"),
-        "AdjustContrastv2" | "AdjustHue" | "AdjustSaturation" => {
-            |c| c.signature("[?,?,?,*] [] -> &0")
-        }
+        "AdjustContrastv2" => |c| c.signature("[?,?,?,*] [] -> &0"),
+        "AdjustHue" | "AdjustSaturation" => |c| c.signature("[?,?,?,*] -> &0"),
         "RGBToHSV" | "HSVToRGB" => |c| c.signature("[B,3] -> [B,3]"),
         "DrawBoundingBoxes" => |c| {
             let channels = c.matches("[?,?,?,c] [?,?,4]")?.dim('c');
@@ -116,7 +115,7 @@ fn decode(c: &mut Context, axes: usize) -> Result {
 
 fn combined_suppression(c: &mut Context) -> Result {
     let inputs = c.matches("[n,b,q,4] [n,b,k] [] [] [] []")?;
-    let (batch, box_sets, classes) = (inputs.dim('n'), inputs.dim('q'), inputs.dim('k'));
+    let (batch, box_sets, classes) = (c.shape(0).dim(0), inputs.dim('q'), inputs.dim('k'));
     if box_sets != ONE {
         box_sets.merge(classes)?;
     }

@@ -24,7 +24,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         },
         "MergeV2Checkpoints" => |c| c.signature("[?] []"),
         "GenerateVocabRemapping" => |c| c.signature("[] [] -> [$num_new_vocab] []"),
-        "LoadAndRemapMatrix" => |c| c.signature("[] [] -> [$num_rows,$num_cols]"),
+        "LoadAndRemapMatrix" => |c| c.signature("-> [$num_rows,$num_cols]"),
         "WholeFileReader"
         | "TextLineReader"
         | "FixedLengthRecordReader"
@@ -48,7 +48,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         | "ReaderResetV2"
         | "ReaderRestoreStateV2" => all_scalars,
         "ReaderRestoreState" => |c| c.signature("[2] []"),
-        "ReaderReadUpTo" => |c| c.signature("[2] [2] [] -> [?]"),
+        "ReaderReadUpTo" => |c| c.signature("[?] [?] [] -> [?]"),
         "ReaderReadUpToV2" => |c| c.signature("[] [] [] -> [?]"),
         "ScalarSummary"
         | "HistogramSummary"

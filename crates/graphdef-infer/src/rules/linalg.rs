@@ -34,7 +34,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             broadcast_solve(c, "[A,?,n] [B,n,k]")
         },
         "TridiagonalSolve" => |c| c.signature("[B,3,n] [B,n,?] -> &1"),
-        "TridiagonalMatMul" => |c| c.signature("[B,?,n] [B,?,n] [B,?,n] [B,?,?] -> &3"),
+        "TridiagonalMatMul" => |c| c.signature("[B,1,n] [B,1,n] [B,1,n] [B,?,?] -> &3"),
         "MatrixBandPart" => unchanged,
         "MatrixDiag" => |c| c.signature("[B,n] -> [B,n,n]"),
         "MatrixDiagPart" => |c| {
@@ -48,17 +48,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         },
         "MatrixDiagV2" | "MatrixDiagV3" => from_diagonals,
         "MatrixDiagPartV2" | "MatrixDiagPartV3" => take_diagonals,
-        "MatrixSetDiagV2" | "MatrixSetDiagV3" => |c| match band(c, 2)? {
-            Some((low, high)) => {
-                check_band(c.shape(0).dim(-2), c.shape(0).dim(-1), low, high)?;
-                c.signature(if low == high {
-                    "[B,m,n] [B,?] -> [B,m,n]"
-                } else {
-                    "[B,m,n] [B,?,?] -> [B,m,n]"
-                })
-            }
-            None => c.signature("[*,?,?] [*,?] -> &0"),
-        },
+        "MatrixSetDiagV2" | "MatrixSetDiagV3" => set_diagonals,
         _ => return None,
     })
 }
@@ -120,7 +110,10 @@ fn take_diagonals(c: &mut Context) -> Result {
 fn from_diagonals(c: &mut Context) -> Result {
     c.matches("[*,?] _ [] [] []")?;
     let input = c.shape(0);
-    let (Some((low, high)), Some(_)) = (band(c, 1)?, input.rank()) else { return Ok(()) };
+    if input.rank().is_none() {
+        return c.shape(1).at_most(1).map(drop);
+    }
+    let Some((low, high)) = band(c, 1)? else { return Ok(()) };
     if low < high {
         input.at_least(2)?.dim(-2).merge(Dim::new(high - low + 1))?;
     }
@@ -139,4 +132,18 @@ fn from_diagonals(c: &mut Context) -> Result {
     let is_tight = matrix[0].merge(least[0]).is_ok() || matrix[1].merge(least[1]).is_ok();
     require!(is_tight, "the diagonals are too short for a matrix of shape {}", shape(matrix));
     c.output(input.without_last(if low < high { 2 } else { 1 }).concat(&shape(matrix)))
+}
+
+fn set_diagonals(c: &mut Context) -> Result {
+    c.matches("[*,?,?] [*,?]")?;
+    let (input, band) = (c.shape(0), band(c, 2)?);
+    if let Some((low, high)) = band {
+        check_band(input.dim(-2), input.dim(-1), low, high)?;
+    }
+    // Import takes an unknown `k` for a single diagonal, which sharp mode cannot.
+    if input.is_complete() || (band.is_none() && c.sharp) {
+        return c.output(input.clone());
+    }
+    let is_band = band.is_some_and(|(low, high)| low < high);
+    c.signature(if is_band { "[B,m,n] [B,?,?] -> [B,m,n]" } else { "[B,m,n] [B,?] -> [B,m,n]" })
 }

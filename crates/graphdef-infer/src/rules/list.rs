@@ -13,7 +13,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         "EmptyTensorList" => |c| output_list(c, blank(c, 0, Dim::new(0))?),
         "TensorListReserve" => |c| output_list(c, blank(c, 0, length_from(c, 1))?),
         "TensorListFromTensor" => |c| {
-            let row = c.shape(0).at_least(1)?.part(1..);
+            let row = c.shape(0).part(1..);
             let list = blank(c, 1, c.shape(0).dim(0))?;
             list.first_shape().merge(&row)?;
             output_list(c, list.after_writing(&row))
@@ -29,7 +29,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             output_list(c, list.after_writing(&piece))
         },
         "TensorListPushBack" => |c| {
-            declared_element(c)?.merge(c.shape(1))?;
+            declared_element(c)?;
             let list = incoming(c)?.after_writing(c.shape(1));
             output_list(c, Handle { length: list.length.plus(ONE), ..list })
         },
@@ -61,24 +61,32 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             c.set_handle(0, Handle::new(incoming(c)?.components));
             c.output(shape([batch.dim('n')]))
         },
-        "TensorListConcatLists" => |c| c.output(c.merged(0..2)?),
+        "TensorListConcatLists" => |c| {
+            if let Some(list) = c.handle(0).or(c.handle(1)) {
+                let element =
+                    list.first_shape().merge(c.handle(1).unwrap_or(list).first_shape())?;
+                c.set_handle(0, Handle::new([(c.attr_type("element_dtype")?, element)]));
+            }
+            c.output(c.merged(0..2)?)
+        },
         "TensorListPopBack" => |c| {
             let list = incoming(c)?;
-            c.set(1, element(c, Shape::UNKNOWN, 1)?);
+            let expected = if c.sharp { c.partial_shape_from(1)? } else { Shape::UNKNOWN };
+            c.set(1, element(c, expected)?);
             output_list(
                 c,
                 Handle { length: list.length.minus(ONE).unwrap_or(Dim::UNKNOWN), ..list },
             )
         },
-        "TensorListGetItem" => |c| c.output(element(c, c.partial_shape_from(2)?, 2)?),
+        "TensorListGetItem" => |c| c.output(element(c, c.partial_shape_from(2)?)?),
         "TensorListGather" => |c| {
-            let rows = if c.sharp { c.shape(1).dim(0) } else { Dim::UNKNOWN };
-            c.output(shape([rows]).concat(&element(c, c.partial_shape_from(2)?, 2)?))
+            let rows = if c.sharp { c.shape(1).with_rank(1)? } else { c.shape(1).clone() };
+            c.output(rows.concat(&element(c, c.partial_shape_from(2)?)?))
         },
         "TensorListStack" => |c| {
             let rows = Some(c.attr_dim("num_elements")?).filter(|rows| rows.is_known());
             let rows = rows.unwrap_or_else(|| known_length(c));
-            c.output(shape([rows]).concat(&element(c, c.partial_shape_from(1)?, 1)?))
+            c.output(shape([rows]).concat(&element(c, c.partial_shape_from(1)?)?))
         },
         "TensorListConcat" => |c| concat(c, c.attr_shape("element_shape")?),
         "TensorListConcatV2" => |c| concat(c, c.partial_shape_from(1)?),
@@ -87,7 +95,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             scalar(c)
         },
         "TensorListElementShape" => |c| match c.handle(0).map(|list| rank_of(list.first_shape())) {
-            Some(rank) if c.sharp && rank.is_known() => c.output(shape([rank])),
+            Some(rank) if rank.is_known() => c.output(shape([rank])),
             _ => Ok(()),
         },
         "EmptyTensorMap" | "TensorMapSize" | "TensorMapInsert" | "TensorMapErase"
@@ -129,17 +137,15 @@ fn declared_element(c: &Context) -> Result<Shape> {
 }
 
 /// The shape of an element that is read, given what the reader says of it.
-fn element(c: &Context, expected: Shape, shape_input: usize) -> Result<Shape> {
+fn element(c: &Context, expected: Shape) -> Result<Shape> {
     let declared = declared_element(c)?.merge(&expected)?;
-    if !c.sharp {
-        return Ok(declared);
-    }
-    let declared = declared.merge(&c.partial_shape_from(shape_input)?)?;
-    Ok(c.handle(0).map_or(declared.clone(), |list| list.refine(declared)))
+    Ok(match c.handle(0) {
+        Some(list) if c.sharp => list.refine(declared),
+        _ => declared,
+    })
 }
 
 fn concat(c: &mut Context, expected: Shape) -> Result {
-    let piece = declared_element(c)?.merge(&expected)?;
-    let piece = c.handle(0).filter(|_| c.sharp).map_or(piece.clone(), |list| list.refine(piece));
-    c.output_each([piece.with_dim(0, Dim::UNKNOWN)?, shape([Dim::UNKNOWN])])
+    let rows = shape([Dim::UNKNOWN]);
+    c.output_each([rows.concat(&element(c, expected)?.part(1..)), rows])
 }

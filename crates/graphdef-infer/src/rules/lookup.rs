@@ -20,7 +20,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             |c| table(c, Shape::scalar(), c.attr_shape("value_shape")?)
         }
         "MutableDenseHashTableV2" | "AnonymousMutableDenseHashTable" => {
-            |c| table(c, c.shape(0).clone(), c.attr_shape("value_shape")?)
+            |c| table(c, c.shape(0).at_most(1)?.clone(), c.attr_shape("value_shape")?)
         }
         "LookupTableFind" => |c| {
             c.shape(2).at_most(1)?;
@@ -35,7 +35,8 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             entries(c, "Tkeys", "Tvalues").map(drop)
         },
         "LookupTableInsert" | "LookupTableImport" => |c| c.signature("[2]"),
-        "LookupTableInsertV2" | "LookupTableImportV2" => |c| c.signature("[]"),
+        "LookupTableInsertV2" => |c| c.signature("[]"),
+        "LookupTableImportV2" => |c| c.signature("[] [n] [n,*]"),
         "LookupTableRemoveV2" => |c| c.signature("[] [?,*]"),
         "InitializeTable" => |c| c.signature("[2] [n] [n]"),
         "InitializeTableV2" => |c| c.signature("[] [n] [n]"),

@@ -142,8 +142,8 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         | "Cumsum"
         | "Cumprod"
         | "CumulativeLogsumexp"
-        | "_UnaryOpsComposition"
-        | "StochasticCastToInt" => unchanged,
+        | "_UnaryOpsComposition" => unchanged,
+        "StochasticCastToInt" => |c| c.signature("_ [1] [?] [] -> &0"),
         "Equal" | "NotEqual" => equality,
         "ApproximateEqual" => |c| c.signature("S S -> &0"),
         "AddN" => add_n,
@@ -160,8 +160,9 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         "BatchMatMul" => |c| batch_matmul(c, Shape::merge),
         "BatchMatMulV2" | "BatchMatMulV3" => |c| batch_matmul(c, Shape::broadcast),
         "Cross" => |c| {
-            c.merged(0..2)?.at_least(1)?.dim(-1).merge(Dim::new(3))?;
-            c.output(c.shape(0).clone())
+            let merged = c.merged(0..2)?;
+            merged.at_least(1)?.dim(-1).merge(Dim::new(3))?;
+            c.output(merged)
         },
         "Range" => range,
         "LinSpace" => |c| {
@@ -178,7 +179,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         },
         "Bincount" => |c| c.signature("_ [] -> [#1]"),
         "DenseBincount" => |c| match c.shape(0).at_most(2)?.rank() {
-            _ if c.value(1).is_none() => c.signature("_ [] -> _"),
+            Some(2) if c.value(1).is_none() => c.signature("_ [] -> [?,?]"),
             Some(2) => c.signature("[n,?] [] -> [n,#1]"),
             Some(_) => c.signature("_ [] -> [#1]"),
             None => c.signature("_ [] -> _"),
@@ -188,29 +189,24 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             c.output(c.shape(0).with_dim(-1, bytes)?)
         },
         "IsotonicRegression" => |c| c.signature("-> &0"),
-        "NearestNeighbors" | "KmeansPlusPlusInitialization" => |_| Ok(()),
+
         "KMC2ChainInitialization" => scalar,
         _ => return None,
     })
 }
 
 fn equality(c: &mut Context) -> Result {
-    // Without the error, shapes that do not broadcast give one scalar.
-    let (left, right) = (c.shape(0), c.shape(1));
-    match left.broadcast(right) {
-        result if c.flag("incompatible_shape_error") => c.output(result?),
-        Ok(result) => {
-            let is_safe = |axis: i64| {
-                let padded =
-                    |of: &Shape| if of.rank() < Some(-axis as usize) { ONE } else { of.dim(axis) };
-                let (left, right) = (padded(left), padded(right));
-                left == ONE || right == ONE || (left.is_known() && right.is_known())
-            };
-            let rank = result.rank().unwrap_or(0) as i64;
-            if (-rank..0).all(is_safe) { c.output(result) } else { Ok(()) }
-        }
-        Err(_) => scalar(c),
+    if c.flag("incompatible_shape_error") {
+        return broadcasting(c);
     }
+    // Shapes that do not broadcast give one scalar, and an unknown dimension may not.
+    let (left, right) = (c.shape(0), c.shape(1));
+    let (Some(left_dims), Some(right_dims)) = (left.dims(), right.dims()) else { return Ok(()) };
+    let mut pairs = left_dims.iter().rev().zip(right_dims.iter().rev());
+    if pairs.any(|(a, b)| a.raw().min(b.raw()) < 0 && a.raw().max(b.raw()) > 1) {
+        return Ok(());
+    }
+    c.output(left.broadcast(right).unwrap_or_else(|_| Shape::scalar()))
 }
 
 fn add_n(c: &mut Context) -> Result {

@@ -25,7 +25,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             c.signature("-> [&0,?]")?;
             c.output(c.shape(0).concat(&shape([count(c.outputs.len().saturating_sub(1))])))
         },
-        "EncodeProto" => |c| c.signature("[B,?] -> B"),
+        "EncodeProto" => |c| c.signature("[B,?] [B,?] -> B"),
         "ParseExample" => |c| {
             let batch = shape(c.dims::<1>(0)?);
             c.dims::<1>(1)?;
@@ -55,6 +55,12 @@ fn sparse_and_dense(c: &Context, prefix: &str, outer: &Shape) -> Result<Vec<Shap
     let rank = outer.rank().map_or(Dim::UNKNOWN, |rank| count(rank + 1));
     let sparse = sparse_lists(type_count(c, &format!("{prefix}sparse_types")), rank);
     let dense = c.attr_shapes(&format!("{prefix}dense_shapes"))?;
+    // Only a batch of plain examples can pad the first dimension of a feature.
+    let is_valid = |feature: &Shape| feature.part(usize::from(prefix.is_empty())..).is_complete();
+    require!(
+        dense.iter().all(is_valid),
+        "{prefix}dense_shapes has a shape that is not known well enough"
+    );
     Ok(sparse.chain(dense.iter().map(|feature| outer.concat(feature))).collect())
 }
 

@@ -47,13 +47,14 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         "RequantizationRange" => |c| c.signature("_ [] [] -> []"),
         "RequantizationRangePerChannel" => |c| c.signature("_ [?] [?] -> []"),
         "RequantizePerChannel" => |c| c.signature("_ [?] [?] [] [] -> &0 []"),
-        "QuantizedAdd" | "QuantizedMul" => |c| with_ranges(c, 2, broadcasting),
+        "QuantizedAdd" => |c| with_ranges(c, 2, broadcasting),
+        "QuantizedMul" => |c| fused(c, broadcasting),
         "QuantizedBiasAdd" => |c| with_ranges(c, 2, nn::bias_add),
         "QuantizedReshape" => |c| with_ranges(c, 2, reshape::reshape),
         "QuantizedResizeBilinear" => |c| with_ranges(c, 2, image::resize),
         "QuantizedAvgPool" => |c| with_ranges(c, 1, |c| pooling::pool(c, 2, false)),
         "QuantizedMaxPool" => |c| with_ranges(c, 1, |c| pooling::pool(c, 2, true)),
-        "QuantizedInstanceNorm" => |c| c.signature("[n,h,w,c] [] [] -> [n,h,w,c] []"),
+        "QuantizedInstanceNorm" => |c| c.signature("[?,?,?,?] [] [] -> &0 []"),
         "QuantizedBatchNormWithGlobalNormalization" => {
             |c| c.signature("[n,h,w,c] _ _ [c] _ _ [c] _ _ [c] _ _ [c] -> [n,h,w,c] []")
         }
@@ -71,7 +72,15 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         "QuantizedConv2D" => |c| with_ranges(c, 2, |c| convolution::convolution(c, 2)),
         "QuantizedDepthwiseConv2D" => convolution::depthwise,
         _ if op.starts_with("QuantizedMatMulWithBias") => |c| fused(c, math::matmul),
-        _ if op.starts_with("QuantizedConv2D") => |c| fused(c, |c| convolution::convolution(c, 2)),
+        _ if op.starts_with("QuantizedConv2D") && op.ends_with("Requantize") => {
+            |c| fused(c, |c| convolution::convolution(c, 2))
+        }
+        // The ranges that come out are scalars or vectors, as the filter's are.
+        _ if op.starts_with("QuantizedConv2D") => |c| {
+            let filter_range = c.op.inputs().position(|input| input.name() == "max_filter");
+            c.output_all(c.shape(filter_range.unwrap_or(usize::MAX)).at_most(1)?.clone())?;
+            convolution::convolution(c, 2)
+        },
         _ if op.starts_with("QuantizedDepthwiseConv2D") => convolution::depthwise,
         _ => return None,
     })
@@ -93,7 +102,9 @@ fn fused(c: &mut Context, rule: Rule) -> Result {
 fn per_axis_range(c: &Context, minimum: usize) -> Result<Shape> {
     let axis = c.attr_int("axis")?;
     require!(axis >= -1, "axis must be -1 or more, not {axis}");
-    let range = c.merged(minimum..minimum + 2)?.with_rank(usize::from(axis >= 0))?;
+    let rank = usize::from(axis >= 0);
+    c.shape(minimum).with_rank(rank)?;
+    let range = c.shape(minimum + 1).with_rank(rank)?;
     if axis >= 0 {
         c.shape(0).at_least(axis as usize + 1)?.dim(axis).merge(range.dim(0))?;
     }

@@ -1,5 +1,6 @@
 //! Queues, barriers, staging areas and batching.
 
+use super::list::length_from;
 use super::prelude::*;
 use crate::Handle;
 
@@ -27,7 +28,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         | "BarrierClose" => |c| c.signature("[2] -> []"),
         "QueueSizeV2" => |c| if c.sharp { scalar(c) } else { unchanged(c) },
         "QueueDequeue" | "QueueDequeueV2" => |c| dequeue(c, Shape::scalar()),
-        "QueueDequeueMany" | "QueueDequeueManyV2" => |c| dequeue(c, shape([c.dim_from(1)?])),
+        "QueueDequeueMany" | "QueueDequeueManyV2" => |c| dequeue(c, shape([length_from(c, 1)])),
         "QueueDequeueUpTo" | "QueueDequeueUpToV2" => |c| dequeue(c, shape([Dim::UNKNOWN])),
         "BarrierInsertMany" => |c| c.signature("[2] [n] [n,*]"),
         "Batch" => |c| {

@@ -46,8 +46,8 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         },
         "RaggedTensorToVariantGradient" => |c| c.output(c.partial_shape_from(2)?),
         "RaggedTensorToTensor" => to_dense,
-        "RaggedCross" => |c| c.signature("-> [?]"),
-        "RaggedFillEmptyRows" => |c| c.signature("[n] [n] [] [] -> [?] [?] [#2] [n]"),
+        "RaggedCross" => cross,
+        "RaggedFillEmptyRows" => |c| c.signature("[n] [n] [] [] -> [?] [?] [?] [n]"),
         "RaggedCountSparseOutput" => |c| {
             let rank = c.shape(1).rank().map_or(Dim::UNKNOWN, |rank| count(rank + 1));
             c.output_each(sparse_lists(1, rank))
@@ -76,4 +76,14 @@ fn to_dense(c: &mut Context) -> Result {
         c.shape(2).at_most(rank)?;
     }
     c.output(asked.merge(&of_rank(Some(levels + 1)).concat(&row))?)
+}
+
+/// The inputs are ragged values and their splits, sparse tensors, and then dense ones.
+fn cross(c: &mut Context) -> Result {
+    let ragged = c.attr_list("ragged_values_types").types().count();
+    let first_dense = (2 * ragged).saturating_add(c.attr_count("Nsparse")?.saturating_mul(3));
+    let from_ragged = (ragged..2 * ragged).map(|input| c.shape(input).size());
+    let from_dense = (first_dense..c.inputs.len()).map(|input| c.shape(input).dim(0).plus(ONE));
+    let splits = from_ragged.chain(from_dense).try_fold(Dim::UNKNOWN, Dim::merge)?;
+    c.output_each([shape([Dim::UNKNOWN]), shape([splits])])
 }

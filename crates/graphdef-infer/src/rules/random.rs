@@ -39,8 +39,8 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         "StatefulStandardNormalV2"
         | "StatefulTruncatedNormal"
         | "StatefulUniform"
-        | "StatefulUniformFullInt"
-        | "StatefulRandomBinomial" => |c| c.signature("_ [] -> [@2]"),
+        | "StatefulUniformFullInt" => |c| c.signature("_ [] -> [@2]"),
+        "StatefulRandomBinomial" => |c| c.signature("-> [@2]"),
         "StatefulUniformInt" => |c| c.signature("_ [] _ [] [] -> [@2]"),
         "RngReadAndSkip" => |c| c.signature("_ [] [] -> [3]"),
         "RngSkip" => |c| c.signature("_ [] []"),

@@ -5,7 +5,7 @@ use super::prelude::*;
 pub(super) fn rule(op: &str) -> Option<Rule> {
     Some(match op {
         "GRUBlockCell" => |c| c.signature("[n,?] [?,h] -> [n,h]"),
-        "GRUBlockCellGrad" => |c| c.signature("[n,?] [?,h] [?,g] -> &0 [n,h] [n,h] [n,g]"),
+        "GRUBlockCellGrad" => |c| c.signature("[n,x] [?,h] [?,g] -> [n,x] [n,h] [n,h] [n,g]"),
         "LSTMBlockCell" => |c| c.signature("[n,?] [?,h] -> [n,h]"),
         "LSTMBlockCellGrad" => |c| {
             let ([batch, _], [_, units]) = (c.dims(0)?, c.dims(1)?);
@@ -24,7 +24,10 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             c.output_each(shapes?)
         },
         "CudnnRNN" | "CudnnRNNV2" => |c| cudnn(c, 1),
-        "CudnnRNNV3" => |c| cudnn(c, 2),
+        "CudnnRNNV3" => |c| {
+            c.dims::<1>(4)?;
+            cudnn(c, 2)
+        },
         "CudnnRNNBackprop" | "CudnnRNNBackpropV2" | "CudnnRNNBackpropV3" => {
             |c| c.signature("-> &0 &1 &2 &3")
         }
@@ -42,10 +45,10 @@ fn cudnn(c: &mut Context, cell_input: usize) -> Result {
     let directions = if c.attr_str("direction")? == "bidirectional" { 2 } else { 1 };
     let output = shape([steps, batch, hidden[2].times(Dim::new(directions))]);
     let cell = match c.attr_str("rnn_mode")? {
-        "lstm" => c.shape(cell_input).with_rank(3)?,
+        "lstm" => c.shape(cell_input).with_rank(3).map(|_| c.shape(cell_input).clone())?,
         _ => Shape::scalar(),
     };
-    c.output_each([output, shape(hidden), cell])
+    c.output_each([output, c.shape(1).clone(), cell])
 }
 
 fn canonical(c: &mut Context, weights_attr: &str) -> Result {

@@ -52,14 +52,19 @@ fn reduce(c: &mut Context) -> Result {
         c.shape(1).at_most(1)?;
     }
     let keeps_rank = c.flag("keep_dims");
-    let (Some(dims), Some(axes)) = (c.shape(0).dims(), c.ints(1)) else {
-        return c.output(of_rank(c.shape(0).rank().filter(|_| keeps_rank)));
-    };
+    match c.ints(1) {
+        Some(axes) => c.output(reduced(c.shape(0), &axes, keeps_rank)?),
+        None => c.output(of_rank(c.shape(0).rank().filter(|_| keeps_rank))),
+    }
+}
+
+pub(super) fn reduced(input: &Shape, axes: &[i64], keeps_rank: bool) -> Result<Shape> {
+    let Some(dims) = input.dims() else { return Ok(Shape::UNKNOWN) };
     let mut kept: SmallVec<[_; 8]> = dims.iter().copied().map(Some).collect();
-    for axis in axes {
+    for &axis in axes {
         kept[axis_in(axis, dims.len())?] = keeps_rank.then_some(ONE);
     }
-    c.output(kept.into_iter().flatten().collect())
+    Ok(kept.into_iter().flatten().collect())
 }
 
 fn arg_extreme(c: &mut Context) -> Result {

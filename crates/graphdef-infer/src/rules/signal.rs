@@ -4,10 +4,10 @@ use super::prelude::*;
 
 pub(super) fn rule(op: &str) -> Option<Rule> {
     Some(match op {
-        "FFT" | "IFFT" => |c| c.signature("[*,?] -> &0"),
+        "FFT" | "IFFT" | "FFTND" | "IFFTND" => |c| c.signature("[*,?] -> &0"),
         "FFT2D" | "IFFT2D" => |c| c.signature("[*,?,?] -> &0"),
         "FFT3D" | "IFFT3D" => |c| c.signature("[*,?,?,?] -> &0"),
-        "FFTND" | "IFFTND" => |c| c.signature("[*,?] -> &0"),
+        "RFFTND" | "IRFFTND" => |c| c.output(of_rank(c.shape(0).at_least(1)?.rank())),
         "RFFT" => |c| real_transform(c, 1, true),
         "RFFT2D" => |c| real_transform(c, 2, true),
         "RFFT3D" => |c| real_transform(c, 3, true),

@@ -5,6 +5,7 @@ use std::iter::repeat_n;
 use super::array::rank_of;
 use super::math::matrix_product;
 use super::prelude::*;
+use super::reduction::reduced;
 
 pub(super) fn rule(op: &str) -> Option<Rule> {
     Some(match op {
@@ -42,16 +43,21 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             |c| c.signature("-> [?,2] [?] [2]")
         }
         "SparseFillEmptyRows" => |c| {
-            let inputs = c.matches("[n,r] [n] [r] []")?;
-            let (dense, rank) = (c.shape_from(2)?, shape([inputs.dim('r')]));
-            dense.at_least(1)?;
-            let indices = shape([Dim::UNKNOWN]).concat(&rank);
+            let entries = shape([c.matches("[n,r] [n] [r] []")?.dim('n')]);
+            let rows = shape([c.shape_from(2)?.at_least(1)?.dim(0)]);
             c.output_each([
-                indices,
+                shape([Dim::UNKNOWN, c.shape(2).dim(0)]),
                 shape([Dim::UNKNOWN]),
-                shape([dense.dim(0)]),
-                shape([c.shape(0).dim(0)]),
+                rows,
+                entries,
             ])
+        },
+        "SparseReduceSum" | "SparseReduceMax" => |c| match (c.ints(2), c.ints(3)) {
+            (Some(sizes), Some(axes)) => {
+                let dense: Shape = sizes.into_iter().map(Dim::new).collect();
+                c.output(reduced(&dense, &axes, c.flag("keep_dims")).unwrap_or_default())
+            }
+            _ => Ok(()),
         },
         "SparseFillEmptyRowsGrad" | "RaggedFillEmptyRowsGrad" => {
             |c| c.signature("[n] [?] -> [n] []")
@@ -67,9 +73,14 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             (Some(_), Some([_])) => c.signature("-> [#3]"),
             (Some(_), Some(&[rows, _])) => c.output(shape([Dim::new(rows), c.dim_from(3)?])),
             (Some(_), Some(_)) => conflict!("the sparse tensor must have rank 1 or 2"),
-            _ => Ok(()),
+            _ => c.dim_from(3).map(drop),
         },
-        "DenseCountSparseOutput" => |c| c.output_each(sparse_lists(1, rank_of(c.shape(0)))),
+        "DenseCountSparseOutput" => |c| {
+            // Empty weights stand for none.
+            let weights = Some(c.shape(1)).filter(|weights| weights.size().raw() != 0);
+            let values = c.shape(0).merge(weights.unwrap_or(c.shape(0)))?;
+            c.output_each(sparse_lists(1, rank_of(&values)))
+        },
         "SparseCountSparseOutput" => |c| c.signature("[?,r] -> [?,r] [?] [r]"),
         "EditDistance" => edit_distance,
         "DenseToDenseSetOperation" => |c| {
@@ -78,12 +89,12 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             set_result(c, rank_of(c.shape(0)), rank_of(c.shape(1)))
         },
         "DenseToSparseSetOperation" => |c| {
-            let rank = c.matches("[*,?,?] [n,r] [n] [r]")?.dim('r');
-            set_result(c, rank_of(c.shape(0)), rank)
+            c.matches("[*,?,?] [n,r] [n] [r]")?;
+            set_result(c, rank_of(c.shape(0)), c.shape(3).dim(0))
         },
         "SparseToSparseSetOperation" => |c| {
-            let inputs = c.matches("[m,q] [m] [q] [n,r] [n] [r]")?;
-            set_result(c, inputs.dim('q'), inputs.dim('r'))
+            c.matches("[m,q] [m] [q] [n,r] [n] [r]")?;
+            set_result(c, c.shape(2).dim(0), c.shape(5).dim(0))
         },
         _ => return None,
     })

@@ -32,7 +32,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             c.output(tensors.try_fold(Shape::UNKNOWN, |merged, one| merged.merge(one))?)
         },
         "StringSplit" | "StringSplitV2" => |c| c.signature("[?] [] -> [?,2] [?] [2]"),
-        "StringNGrams" => |c| c.signature("[?] [?] -> [?] &1"),
+        "StringNGrams" => |c| c.signature("[?] [s] -> [?] [s]"),
         "Substr" => |c| {
             c.merged(1..3)?;
             broadcasting(c)

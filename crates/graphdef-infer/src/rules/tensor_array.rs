@@ -46,7 +46,9 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             c.signature("[2] -> []")
         },
         "TensorArrayConcatV3" | "TensorArrayConcatV2" => |c| c.signature("[2] [] -> _ [?]"),
-        "TensorArrayCloseV3" | "TensorArrayCloseV2" => |c| c.signature("[2]"),
+        "TensorArrayCloseV3" | "TensorArrayCloseV2" | "StackClose" | "StackCloseV2" => {
+            |c| c.signature("[2]")
+        }
         "TensorArrayV2" => |c| c.signature("[] -> [2]"),
         "TensorArrayGradV2" => |c| c.signature("[2] -> [2]"),
         "TensorArrayWriteV2" => |c| c.signature("[2] [] _ [] -> []"),
@@ -55,8 +57,8 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         "TensorArrayScatterV2" => |c| c.signature("[2] [?] _ [] -> []"),
         "TensorArraySplitV2" => |c| c.signature("[2] _ [?] [] -> []"),
         "TensorArraySizeV2" => |c| c.signature("[2] -> []"),
-        "StackV2" => |c| c.signature("-> [2]"),
-        "StackPushV2" => |c| c.signature("-> &1"),
+        "Stack" | "StackV2" => |c| c.signature("-> [2]"),
+        "StackPush" | "StackPushV2" => |c| c.signature("-> &1"),
         _ => return None,
     })
 }

@@ -41,6 +41,16 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             c.pass_handle(0, 0);
             c.output(c.merged(0..c.inputs.len())?)
         },
+        "TPUCompilationResult" | "WorkerHeartbeat" | "GlobalIterId" => scalar,
+        "CollectiveGather" | "CollectiveGatherV2" | "CollectiveReduceScatterV2" => |c| {
+            let rows = c
+                .attr_dim("group_size")
+                .map_or(Dim::UNKNOWN, |group| c.shape(0).dim(0).times(group));
+            c.output(c.shape(0).with_dim(0, rows)?)
+        },
+        "CollectiveBcastRecvV2" => |c| c.signature("-> [@3]"),
+        "CollectiveInitializeCommunicator" | "CollectiveAssignGroupV2" => scalar,
+        "SdcaFprint" => |c| c.signature("[?] -> [?,2]"),
         "TPUReplicatedOutput" => |c| c.signature("-> &0"),
         _ => return None,
     })
@@ -50,7 +60,7 @@ fn apply(c: &mut Context) -> Result {
     let mut variable = Shape::UNKNOWN;
     let (mut gradient, mut indices) = (None, None);
     for (input, argument) in c.op.inputs().enumerate() {
-        let is_slot = argument.is_ref() || argument.fixed_type() == Some(DataType::RESOURCE);
+        let is_slot = argument.fixed_type() == Some(DataType::RESOURCE);
         match argument.name() {
             _ if argument.is_ref() => variable = variable.merge(c.shape(input))?,
             _ if is_slot => {
@@ -60,10 +70,14 @@ fn apply(c: &mut Context) -> Result {
             }
             "grad" | "delta" => gradient = Some(c.shape(input)),
             "indices" => indices = Some(c.dims::<1>(input)?[0]),
+            // Import checks one scalar too few for this optimiser.
+            "lr_power" if c.op.name().ends_with("FtrlV2") => {}
             _ => c.scalars(input..input + 1)?,
         }
     }
-    let gradient = gradient.cloned().unwrap_or_default();
+    // Import does not look at the gradient of a resource variable.
+    let gradient =
+        gradient.filter(|_| c.sharp || !c.outputs.is_empty()).cloned().unwrap_or_default();
     let Some(rows) = indices else { return c.output(variable.merge(&gradient)?) };
     rows.merge(gradient.dim(0))?;
     c.output(variable.merge(&gradient.with_dim(0, Dim::UNKNOWN)?)?)

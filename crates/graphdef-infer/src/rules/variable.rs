@@ -33,7 +33,10 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         "AssignVariableOp" | "AssignAddVariableOp" | "AssignSubVariableOp" => {
             |c| variable_shape(c)?.merge(c.shape(1)).map(drop)
         }
-        "ResourceCountUpTo" => |c| c.output(held_shape(c, c.attr_type("T")?)?.with_rank(0)?),
+        "ResourceCountUpTo" => |c| {
+            require!(c.handle(0).is_some(), "the variable's type and shape must be known");
+            c.output(held_shape(c, c.attr_type("T")?)?.with_rank(0)?)
+        },
         "VariableShape" => |c| {
             let rank = c.handle(0).map_or(Dim::UNKNOWN, |handle| rank_of(handle.first_shape()));
             c.output(shape([rank]))

@@ -96,8 +96,14 @@ impl Slide {
     }
 
     pub fn with_strides(c: &Context, layout: Layout, strides: Ints) -> Result<Slide> {
-        let amounts = c.attr_ints("explicit_paddings");
-        let padding = match c.attr_str("padding")? {
+        let (mut kind, mut amounts) = (c.attr_str("padding")?, c.attr_ints("explicit_paddings"));
+        if kind == "VALID"
+            && c.node.attr("padding_list").is_some()
+            && !c.attr_ints("padding_list").is_empty()
+        {
+            (kind, amounts) = ("EXPLICIT", c.attr_ints("padding_list"));
+        }
+        let padding = match kind {
             "EXPLICIT" => {
                 let (given, needed) = (amounts.len(), 2 * layout.rank());
                 require!(
