@@ -1,11 +1,18 @@
 //! Runs jobs on every core, between a first and a last stage that take them strictly in order.
 
-use std::collections::VecDeque;
-use std::sync::{Condvar, Mutex, MutexGuard};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Condvar, Mutex};
 use std::thread;
+use std::time::{Duration, Instant};
 
 /// More threads would only wait for the ordered stages, and each holds buffers.
 const MAX_THREADS: usize = 8;
+
+/// How long a thread stays awake for its turn. Most waits are shorter than falling asleep and waking.
+const SPIN_TIME: Duration = Duration::from_micros(200);
+
+/// The turn once a job has failed.
+const ABANDONED: usize = usize::MAX;
 
 /// Whether another job follows the one just started.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,8 +22,8 @@ pub(crate) enum Then {
 }
 
 /// Passes jobs through `start`, `work` and `finish`, until `start` says stop or `finish` fails.
-/// Only `work` runs on several jobs at once. A finished job is handed to `start` again, so that
-/// its buffers are reused and memory stays bounded.
+/// Only `work` runs on several jobs at once. Each thread takes one `Job` through all stages again
+/// and again, so memory stays bounded and its buffers stay in that core's cache.
 pub(crate) fn run<Job: Default + Send, Error: Send>(
     mut start: impl FnMut(&mut Job) -> Then + Send,
     work: impl Fn(&mut Job) + Sync,
@@ -33,27 +40,49 @@ pub(crate) fn run<Job: Default + Send, Error: Send>(
         }
     }
 
-    let threads = thread_count();
-    let pipeline = Pipeline {
-        source: Mutex::new(Source { start, started: 0, then: Then::More }),
-        queue: Mutex::new(Queue {
-            free: (1..2 * threads).map(|_| Job::default()).chain([job]).collect(),
-            done: VecDeque::new(),
-            finished: 0,
-            finish: Some(finish),
-            closed: false,
-            outcome: Ok(()),
-        }),
-        freed: Condvar::new(),
+    let source = Mutex::new((start, 0, Then::More));
+    let sink = Mutex::new((finish, Ok(())));
+    let (turn, turn_passed) = (AtomicUsize::new(0), Condvar::new());
+    let take_through_stages = |job: &mut Job| {
+        let number = {
+            let (start, started, then) =
+                &mut *source.lock().ok().filter(|source| source.2 == Then::More)?;
+            (*then, *started) = (start(job), *started + 1);
+            *started - 1
+        };
+        work(job);
+
+        let is_early = || turn.load(Ordering::Acquire) < number;
+        let arrival = Instant::now();
+        while is_early() && arrival.elapsed() < SPIN_TIME {
+            thread::yield_now();
+        }
+        let (finish, outcome) =
+            &mut *turn_passed.wait_while(sink.lock().ok()?, |_| is_early()).ok()?;
+        if turn.load(Ordering::Acquire) == ABANDONED {
+            return None;
+        }
+        *outcome = finish(job);
+        turn.store(if outcome.is_ok() { number + 1 } else { ABANDONED }, Ordering::Release);
+        turn_passed.notify_all();
+        outcome.is_ok().then_some(())
+    };
+    let serve = |mut job: Job| {
+        let _release_others = OnPanic(|| {
+            let _sink = sink.lock();
+            turn.store(ABANDONED, Ordering::Release);
+            turn_passed.notify_all();
+        });
+        while take_through_stages(&mut job).is_some() {}
     };
     thread::scope(|scope| {
-        for _ in 1..threads {
+        for _ in 1..thread_count() {
             // A thread that cannot be had, as under a memory limit, leaves its share to the others.
-            let _ = thread::Builder::new().spawn_scoped(scope, || pipeline.serve(&work));
+            let _ = thread::Builder::new().spawn_scoped(scope, || serve(Job::default()));
         }
-        pipeline.serve(&work);
+        serve(job);
     });
-    std::mem::replace(&mut lock(&pipeline.queue).outcome, Ok(()))
+    sink.into_inner().expect("a panic has left the scope already").1
 }
 
 /// The variable is the one that sizes the thread pool of every other tool.
@@ -62,97 +91,15 @@ fn thread_count() -> usize {
     wanted.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from).min(MAX_THREADS)
 }
 
-struct Pipeline<Job, Start, Finish, Error> {
-    source: Mutex<Source<Start>>,
-    queue: Mutex<Queue<Job, Finish, Error>>,
-    freed: Condvar,
-}
+/// Acts when its thread panics.
+struct OnPanic<Action: FnMut()>(Action);
 
-struct Source<Start> {
-    start: Start,
-    started: usize,
-    then: Then,
-}
-
-struct Queue<Job, Finish, Error> {
-    free: Vec<Job>,
-    /// Jobs that wait for their turn, from number `finished` on.
-    done: VecDeque<Option<Job>>,
-    finished: usize,
-    /// Taken by the thread that is finishing jobs.
-    finish: Option<Finish>,
-    closed: bool,
-    outcome: Result<(), Error>,
-}
-
-impl<Job, Start, Finish, Error> Pipeline<Job, Start, Finish, Error>
-where
-    Start: FnMut(&mut Job) -> Then,
-    Finish: FnMut(&mut Job) -> Result<(), Error>,
-{
-    fn serve(&self, work: &impl Fn(&mut Job)) {
-        let _closing = OnExit(|| {
-            lock(&self.queue).closed = true;
-            self.freed.notify_all();
-        });
-        while let Some((number, mut job)) = self.next_job() {
-            work(&mut job);
-            self.hand_in(number, job);
-        }
-    }
-
-    fn next_job(&self) -> Option<(usize, Job)> {
-        let mut queue = self
-            .freed
-            .wait_while(lock(&self.queue), |queue| queue.free.is_empty() && !queue.closed)
-            .ok()?;
-        let mut job = queue.free.pop().filter(|_| !queue.closed)?;
-        drop(queue);
-        let mut source = lock(&self.source);
-        if source.then == Then::Stop {
-            return None;
-        }
-        source.then = (source.start)(&mut job);
-        source.started += 1;
-        Some((source.started - 1, job))
-    }
-
-    /// Queues the job, then finishes all whose turn has come, unless another thread is at that.
-    fn hand_in(&self, number: usize, job: Job) {
-        let mut queue = lock(&self.queue);
-        let place = number - queue.finished;
-        if queue.done.len() <= place {
-            queue.done.resize_with(place + 1, || None);
-        }
-        queue.done[place] = Some(job);
-        let Some(mut finish) = queue.finish.take() else { return };
-        while let Some(Some(mut job)) = queue.done.pop_front_if(|job| job.is_some()) {
-            queue.finished += 1;
-            drop(queue);
-            let outcome = finish(&mut job);
-            queue = lock(&self.queue);
-            if outcome.is_err() {
-                (queue.outcome, queue.closed) = (outcome, true);
-                return;
-            }
-            queue.free.push(job);
-            self.freed.notify_one();
-        }
-        queue.finish = Some(finish);
-    }
-}
-
-/// Runs when a thread leaves, by a panic too, so that no other waits for it.
-struct OnExit<Action: FnMut()>(Action);
-
-impl<Action: FnMut()> Drop for OnExit<Action> {
+impl<Action: FnMut()> Drop for OnPanic<Action> {
     fn drop(&mut self) {
-        self.0();
+        if thread::panicking() {
+            self.0();
+        }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().expect("a thread of the pipeline panicked")
 }
 
 #[cfg(test)]

@@ -156,7 +156,7 @@ impl Encoder {
         self.output.bytes[start..].copy_from_slice(bytes);
     }
 
-    /// Writes a whole string that is known to be UTF-8, and that `text` starts with.
+    /// Writes the whole, valid string that `text` starts with.
     #[inline(always)]
     pub fn string(&mut self, field: &'static Field, text: &[u8], length: usize) {
         if length > 0 || field.label != Label::Implicit {

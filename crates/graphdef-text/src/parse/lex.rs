@@ -28,7 +28,7 @@ pub(crate) enum Kind {
     Number(Number),
     /// ASCII without escapes. `value` is the length between the quotes.
     PlainString,
-    /// Any other string, or this block's part of one. `value` is its range in `Tokens::decoded`.
+    /// Any other string, or this block's part of one. `value` is its start and length in `Tokens::decoded`.
     DecodedString,
     /// `value` is the character.
     Punctuation,
@@ -78,9 +78,16 @@ pub(crate) struct Tokens {
 impl Tokens {
     /// The bytes that a string token stands for.
     pub fn string<'a>(&'a self, text: &'a [u8], token: Token) -> &'a [u8] {
+        let (start, length) = self.string_and_after(text, token);
+        &start[..length]
+    }
+
+    /// The same with all that follows them, and their length.
+    #[inline(always)]
+    pub fn string_and_after<'a>(&'a self, text: &'a [u8], token: Token) -> (&'a [u8], usize) {
         match token.kind {
-            Kind::PlainString => &text[token.start as usize + 1..][..token.value as usize],
-            _ => &self.decoded[(token.value >> 32) as usize..token.value as u32 as usize],
+            Kind::PlainString => (&text[token.start as usize + 1..], token.value as usize),
+            _ => (&self.decoded[(token.value >> 32) as usize..], token.value as u32 as usize),
         }
     }
 
@@ -253,7 +260,11 @@ impl Tokens {
             }
         };
         if outcome.is_ok() {
-            self.push(Kind::DecodedString, start, (first as u64) << 32 | self.decoded.len() as u64);
+            self.push(
+                Kind::DecodedString,
+                start,
+                (first as u64) << 32 | (self.decoded.len() - first) as u64,
+            );
         }
         outcome
     }

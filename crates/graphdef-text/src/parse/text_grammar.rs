@@ -115,15 +115,12 @@ impl Grammar for TextGrammar {
                 {
                     self.open(b'{')
                 }
-                (Expect::Value, Kind::PlainString)
-                    if self.holds_strings()
+                (Expect::Value, Kind::PlainString | Kind::DecodedString)
+                    if self.takes_unchecked(token)
                         && rest.first().is_some_and(|next| !next.kind.is_string()) =>
                 {
-                    self.encoder.string(
-                        self.field,
-                        &text[token.start as usize + 1..],
-                        token.value as usize,
-                    );
+                    let (start, length) = tokens.string_and_after(text, token);
+                    self.encoder.string(self.field, start, length);
                     self.expect = Expect::Separator;
                     Ok(())
                 }
@@ -225,10 +222,7 @@ impl TextGrammar {
     #[inline(always)]
     fn name(&mut self, text: &[u8], token: Token) -> Result<(), Fault> {
         let message = self.encoder.message();
-        // Fields mostly come in order.
-        let (earlier, later) = message.fields.split_at(self.encoder.last_position());
-        let is_named = |field: &&Field| is_named(field, text, token);
-        let found = later.iter().find(is_named).or_else(|| earlier.iter().find(is_named));
+        let found = find_field(message, self.encoder.last_position(), text, token);
         self.field = found.ok_or_else(|| Fault::unknown_field(message, token.word(text)))?;
         self.encoder.admit(self.field)?;
         self.expect = if token.kind == Kind::Label { Expect::Value } else { Expect::Colon };
@@ -238,6 +232,13 @@ impl TextGrammar {
     #[inline]
     fn holds_strings(&self) -> bool {
         matches!(self.field.kind, FieldKind::String | FieldKind::UncheckedString | FieldKind::Bytes)
+    }
+
+    /// Whether the field takes this string with no check of its UTF-8.
+    #[inline]
+    fn takes_unchecked(&self, string: Token) -> bool {
+        self.holds_strings()
+            && (string.kind == Kind::PlainString || !matches!(self.field.kind, FieldKind::String))
     }
 
     fn value(&mut self, text: &[u8], tokens: &Tokens, token: Token) -> Result<(), Fault> {
@@ -337,6 +338,22 @@ impl TextGrammar {
         (self.field, self.in_list) = (nesting.list.unwrap_or(self.field), nesting.list.is_some());
         self.end_value();
         Ok(())
+    }
+}
+
+/// Fields mostly come in order, so the search goes round from the `last` one.
+#[inline(always)]
+fn find_field(message: &Message, last: usize, text: &[u8], word: Token) -> Option<&'static Field> {
+    let mut position = last;
+    loop {
+        let field = message.fields.get(position)?;
+        if is_named(field, text, word) {
+            return Some(field);
+        }
+        position = if position + 1 == message.fields.len() { 0 } else { position + 1 };
+        if position == last {
+            return None;
+        }
     }
 }
 

@@ -41,22 +41,18 @@ pub(crate) enum HighBytes {
 /// Appends `bytes` as they stand between quotes.
 #[inline]
 pub(crate) fn escape(bytes: &[u8], high: HighBytes, out: &mut Vec<u8>) {
-    if all_plain(bytes) {
-        out.extend_from_slice(bytes);
-    } else {
-        escape_mixed(bytes, high, out);
+    match bytes.last_chunk() {
+        None => scalar::escape(bytes, high, out),
+        Some(last) if is_plain(last) && bytes.as_chunks().0.iter().all(is_plain) => {
+            out.extend_from_slice(bytes)
+        }
+        Some(_) => escape_mixed(bytes, high, out),
     }
 }
 
 #[inline(always)]
-fn all_plain(bytes: &[u8]) -> bool {
-    match bytes.last_chunk() {
-        Some(last) => {
-            leading_plain(last) == WINDOW
-                && bytes.as_chunks().0.iter().all(|window| leading_plain(window) == WINDOW)
-        }
-        None => bytes.iter().all(|&byte| scalar::is_plain(byte)),
-    }
+fn is_plain(window: &Window) -> bool {
+    leading_plain(window) == WINDOW
 }
 
 fn escape_mixed(bytes: &[u8], high: HighBytes, out: &mut Vec<u8>) {

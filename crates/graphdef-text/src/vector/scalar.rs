@@ -31,16 +31,21 @@ const fn spellings(high: HighBytes) -> [([u8; 4], u8); 256] {
     table
 }
 
+#[inline]
 pub(super) fn escape(bytes: &[u8], high: HighBytes, out: &mut Vec<u8>) {
     let spellings = &SPELLINGS[high as usize];
-    let mut end = out.len();
-    out.resize(end + 4 * bytes.len(), 0);
-    for &byte in bytes {
-        let (spelling, length) = &spellings[usize::from(byte)];
-        out[end..end + 4].copy_from_slice(spelling);
-        end += usize::from(*length);
+    for part in bytes.chunks(16) {
+        // Room of a fixed size needs no call, and the excess is cut off.
+        let (start, mut length) = (out.len(), 0);
+        out.extend_from_slice(&[0; 64]);
+        let room = &mut out[start..];
+        for &byte in part {
+            let (spelling, spelled) = &spellings[usize::from(byte)];
+            room[length..length + 4].copy_from_slice(spelling);
+            length += usize::from(*spelled);
+        }
+        out.truncate(start + length);
     }
-    out.truncate(end);
 }
 
 pub(super) fn unescape(text: &[u8], quote: u8, out: &mut Vec<u8>) -> usize {
@@ -65,7 +70,7 @@ pub(super) fn unescape(text: &[u8], quote: u8, out: &mut Vec<u8>) -> usize {
 
 /// Whether the byte is ASCII that stands for itself in any string.
 #[inline]
-pub(super) fn is_plain(byte: u8) -> bool {
+fn is_plain(byte: u8) -> bool {
     SPELLINGS[HighBytes::Escape as usize][usize::from(byte)].1 == 1
 }
 
