@@ -4,6 +4,7 @@ use std::io::{self, Read};
 
 use bytes::Bytes;
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use graphdef_text::ParseOptions;
 
 use crate::source::Source;
 use crate::{Container, Encoding, OpenError};
@@ -27,12 +28,9 @@ pub(crate) fn transcode(
     progress: Progress,
 ) -> Result<Bytes, OpenError> {
     let (total, input) = (source.length(), source.into_reader());
-    let text = decoded(Reporting { input, done: 0, total, progress });
-    let bytes = match encoding {
-        Encoding::Json => graphdef_text::parse_json(text, container.schema()),
-        _ => graphdef_text::parse(text, container.schema()),
-    };
-    Ok(bytes?.into())
+    let mut text = decoded(Reporting { input, done: 0, total, progress });
+    let options = ParseOptions { json: encoding == Encoding::Json, finite: total.is_some() };
+    Ok(graphdef_text::parse_with(&mut text, container.schema(), options)?.into())
 }
 
 /// Is told the bytes read so far, and in all, of a text whose length is known. Binary input is

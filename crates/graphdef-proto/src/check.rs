@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use crate::merge::{MapKey, merged};
-use crate::schema::{Kind, Label, Message};
+use crate::schema::{self, Kind, Label, Message};
 use crate::wire::{self, Reader, Value, WireType};
 use crate::{Fault, WireError, limits};
 
@@ -90,7 +90,8 @@ impl<'a> Checker<'a> {
         chunks.push(rest);
         // Equal map keys could lie in different chunks.
         let has_map = message.fields.iter().any(|field| field.label == Label::Map);
-        if has_map || field_count < PARALLEL_FIELDS {
+        // Few fields are little work if they are weights, but not if they are functions.
+        if has_map || field_count < PARALLEL_FIELDS && *message != schema::FUNCTION_DEF_LIBRARY {
             return self.fields(bytes, message, depth).map(drop);
         }
         let check_chunk = |chunk: &&'a [u8]| {

@@ -282,10 +282,4 @@ mod tests {
         assert_follows_the_rule((0..=u32::MAX).step_by(100_003));
         assert_follows_the_rule((0..1 << 15).map(|bfloat16| bfloat16 << 16));
     }
-
-    #[test]
-    #[ignore = "takes half an hour in a release build"]
-    fn the_fast_path_follows_the_rule_for_every_float() {
-        assert_follows_the_rule(0..1 << 31);
-    }
 }

@@ -5,6 +5,10 @@
 //!
 //! let bytes = graphdef_text::parse(&b"node { op: 'NoOp' name: 'x' }"[..], &GRAPH_DEF)?;
 //! assert_eq!(bytes, b"\x0a\x09\x0a\x01x\x12\x04NoOp");
+//!
+//! let mut text = Vec::new();
+//! graphdef_text::print(&bytes, &GRAPH_DEF, Default::default(), &mut text, &|_| {})?;
+//! assert_eq!(text, b"node {\n  name: \"x\"\n  op: \"NoOp\"\n}\n");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -21,5 +25,5 @@ mod tests;
 mod vector;
 
 pub use json::{JsonLosses, print_json};
-pub use parse::{ParseError, TextError, parse, parse_json};
+pub use parse::{ParseError, ParseOptions, TextError, parse, parse_with};
 pub use print::{PrintOptions, print};

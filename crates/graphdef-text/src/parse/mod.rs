@@ -37,15 +37,28 @@ const BYTES_PER_TOKEN: usize = 16;
 /// number, lists packed, map entries in the order of the text. The result needs no
 /// [`graphdef_proto::check`].
 pub fn parse(mut input: impl Read + Send, root: &'static Message) -> Result<Vec<u8>, ParseError> {
-    parse_in_blocks::<TextGrammar>(&mut input, root, BLOCK_SIZE)
+    parse_with(&mut input, root, ParseOptions::default())
 }
 
-/// Like [`parse`], for protobuf's JSON mapping.
-pub fn parse_json(
-    mut input: impl Read + Send,
+/// What is known of an input to [`parse_with`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ParseOptions {
+    /// It is in protobuf's JSON mapping.
+    pub json: bool,
+    /// It is sure to end, as a file is, and so is exempt from [`limits::IDLE_TEXT_BYTES`].
+    pub finite: bool,
+}
+
+/// [`parse`], with options.
+pub fn parse_with(
+    input: &mut (dyn Read + Send),
     root: &'static Message,
+    options: ParseOptions,
 ) -> Result<Vec<u8>, ParseError> {
-    parse_in_blocks::<JsonGrammar>(&mut input, root, BLOCK_SIZE)
+    let idle_limit = if options.finite { u64::MAX } else { limits::IDLE_TEXT_BYTES };
+    let parse =
+        if options.json { parse_in_blocks::<JsonGrammar> } else { parse_in_blocks::<TextGrammar> };
+    parse(input, root, BLOCK_SIZE, idle_limit)
 }
 
 /// A machine that takes the tokens of one block after another, and drives an encoder.
@@ -66,6 +79,7 @@ pub(crate) fn parse_in_blocks<G: Grammar>(
     input: &mut (dyn Read + Send),
     root: &'static Message,
     block_size: usize,
+    idle_limit: u64,
 ) -> Result<Vec<u8>, ParseError> {
     let mut blocks = Blocks::new(input, block_size);
     let mut parser = Parser {
@@ -74,6 +88,7 @@ pub(crate) fn parse_in_blocks<G: Grammar>(
         lines: 0,
         columns: 0,
         idle_bytes: 0,
+        idle_limit,
         encoded: Vec::new(),
     };
     pipeline::run(
@@ -109,6 +124,7 @@ struct Parser<G> {
     columns: u64,
     /// The text since the output last grew.
     idle_bytes: u64,
+    idle_limit: u64,
     encoded: Vec<u8>,
 }
 
@@ -144,7 +160,7 @@ impl<G: Grammar> Parser<G> {
         } else {
             self.idle_bytes + text.len() as u64
         };
-        if self.idle_bytes > limits::IDLE_TEXT_BYTES {
+        if self.idle_bytes > self.idle_limit {
             return Err((0, Fault::Endless));
         }
         self.mode = tokens.end_mode;

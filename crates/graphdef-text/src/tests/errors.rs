@@ -1,7 +1,7 @@
 use std::io::{self, Read};
 
 use super::*;
-use crate::ParseError;
+use crate::parse::{TextGrammar, parse_in_blocks};
 
 #[test]
 fn an_error_gives_its_place_node_excerpt_and_the_nearest_field() {
@@ -71,6 +71,15 @@ fn endless_text_is_refused() {
     };
     assert!(refusal(b"", b'y').contains("2048 characters or more"));
     assert!(refusal(b"", 0).contains("unexpected character '\\0'"));
+    for (start, byte) in [(&b"#"[..], b'c'), (b"node {", b' '), (b"", b'\n')] {
+        let error = parse_in_blocks::<TextGrammar>(
+            &mut start.chain(io::repeat(byte)),
+            &GRAPH_DEF,
+            0,
+            100_000,
+        );
+        assert!(error.unwrap_err().to_string().contains("text that encodes nothing"));
+    }
 }
 
 #[test]

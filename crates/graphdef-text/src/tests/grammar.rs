@@ -1,6 +1,7 @@
 use graphdef_proto::schema::{ATTR_VALUE, NODE_DEF, TENSOR_PROTO};
 
 use super::*;
+use crate::parse::{TextGrammar, parse_in_blocks};
 
 /// The cases that the conformance run also puts to TensorFlow's two parsers.
 const CASES: &str = include_str!("grammar_cases.txt");
@@ -53,9 +54,10 @@ fn decimals_round_as_the_standard_library_rounds_them() {
         number.truncate(1 + round % 17);
         number.insert(round / 17 % (number.len() + 1), '.');
         let expected = field(6, &number.parse::<f64>().unwrap().to_le_bytes());
-        let bytes = crate::parse::parse_in_blocks::<crate::parse::TextGrammar>(
-            &mut format!("double_val: {number}").as_bytes(),
+        let bytes = parse_in_blocks::<TextGrammar>(
+            &mut format!("# in a full window\ndouble_val: {number}").as_bytes(),
             &TENSOR_PROTO,
+            0,
             0,
         );
         assert_eq!(bytes.unwrap(), expected, "{number}");

@@ -3,7 +3,7 @@ use graphdef_proto::schema::{
 };
 
 use super::*;
-use crate::{JsonLosses, parse_json, print_json};
+use crate::{JsonLosses, print_json};
 
 fn json_with(bytes: &[u8], root: &'static Message, options: PrintOptions) -> (String, JsonLosses) {
     let mut json = Vec::new();

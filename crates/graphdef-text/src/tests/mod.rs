@@ -11,13 +11,17 @@ mod random;
 use graphdef_proto::schema::{GRAPH_DEF, Message};
 use graphdef_proto::{check, wire};
 
-use crate::{PrintOptions, parse, print};
+use crate::{ParseError, ParseOptions, PrintOptions, parse, parse_with, print};
 
 const KEEP_ORDER: PrintOptions =
     PrintOptions { keep_order: true, brief: false, for_terminal: false };
 
 fn encode(text: &str, root: &'static Message) -> Vec<u8> {
     parse(text.as_bytes(), root).unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn parse_json(mut json: &[u8], root: &'static Message) -> Result<Vec<u8>, ParseError> {
+    parse_with(&mut json, root, ParseOptions { json: true, finite: true })
 }
 
 fn text_with(bytes: &[u8], root: &'static Message, options: PrintOptions) -> String {

@@ -27,7 +27,7 @@ fn samples(style: Style) -> impl Iterator<Item = (u64, &'static Message, Vec<u8>
 }
 
 fn in_small_blocks<G: Grammar>(text: &str, root: &'static Message, seed: u64) -> Vec<u8> {
-    parse_in_blocks::<G>(&mut text.as_bytes(), root, 8192 + seed as usize)
+    parse_in_blocks::<G>(&mut text.as_bytes(), root, 8192 + seed as usize, u64::MAX)
         .unwrap_or_else(|error| panic!("seed {seed}: {error}"))
 }
 
@@ -122,11 +122,7 @@ fn damaged_text_is_refused_or_gives_a_valid_message() {
                 let mut flipped = text.clone();
                 flipped[place] ^= 1 << (place % 8);
                 for damaged in [&flipped[..], &text[..place]] {
-                    match if is_json {
-                        crate::parse_json(damaged, root)
-                    } else {
-                        parse(damaged, root)
-                    } {
+                    match if is_json { parse_json(damaged, root) } else { parse(damaged, root) } {
                         Ok(parsed) => {
                             assert!(check(&parsed, root).unwrap() == parsed, "seed {seed}")
                         }
