@@ -12,6 +12,8 @@ from conformance.harness import ROOT, run_step
 STEPS = [
     "text",
     "text_cases",
+    "check",
+    "tensors",
     "schemas",
 ]
 SHOWN_FAILURES = 15
