@@ -6,8 +6,10 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use graphdef_graph::{Graph, nearest_names};
 use graphdef_io::{Container, Model, OMITTED_ATTRS, OpenError, Progress, Selection};
 use graphdef_proto::Printable;
+use graphdef_proto::wording::suggestion;
 
 use crate::progress;
 use crate::run::{NoInput, note, refusal, warning};
@@ -143,6 +145,16 @@ impl Opened {
                 Printable(node.name()),
             ),
         }
+    }
+
+    /// The body of the function that `--function` names.
+    pub fn function_body<'a>(&self, graph: &Graph<'a>, name: &str) -> Result<Graph<'a>> {
+        let Some(function) = graph.library().find(name) else {
+            let names = graph.library().functions().iter().map(|function| function.name());
+            let nearest = suggestion(&nearest_names(name, names));
+            bail!(self.refusal(Printable(&format!("no function is named '{name}'{nearest}"))));
+        };
+        Ok(Graph::of_function(graph, function))
     }
 
     /// An error about this input that exits with 1.

@@ -100,13 +100,3 @@ pub(crate) fn arrange(mut findings: Vec<Finding>) -> Vec<Finding> {
     }
     arranged
 }
-
-/// `; did you mean 'a' or 'b'?`, or nothing.
-pub(crate) fn suggestion(names: &[impl AsRef<str>]) -> String {
-    let quoted: Vec<String> = names.iter().map(|name| format!("'{}'", name.as_ref())).collect();
-    if names.is_empty() {
-        String::new()
-    } else {
-        format!("; did you mean {}?", quoted.join(" or "))
-    }
-}

@@ -1,5 +1,6 @@
 //! One module a tool.
 
+mod graph2dot;
 mod graph2events;
 mod graph_check;
 mod graph_cut;
@@ -20,6 +21,7 @@ pub use graph_loops::GraphLoops;
 pub use graph_ops::GraphOps;
 pub use graph_summary::GraphSummary;
 pub use graph_tensors::GraphTensors;
+pub use graph2dot::Graph2Dot;
 pub use graph2events::Graph2Events;
 pub use pb2txt::Pb2Txt;
 pub use txt2pb::Txt2Pb;

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 use graphdef_graph::{Graph, NodeId, is_branching, is_call, is_while};
+use graphdef_proto::wording::counted;
 use graphdef_proto::{ArgView, DataType, FuncView};
 
 use super::edges::{fits, is_spelled_for_function};
@@ -59,7 +60,7 @@ fn difference<'a>(
     let declared: Vec<DataType> = declared.map(fixed).collect::<Option<_>>()?;
     let count = used.len().saturating_sub(skipped);
     if declared.len() != count {
-        return Some(format!("has {} {noun}s, and the node has {count}", declared.len()));
+        return Some(format!("has {}, and the node has {count}", counted(declared.len(), noun)));
     }
     declared.iter().enumerate().find_map(|(position, declared)| {
         let used = used.get(skipped + position).filter(|&used| !fits(*declared, used))?;

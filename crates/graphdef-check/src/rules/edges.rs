@@ -2,6 +2,7 @@
 
 use graphdef_graph::{Graph, InputName, NodeId, Tensor};
 use graphdef_proto::DataType;
+use graphdef_proto::wording::counted;
 
 use super::device;
 use super::typing::Typings;
@@ -59,7 +60,7 @@ fn check_node(findings: &mut Findings, typings: &Typings, id: NodeId) {
         findings.at(
             id,
             Code::InputCount,
-            format!("{op} takes {needed} data inputs here, not {count}"),
+            format!("{op} takes {} here, not {count}", counted(needed, "data input")),
         );
     }
     for (position, input) in graph.data_inputs(id).enumerate() {
@@ -84,7 +85,10 @@ fn mismatch(graph: &Graph, typings: &Typings, input: Tensor, wanted: DataType) -
     match typings.tensor(input) {
         None => {
             let count = typings.node(input.node).outputs.as_ref().map_or(0, |types| types.len());
-            (Code::InvalidPort, format!("is '{name}', and that {op} has {count} outputs"))
+            (
+                Code::InvalidPort,
+                format!("is '{name}', and that {op} has {}", counted(count, "output")),
+            )
         }
         Some(actual) => {
             let code = if wanted.base() == actual { Code::RefMismatch } else { Code::TypeMismatch };

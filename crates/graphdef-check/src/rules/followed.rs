@@ -62,11 +62,10 @@ pub(super) fn promote(findings: &mut Findings, typings: &Typings) {
     let graph = findings.graph;
     for finding in &mut findings.list {
         let is_fatal = match finding.code {
-            // Building reads only the attrs that give types.
+            // Building reads only the attrs that give types, and the function of a call.
             Code::MissingAttr | Code::InvalidAttr => {
-                let typing =
-                    finding.node.and_then(|name| graph.find(name)).map(|id| typings.node(id));
-                typing.is_some_and(|typing| typing.outputs.is_none())
+                let node = finding.node.and_then(|name| graph.find(name));
+                node.is_some_and(|id| typings.node(id).outputs.is_none() || is_call(graph.op(id)))
             }
             Code::RemovedOp => false,
             Code::UnboundAttr | Code::FunctionResult => true,

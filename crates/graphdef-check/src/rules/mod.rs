@@ -14,6 +14,7 @@ mod typing;
 use foldhash::HashSet;
 use graphdef_graph::{Graph, InputName, Signature};
 use graphdef_infer::{Inference, Mode, infer};
+use graphdef_ops::Release;
 use graphdef_proto::{FunctionView, MetaGraphView};
 use rayon::prelude::*;
 
@@ -100,6 +101,13 @@ fn shapes(findings: &mut Findings, inference: &Inference) {
     let graph = findings.graph;
     for (id, message) in inference.conflicts().filter(|&(id, _)| !faulty.contains(graph.name(id))) {
         let is_recorded = message.starts_with("_output_shapes");
+        // After 1.15 this op's spare outputs became empty, which is why its old graphs fail since.
+        if is_recorded
+            && findings.options.release == Release::V1_15
+            && graph.op(id).starts_with("FusedBatchNormGrad")
+        {
+            continue;
+        }
         let code = if is_recorded { Code::OutputShapes } else { Code::ShapeConflict };
         findings.at(id, code, format!("{}: {message}", graph.op(id)));
     }

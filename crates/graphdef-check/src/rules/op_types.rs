@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 use graphdef_graph::Graph;
 use graphdef_ops::{RegisteredOp, Release};
+use graphdef_proto::wording::suggestion;
 
-use crate::finding::{Findings, suggestion};
+use crate::finding::Findings;
 use crate::{Code, Finding, Options};
 
 /// Well-known libraries of custom ops, and how the names of their ops begin.

@@ -1,8 +1,7 @@
 //! From a name that a user gives to a tensor or a target.
 
 use graphdef_graph::{Graph, InputName, NodeId, Tensor};
-
-use crate::finding::suggestion;
+use graphdef_proto::wording::suggestion;
 
 /// What a name stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,0 +1,97 @@
+use std::io::Write;
+use std::num::NonZeroUsize;
+
+use anyhow::Result;
+use graphdef_draw::{Options, Part, draw};
+use graphdef_graph::{Graph, Interface};
+use graphdef_proto::Printable;
+use graphdef_proto::wording::counted;
+
+use crate::destination::Destination;
+use crate::input::{Input, Opened};
+use crate::run::note;
+use crate::{Outcome, Tool};
+
+/// Draw a graph for Graphviz, folded to a size that a person can read
+#[derive(clap::Parser, Debug)]
+#[command(name = "graph2dot", version, after_help = AFTER_HELP)]
+pub struct Graph2Dot {
+    #[command(flatten)]
+    input: Input,
+
+    /// Levels of name scopes to show; with --around, steps to go [default: what fits 150 boxes]
+    #[arg(long, value_name = "N")]
+    depth: Option<NonZeroUsize>,
+
+    /// Only this name scope, and the nodes next to it
+    #[arg(long, value_name = "NAME", conflicts_with = "around")]
+    scope: Option<String>,
+
+    /// Only the nodes near this node, each in a box of its own
+    #[arg(long, value_name = "NAME")]
+    around: Option<String>,
+
+    /// Draw the body of this function instead of the graph
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+
+    /// Also draw what no output of a large graph needs, such as its optimizer and saver
+    #[arg(long)]
+    all: bool,
+
+    #[command(flatten)]
+    destination: Destination,
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  graph2dot model.pb | dot -Tsvg > model.svg
+  graph2dot model.pb --depth 1 | dot -Tpng > overview.png
+  graph2dot model.pb --scope encoder/layer_0 | dot -Tsvg > layer.svg
+  graph2dot model.pb --around logits --depth 3 | dot -Tsvg > logits.svg
+
+Exit codes: 0 done; 1 no such node, scope or function; 2 bad usage, unreadable input or a failed
+write.";
+
+impl Tool for Graph2Dot {
+    fn run(self) -> Result<Outcome> {
+        let opened = self.input.open()?;
+        let selection = opened.select()?;
+        let mut graph = Graph::new(selection.graph);
+        let interface = Interface::of(&graph, selection.meta_graph);
+        let part = match (&self.scope, &self.around) {
+            (Some(scope), _) => Part::Scope(scope),
+            (_, Some(node)) => Part::Around(node),
+            _ => Part::Whole,
+        };
+        match &self.function {
+            Some(name) => graph = opened.function_body(&graph, name)?,
+            None => point_to_function(&opened, &graph, &interface),
+        }
+        let options = Options { part, depth: self.depth.map(NonZeroUsize::get), all: self.all };
+        let dot = draw(&graph, &interface, &options)
+            .map_err(|error| opened.refusal(Printable(&error.to_string())))?;
+        let mut out = self.destination.open(&[&opened])?;
+        out.write_all(dot.as_bytes())?;
+        out.commit()?;
+        Ok(Outcome::Done)
+    }
+}
+
+/// A TensorFlow 2 model's top level only calls a function, which is what there is to see.
+fn point_to_function(opened: &Opened, graph: &Graph, interface: &Interface) {
+    let library = graph.library();
+    if library.functions().is_empty() {
+        return;
+    }
+    let needed = graph.upstream(interface.outputs.iter().map(|tensor| tensor.node));
+    let is_called = library.needed_by(needed.iter().map(|id| graph.node(id)));
+    let called = library.functions().iter().zip(is_called).filter(|(_, is_called)| *is_called);
+    let largest = called.map(|(function, _)| (function.nodes().count(), function.name())).max();
+    if let Some((size, name)) = largest.filter(|&(size, _)| size > needed.iter().count()) {
+        let (name, size) = (Printable(name), counted(size, "node"));
+        note(format_args!(
+            "{opened}: most of this model is in functions; --function {name} draws {size}"
+        ));
+    }
+}
