@@ -4,7 +4,7 @@
 PYTHON := $(CURDIR)/.oracles/tf2/bin/python
 TOOLS := target/release
 
-.PHONY: build test test-neon lint bench conformance regen regen-schemas
+.PHONY: build test test-neon lint bench conformance regen regen-schemas picture
 
 build:
 	cargo build --release --locked
@@ -43,3 +43,9 @@ test-neon:
 	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
 	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER='qemu-aarch64 -L /usr/aarch64-linux-gnu' \
 	cargo test --target aarch64-unknown-linux-gnu -p graphdef-text --lib vector
+
+# The README's picture. Needs Graphviz.
+picture: build $(PYTHON)
+	$(PYTHON) scripts/picture_model.py target/picture.pb
+	$(TOOLS)/graph2dot --depth 1 target/picture.pb -o target/picture.dot
+	dot -Tsvg -Grankdir=LR target/picture.dot -o docs/graph.svg

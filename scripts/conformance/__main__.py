@@ -13,6 +13,7 @@ STEPS = [
     "text",
     "text_cases",
     "check",
+    "pictures",
     "tensors",
     "schemas",
 ]

@@ -19,6 +19,8 @@ mod choice;
 mod dot;
 mod fold;
 mod picture;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use graphdef_graph::{Graph, Interface};

@@ -62,7 +62,7 @@ struct Row<'t> {
     #[serde(skip)]
     facts: Option<&'t Facts>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    remark: Option<&'static str>,
+    remark: Option<String>,
     warnings: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
@@ -134,7 +134,10 @@ impl<'t> Report<'t> {
                 InputKind::Iterator => Some("optional, else from an iterator"),
             };
             self.feeds.push(tensor);
-            self.rows.push(Row { remark, ..self.row("feed", Endpoint::Tensor(tensor)) });
+            self.rows.push(Row {
+                remark: remark.map(str::to_owned),
+                ..self.row("feed", Endpoint::Tensor(tensor))
+            });
         }
         for &output in &interface.outputs {
             let name = graph.tensor_name(output).to_string();
@@ -181,15 +184,19 @@ impl<'t> Report<'t> {
         // No name was refused, so the first rows are the feeds.
         for (row, feed) in self.rows.iter_mut().zip(&self.feeds) {
             if needs.unused_feeds.contains(feed) {
-                row.remark =
-                    Some(if is_listing { "not for the likely fetches" } else { "not needed" });
+                row.remark = Some(
+                    if is_listing { "not for the likely fetches" } else { "not needed" }.to_owned(),
+                );
             }
         }
         for tensor in needs.placeholders {
             self.rows.push(self.row("needs-feed", Endpoint::Tensor(tensor)));
         }
         for id in needs.table_initializers {
-            self.rows.push(self.row("run-first", Endpoint::Target(id)));
+            let mut users = self.graph.consumers(id).iter().map(|consumer| consumer.node);
+            let group = users.find(|&user| self.graph.op(user) == "NoOp");
+            let remark = group.map(|group| format!("part of {}", self.graph.name(group)));
+            self.rows.push(Row { remark, ..self.row("run-first", Endpoint::Target(id)) });
         }
         needs.variables.len()
     }
@@ -218,7 +225,7 @@ impl<'t> Report<'t> {
                 .unwrap_or_default();
             let (name, remark) = (
                 row.tensor.as_ref().unwrap_or(&row.name),
-                row.remark.map(|text| format!("({text})")),
+                row.remark.as_ref().map(|text| format!("({text})")),
             );
             table.row(&[
                 &row.role,

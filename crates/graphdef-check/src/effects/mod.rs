@@ -10,7 +10,7 @@ use graphdef_proto::{Attr, FuncView, MetaGraphView};
 use crate::finding::Findings;
 use crate::{Code, Finding, Options};
 use saver::Savers;
-use table::{Effect, Place, effect_of};
+use table::{Effect, Place, Unless, effect_of};
 
 /// Paths that one message quotes, and the bytes that it quotes of each.
 const SHOWN_PATHS: usize = 3;
@@ -29,6 +29,8 @@ pub(crate) fn find<'a>(
     for position in [bodies.len()].into_iter().chain(0..bodies.len()) {
         let scope = scopes[position];
         let mut findings = Findings::new(scope, options);
+        let feeds_assets =
+            scope.function().is_none() && meta_graph.is_some_and(MetaGraphView::has_assets);
         for id in scope.nodes_with_op(|op| effect_of(op).is_some()) {
             let op = scope.op(id);
             if saver::is_checkpoint_op(op)
@@ -36,7 +38,7 @@ pub(crate) fn find<'a>(
             {
                 findings.at(id, Code::Saver, format!("{op} belongs to the model's own saver"));
             } else if let Some((code, message)) =
-                effect_of(op).and_then(|effect| describe(scope, id, effect))
+                effect_of(op).and_then(|effect| describe(scope, id, effect, feeds_assets))
             {
                 findings.at(id, code, message);
             }
@@ -48,12 +50,21 @@ pub(crate) fn find<'a>(
 }
 
 /// `None` if the node's constant settings make it harmless.
-fn describe(graph: &Graph, id: NodeId, effect: Effect) -> Option<(Code, String)> {
+fn describe(
+    graph: &Graph,
+    id: NodeId,
+    effect: Effect,
+    feeds_assets: bool,
+) -> Option<(Code, String)> {
     let values = place_values(graph, id, effect.place);
-    if values.as_ref().is_some_and(|values| {
-        effect.unless != table::Unless::Never
-            && values.iter().all(|value| effect.unless.holds_for(value))
-    }) {
+    // The loader may put the path of an asset in the place of any constant.
+    let may_be_replaced = feeds_assets && matches!(effect.place, Place::Input(_));
+    let is_harmless =
+        |values: &Vec<&[u8]>| values.iter().all(|value| effect.unless.holds_for(value));
+    if effect.unless != Unless::Never
+        && !may_be_replaced
+        && values.as_ref().is_some_and(is_harmless)
+    {
         return None;
     }
     let values = values.unwrap_or_default();
@@ -126,7 +137,8 @@ fn ops_in_attrs(findings: &mut Findings) {
     let (graph, options) = (findings.graph, findings.options);
     let may_call = |op: &str| {
         let definition = graph.library().op_definition(op);
-        definition.is_none_or(|op| op.attrs().any(|attr| attr.type_name().contains("func")))
+        graph.library().position(op).is_some()
+            || definition.is_none_or(|op| op.attrs().any(|attr| attr.type_name().contains("func")))
     };
     for id in graph.nodes_with_op(may_call) {
         let attrs = graph.node(id).attrs();

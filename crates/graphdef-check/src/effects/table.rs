@@ -82,7 +82,16 @@ pub(super) fn effect_of(op: &str) -> Option<Effect> {
                 "ImmutableConst" => (ReadsFile, Attr("memory_region_name")),
                 "RecordInput" => (ReadsFile, Attr("file_pattern")),
                 "Skipgram" => (ReadsFile, Attr("filename")),
-                "ReaderRead" | "ReaderReadV2" | "ReaderReadUpTo" | "ReaderReadUpToV2" => {
+                "SnapshotNestedDatasetReader" => (ReadsFile, Nowhere),
+                _ if starts(&[
+                    "ReaderRead",
+                    "FixedLengthRecordReader",
+                    "LMDBReader",
+                    "TFRecordReader",
+                    "TextLineReader",
+                    "WholeFileReader",
+                ]) =>
+                {
                     (ReadsFile, Nowhere)
                 }
 
@@ -99,6 +108,8 @@ pub(super) fn effect_of(op: &str) -> Option<Effect> {
                 "CalibrationStatisticsSaver" => (WritesFile, Attr("output_file_path")),
                 "DumpTensor" => (WritesFile, Attr("log_dir_path")),
                 "ImportEvent"
+                | "FlushSummaryWriter"
+                | "CloseSummaryWriter"
                 | "StatsAggregatorSetSummaryWriter"
                 | "StoreMinibatchStatisticsInFdo" => (WritesFile, Nowhere),
                 _ if op.starts_with("Write") && op.ends_with("Summary") => (WritesFile, Nowhere),

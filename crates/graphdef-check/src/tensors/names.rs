@@ -1,6 +1,7 @@
 //! From a name that a user gives to a tensor or a target.
 
 use graphdef_graph::{Graph, InputName, NodeId, Tensor};
+use graphdef_proto::FunctionView;
 use graphdef_proto::wording::suggestion;
 
 /// What a name stands for.
@@ -25,6 +26,9 @@ impl Endpoint {
 pub enum NameError {
     #[error("no node is named '{name}'{}", suggestion(.nearest))]
     UnknownNode { name: String, nearest: Vec<String> },
+
+    #[error("'{node}' is inside the function '{function}', where no name reaches it{}", super::offer(.instead))]
+    InFunction { node: String, function: String, instead: Vec<String> },
 
     #[error("'{node}' has several outputs; choose from {}", ports(.node, *.count))]
     SeveralOutputs { node: String, count: usize },
@@ -55,8 +59,7 @@ pub(crate) fn may_exist(graph: &Graph, tensor: Tensor) -> bool {
 pub fn resolve(graph: &Graph, name: &str) -> Result<Endpoint, NameError> {
     let parsed = InputName::parse(name);
     let Some(id) = graph.find(parsed.node()) else {
-        let nearest = graph.nearest_names(parsed.node()).into_iter().map(str::to_owned).collect();
-        return Err(NameError::UnknownNode { name: parsed.node().to_owned(), nearest });
+        return Err(unknown(graph, parsed.node()));
     };
     let node = parsed.node().to_owned();
     let count = graph.output_count(id).unwrap_or_else(|| {
@@ -73,6 +76,23 @@ pub fn resolve(graph: &Graph, name: &str) -> Result<Endpoint, NameError> {
         (InputName::Control(_), _) | (_, 0) => Ok(Endpoint::Target(id)),
         (_, 1) => Ok(Endpoint::Tensor(id.output(0))),
         _ => Err(NameError::SeveralOutputs { node, count }),
+    }
+}
+
+fn unknown(graph: &Graph, name: &str) -> NameError {
+    let library = graph.library();
+    let holds_it = |function: &FunctionView| function.nodes().any(|node| node.name() == name);
+    let Some(position) =
+        library.functions().iter().position(holds_it).filter(|_| graph.function().is_none())
+    else {
+        let nearest = graph.nearest_names(name).into_iter().map(str::to_owned).collect();
+        return NameError::UnknownNode { name: name.to_owned(), nearest };
+    };
+    let caller = graph.ids().find(|&id| library.callees(graph.node(id)).contains(&position));
+    NameError::InFunction {
+        node: name.to_owned(),
+        function: library.functions()[position].name().to_owned(),
+        instead: Vec::from_iter(caller.map(|id| format!("an output of '{}'", graph.name(id)))),
     }
 }
 

@@ -67,6 +67,12 @@ impl<'a> MetaGraphView<'a> {
         })
     }
 
+    /// Whether the loader feeds some tensors with the paths of files that come with the model.
+    pub fn has_assets(self) -> bool {
+        let mut collections = wire::all_bytes(self.0, 4).map(|entry| wire::string(entry, 1));
+        wire::bytes(self.0, 6).is_some() || collections.any(|key| key == "saved_model_assets")
+    }
+
     /// The functions that `tf.saved_model.load` makes callable.
     pub fn exported_functions(self) -> impl Iterator<Item = &'a str> {
         let objects = wire::bytes(self.0, 7).unwrap_or_default();

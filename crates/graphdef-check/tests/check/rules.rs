@@ -18,7 +18,7 @@ fn label(finding: &Finding) -> String {
 
 #[test]
 fn each_case_gets_its_code_and_no_other() {
-    let mut cases = include_str!("rules.txt").split("\n== ");
+    let mut cases = include_str!("../rules.txt").split("\n== ");
     let preamble = cases.next().unwrap();
     let mut wrong = Vec::new();
     for case in cases {
@@ -36,4 +36,16 @@ fn each_case_gets_its_code_and_no_other() {
         assert_eq!(!faults(&graph).is_empty(), stops_an_edit, "{title}");
     }
     assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
+}
+
+#[test]
+fn the_docs_list_each_code_with_its_remedy() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/check-codes.md");
+    let docs = std::fs::read_to_string(path).unwrap();
+    let rows: Vec<&str> = docs.lines().filter(|line| line.starts_with("| `")).collect();
+    assert_eq!(rows.len(), Code::ALL.len());
+    for (row, code) in rows.iter().zip(Code::ALL) {
+        assert!(row.starts_with(&format!("| `{code}` |")), "{code} is not at {row}");
+        assert!(code.is_effect() || row.contains(code.remedy()), "{code}: {}", code.remedy());
+    }
 }
