@@ -10,12 +10,17 @@ from conformance.harness import ROOT, run_step
 
 # Each is a module with `run(context: Context) -> list[Tally]`. The slowest come first.
 STEPS = [
+    "shape_rules",
+    "keras_shapes",
+    "corpus_shapes",
+    "sharper_shapes",
     "text",
     "text_cases",
     "check",
     "pictures",
     "tensors",
     "schemas",
+    "op_table",
 ]
 SHOWN_FAILURES = 15
 

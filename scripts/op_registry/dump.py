@@ -24,7 +24,9 @@ def registered_ops() -> bytes:
     """The serialized OpList of the C++ registry, which is what import consults."""
     is_v1 = tf.__version__.startswith("1.")
     c_api = importlib.import_module(
-        "tensorflow.python.pywrap_tensorflow" if is_v1 else "tensorflow.python.client.pywrap_tf_session"
+        "tensorflow.python.pywrap_tensorflow"
+        if is_v1
+        else "tensorflow.python.client.pywrap_tf_session"
     )
     return bytes(c_api.TF_GetBuffer(c_api.TF_GetAllOpList()))
 

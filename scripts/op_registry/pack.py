@@ -38,7 +38,8 @@ def without_prose(original: OpDef) -> OpDef:
 def allowed_types(op: OpDef) -> dict[str, int]:
     """Each attr's allowed types as a bit set."""
     return {
-        attr.name: sum(1 << dtype for dtype in set(attr.allowed_values.list.type)) or ANY_TYPE for attr in op.attr
+        attr.name: sum(1 << dtype for dtype in set(attr.allowed_values.list.type)) or ANY_TYPE
+        for attr in op.attr
     }
 
 
@@ -68,12 +69,29 @@ def pack(folder: Path) -> bytes:
     contrib = with_contrib.keys() - releases[0].keys()
     releases[0] = with_contrib
     records = [
-        record({index: ops[name] for index, ops in enumerate(releases) if name in ops}, name in contrib)
+        record(
+            {index: ops[name] for index, ops in enumerate(releases) if name in ops}, name in contrib
+        )
         for name in sorted(set().union(*releases))
     ]
     ends = list(accumulate(map(len, records)))
-    bounds = b"".join(struct.pack("<II", start, end) for start, end in zip([0, *ends], ends, strict=False))
+    bounds = b"".join(
+        struct.pack("<II", start, end) for start, end in zip([0, *ends], ends, strict=False)
+    )
     return struct.pack("<I", len(records)) + bounds + b"".join(records)
+
+
+def unpack(table: bytes, release: str) -> dict[str, OpDef]:
+    """The definitions in a table of the ops that a release has."""
+    records = 4 + 8 * struct.unpack_from("<I", table)[0]
+    ops = {}
+    for start, _ in struct.iter_unpack("<II", table[4:records]):
+        after_name = records + start + 1 + table[records + start]
+        flags, length = struct.unpack_from("<BH", table, after_name)
+        if flags >> RELEASES.index(release) & 1:
+            op = OpDef.FromString(table[after_name + 3 :][:length])
+            ops[op.name] = op
+    return ops
 
 
 def main() -> None:

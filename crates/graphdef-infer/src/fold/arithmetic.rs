@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use graphdef_proto::DataType;
 
+use super::movement::spliced;
 use super::{Evaluate, coordinates};
 use crate::algebra::{ShapeAlgebra, axis_in};
 use crate::context::Context;
@@ -52,7 +53,15 @@ pub(super) fn fold(op: &str) -> Option<Evaluate> {
         "LessEqual" => |c| compare(c, Ordering::is_le),
         "Greater" => |c| compare(c, Ordering::is_gt),
         "GreaterEqual" => |c| compare(c, Ordering::is_ge),
-        "Select" | "SelectV2" => select,
+        // With a vector, the first version picks whole rows, which is not broadcasting.
+        "Select" => |c| {
+            if c.shape(0).rank() == Some(1) && c.shape(1).rank() > Some(1) {
+                None
+            } else {
+                select(c)
+            }
+        },
+        "SelectV2" => select,
         "Sum" => |c| reduce(c, Some(0), add),
         "Prod" => |c| reduce(c, Some(1), multiply),
         "Max" => |c| reduce(c, None, maximum),
@@ -149,10 +158,7 @@ fn compare(c: &mut Context, holds: fn(Ordering) -> bool) -> Option<()> {
 
 fn select(c: &mut Context) -> Option<()> {
     let (condition, chosen, other) = (c.operand(0)?, c.operand(1)?, c.operand(2)?);
-    // The first version picks whole rows with a vector, which is not broadcasting.
-    if condition.dims.len() == 1 && chosen.dims.len() > 1 {
-        return None;
-    }
+
     c.fill(0, |at| match condition.broadcast_at(at)?.int() {
         Some(0) => other.broadcast_at(at),
         Some(_) => chosen.broadcast_at(at),
@@ -180,14 +186,17 @@ fn reduce(c: &mut Context, of_nothing: Option<i64>, operation: Operation) -> Opt
 }
 
 fn scan(c: &mut Context, start: i64, operation: Operation) -> Option<()> {
-    let mut numbers = c.numbers(0).filter(|_| c.shape(0).rank() == Some(1))?.to_vec();
-    let (is_reversed, is_exclusive) = (c.flag("reverse"), c.flag("exclusive"));
-    let mut total = Number::Int(start);
-    for step in 0..numbers.len() {
-        let position = if is_reversed { numbers.len() - 1 - step } else { step };
-        let next = operation(total, numbers[position]).cast(c.output_type(0));
-        numbers[position] = if is_exclusive { total.cast(c.output_type(0)) } else { next };
-        total = next;
-    }
-    c.emit(0, numbers)
+    let (input, dtype) = (c.operand(0)?, c.output_type(0));
+    let axis = axis_in(c.int(1)?, input.dims.len()).ok()?;
+    let (is_reversed, own) = (c.flag("reverse"), i64::from(!c.flag("exclusive")));
+    c.fill(0, |at| {
+        let here = *at.get(axis)?;
+        let mut span =
+            if is_reversed { here + 1 - own..input.dims[axis].raw() } else { 0..here + own };
+        span.try_fold(Number::Int(start), |total, step| {
+            let element = input.at(spliced(at, axis..axis + 1, step)?)?;
+            Some(operation(total, element).cast(dtype))
+        })
+        .filter(|_| !dtype.is_float())
+    })
 }

@@ -7,7 +7,6 @@ mod arithmetic;
 mod indices;
 mod movement;
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use graphdef_proto::{Dim, Shape};
@@ -27,6 +26,8 @@ enum Partial {
     Nothing,
     /// The op needs only its input's shape.
     FromShape,
+    /// As above, but the result serves only as a shape.
+    ShapeFromShape,
     /// The op passes on the known elements of a vector.
     KeepsElements,
     /// As above, and it can pick one known dimension from a Shape op's output.
@@ -42,7 +43,8 @@ pub(crate) struct Fold {
 impl Fold {
     pub fn find(op: &str) -> Option<Fold> {
         let partial = match op {
-            "Shape" | "ShapeN" | "VariableShape" | "Size" | "Rank" => Partial::FromShape,
+            "Shape" | "Size" | "Rank" => Partial::FromShape,
+            "ShapeN" | "VariableShape" => Partial::ShapeFromShape,
             "Pack" | "Concat" | "ConcatV2" | "Cast" => Partial::KeepsElements,
             "StridedSlice" | "Unpack" => Partial::Picks,
             _ => Partial::Nothing,
@@ -54,7 +56,8 @@ impl Fold {
 
     #[inline]
     pub fn apply(self, c: &mut Context, rule: Option<Rule>) {
-        if self.partial != Partial::FromShape && c.inputs.iter().all(|input| input.value.is_none())
+        if !matches!(self.partial, Partial::FromShape | Partial::ShapeFromShape)
+            && c.inputs.iter().all(|input| input.value.is_none())
         {
             return;
         }
@@ -109,7 +112,9 @@ impl Fold {
                 (Partial::FromShape, _) if value.is_complete() => Reach::Anywhere,
                 (Partial::FromShape, _) => Reach::ShapeOutput,
                 (_, Some(0)) if slices_a_shape => Reach::Anywhere,
-                (Partial::KeepsElements | Partial::Picks, Some(1)) => Reach::ShapeOnly,
+                (Partial::ShapeFromShape | Partial::KeepsElements | Partial::Picks, Some(1)) => {
+                    Reach::ShapeOnly
+                }
                 _ => continue,
             };
             Arc::make_mut(&mut value).reach = reach;
@@ -121,10 +126,14 @@ impl Fold {
 /// A small input of known shape, whose elements may be unknown.
 struct Operand<'c> {
     dims: &'c [Dim],
-    numbers: Cow<'c, [Number]>,
+    numbers: &'c [Number],
 }
 
-impl Operand<'_> {
+impl<'c> Operand<'c> {
+    fn of(value: &'c Value) -> Option<Self> {
+        Some(Operand { dims: value.shape.dims()?, numbers: value.numbers()? })
+    }
+
     /// The element at these coordinates. As in broadcasting, surplus leading ones are ignored, and
     /// so is any for a dimension of 1.
     fn broadcast_at(&self, at: &[i64]) -> Option<Number> {
@@ -161,12 +170,12 @@ fn small_size(shape: &Shape) -> Option<usize> {
 
 impl<'c> Context<'c> {
     fn operand(&self, input: usize) -> Option<Operand<'c>> {
-        let facts = self.input(input);
-        let (shape, numbers) = match facts.value.as_deref() {
-            Some(value) => (&value.shape, Cow::Borrowed(value.numbers()?)),
-            None => (&facts.shape, Cow::Owned(vec![Number::Unknown; small_size(&facts.shape)?])),
-        };
-        Some(Operand { dims: shape.dims()?, numbers })
+        static UNKNOWNS: [Number; MAX_FOLDED] = [Number::Unknown; MAX_FOLDED];
+        let Facts { shape, value, .. } = self.input(input);
+        match value {
+            Some(value) => Operand::of(value),
+            None => Some(Operand { dims: shape.dims()?, numbers: &UNKNOWNS[..small_size(shape)?] }),
+        }
     }
 
     /// Gives an output a value, element by element, if it is small.

@@ -64,21 +64,21 @@ pub(super) fn fold(op: &str) -> Option<Evaluate> {
             let parts = c.inputs.len() / 2;
             let mut merged = Numbers::from_elem(Number::Unknown, vector_length(c)?);
             for part in 0..parts {
-                write_at(&mut merged, &c.ints(part)?, &c.operand(parts + part)?.numbers)?;
+                write_at(&mut merged, &c.ints(part)?, c.operand(parts + part)?.numbers)?;
             }
             c.emit(0, merged)
         },
         "TensorScatterUpdate" => |c| {
             vector_length(c)?;
-            let mut updated = c.operand(0)?.numbers.into_owned();
-            write_at(&mut updated, &c.ints(1)?, &c.operand(2)?.numbers)?;
+            let mut updated = c.operand(0)?.numbers.to_vec();
+            write_at(&mut updated, &c.ints(1)?, c.operand(2)?.numbers)?;
             c.emit(0, updated)
         },
         _ => return None,
     })
 }
 
-fn spliced(
+pub(super) fn spliced(
     at: &[i64],
     replaced: Range<usize>,
     coordinate: i64,
@@ -99,22 +99,21 @@ fn remap(c: &mut Context, source: impl Fn(usize, i64, i64) -> Option<i64>) -> Op
     })
 }
 
-fn operands<'c>(c: &Context<'c>, inputs: Range<usize>) -> Option<Vec<Operand<'c>>> {
-    super::small_size(&c.outputs.first()?.shape)?;
-    inputs.map(|input| c.operand(input)).collect()
-}
-
 fn pack(c: &mut Context) -> Option<()> {
-    let parts = operands(c, 0..c.inputs.len())?;
-    let axis = axis_in(c.attr_int("axis").ok()?, parts.first()?.dims.len() + 1).ok()?;
+    let axis = axis_in(c.attr_int("axis").ok()?, c.outputs.first()?.shape.rank()?).ok()?;
+    let inputs = c.inputs;
     c.fill(0, |at| {
         let (before, [part, after @ ..]) = at.split_at_checked(axis)? else { return None };
-        parts.get(*part as usize)?.at(before.iter().chain(after).copied())
+        match inputs.get(*part as usize)?.value.as_deref() {
+            Some(value) => Operand::of(value)?.at(before.iter().chain(after).copied()),
+            None => Some(Number::Unknown),
+        }
     })
 }
 
 fn concat(c: &mut Context, axis_input: usize, inputs: Range<usize>) -> Option<()> {
-    let parts = operands(c, inputs)?;
+    super::small_size(&c.outputs.first()?.shape)?;
+    let parts: Vec<Operand> = inputs.map(|input| c.operand(input)).collect::<Option<_>>()?;
     let axis = axis_in(c.int(axis_input)?, parts.first()?.dims.len()).ok()?;
     c.fill(0, |at| {
         let mut offset = *at.get(axis)?;

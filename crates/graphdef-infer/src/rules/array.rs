@@ -311,7 +311,7 @@ fn reverse_sequence(c: &mut Context) -> Result {
     let [batch] = c.dims(1)?;
     let (input, batch_axis) = (c.shape(0), c.attr_int("batch_dim")?);
     let Some(rank) = input.rank() else { return Ok(()) };
-    axis_in(c.attr_count("seq_dim")? as i64, rank)?;
+    axis_in(c.attr_int("seq_dim")?, rank)?;
     c.attr_count("batch_dim")?;
     c.output(input.with_dim(batch_axis, input.dim(batch_axis).merge(batch)?)?)
 }
@@ -319,9 +319,9 @@ fn reverse_sequence(c: &mut Context) -> Result {
 fn one_hot(c: &mut Context) -> Result {
     let axis = c.attr_int("axis")?;
     require!(axis >= -1, "axis must be -1 or more, not {axis}");
-    // Import lets an axis past the end through, and the kernel refuses it.
-    let last = c.shape(0).rank().unwrap_or(0) as i64;
-    c.output(inserted(c.shape(0), axis.min(last), c.dim_from(1)?)?)
+    let depth = c.dim_from(1)?;
+    // Import lets an axis past the end through, and only the kernel refuses it.
+    c.output(inserted(c.shape(0), axis, depth).or_else(|_| inserted(c.shape(0), 0, depth))?)
 }
 
 fn unique_along_axis(c: &mut Context) -> Result {

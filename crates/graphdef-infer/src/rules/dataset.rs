@@ -62,6 +62,12 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             scalar(c)
         },
         "SerializeIterator" => |c| c.signature("-> [?]"),
+        // Import checks none of the settings of these.
+        "AutoShardDataset"
+        | "DatasetToTFRecord"
+        | "LMDBDataset"
+        | "RebatchDatasetV2"
+        | "SetStatsAggregatorDataset" => scalar,
         other if other.contains("Dataset") => dataset,
         _ => return None,
     })
@@ -85,11 +91,18 @@ fn dataset(c: &mut Context) -> Result {
         .zip((0..c.inputs.len()).rev());
     for (argument, input) in leading.chain(trailing) {
         match argument.name() {
-            "filenames" => c.shape(input).at_most(1).map(drop)?,
+            "filenames" | "patterns" | "byte_offsets" => c.shape(input).at_most(1).map(drop)?,
+            "transformations" | "row_shape" | "select_cols" | "exclude_cols" => {
+                c.dims::<1>(input).map(drop)?
+            }
             "batch_size" | "buffer_size" | "compression_type" | "count" | "drop_remainder"
             | "seed" | "seed2" | "start" | "stop" | "step" | "size" | "shift" | "stride"
             | "num_shards" | "index" | "filename" | "header_bytes" | "record_bytes"
-            | "footer_bytes" => c.scalars(input..input + 1)?,
+            | "footer_bytes" | "tag" | "snapshot_path" | "chunk_file" | "shard_dir"
+            | "start_index" | "path" | "cardinality" | "seed_generator" | "sleep_microseconds"
+            | "window_size" | "window_shift" | "window_stride" | "rate" | "header"
+            | "field_delim" | "use_quote_delim" | "na_value" | "query" | "driver_name"
+            | "data_source_name" => c.scalars(input..input + 1)?,
             _ => {}
         }
     }

@@ -77,11 +77,11 @@ fn gather(c: &mut Context) -> Result {
         let rank = ranks.and_then(|(a, b)| (a + b - 1).checked_sub(usize::try_from(batch).ok()?));
         return c.output(of_rank(rank));
     };
-    let batch_rank = batch.unsigned_abs() as usize;
+    let batch_rank = batch.unsigned_abs().min(MAX_RANK as u64) as usize;
     indices.at_least(batch_rank)?;
     let batch =
         if batch < 0 { indices.rank().map_or(0, |rank| rank - batch_rank) } else { batch_rank };
-    c.output(params.at_least(batch)?.splice(axis, &indices.part(batch..))?)
+    c.output(params.at_least(batch + 1)?.splice(axis, &indices.part(batch..))?)
 }
 
 fn gather_nd(c: &mut Context, params: &Shape) -> Result {

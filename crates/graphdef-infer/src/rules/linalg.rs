@@ -34,7 +34,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             broadcast_solve(c, "[A,?,n] [B,n,k]")
         },
         "TridiagonalSolve" => |c| c.signature("[B,3,n] [B,n,?] -> &1"),
-        "TridiagonalMatMul" => |c| c.signature("[B,1,n] [B,1,n] [B,1,n] [B,?,?] -> &3"),
+        "TridiagonalMatMul" => |c| c.signature("[B,1,n] [B,1,n] [B,1,n] [B,n,?] -> &3"),
         "MatrixBandPart" => unchanged,
         "MatrixDiag" => |c| c.signature("[B,n] -> [B,n,n]"),
         "MatrixDiagPart" => |c| {
@@ -139,6 +139,9 @@ fn set_diagonals(c: &mut Context) -> Result {
     let (input, band) = (c.shape(0), band(c, 2)?);
     if let Some((low, high)) = band {
         check_band(input.dim(-2), input.dim(-1), low, high)?;
+    }
+    if let Some(rank) = input.rank() {
+        c.shape(1).at_most(rank)?.at_least(rank - 1)?;
     }
     // Import takes an unknown `k` for a single diagonal, which sharp mode cannot.
     if input.is_complete() || (band.is_none() && c.sharp) {

@@ -25,19 +25,25 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             c.signature("-> [&0,?]")?;
             c.output(c.shape(0).concat(&shape([count(c.outputs.len().saturating_sub(1))])))
         },
-        "EncodeProto" => |c| c.signature("[B,?] [B,?] -> B"),
+        "EncodeProto" => |c| c.signature("[*,?] [B,?] -> B"),
         "ParseExample" => |c| {
             let batch = shape(c.dims::<1>(0)?);
             c.dims::<1>(1)?;
             c.output_each(features(c, "", &batch)?)
         },
-        "ParseExampleV2" => |c| c.output_each(features(c, "", c.shape(0).at_most(1)?)?),
+        "ParseExampleV2" => |c| {
+            c.shape(1).at_most(1)?;
+            c.output_each(features(c, "", c.shape(0).at_most(1)?)?)
+        },
         "ParseSingleExample" => |c| c.output_each(features(c, "", &c.shape(0).with_rank(0)?)?),
         "ParseSequenceExample" => |c| {
             c.dims::<1>(1)?;
             sequences(c, &c.shape(0).with_rank(1)?, true)
         },
-        "ParseSequenceExampleV2" => |c| sequences(c, c.shape(0).at_most(1)?, true),
+        "ParseSequenceExampleV2" => |c| {
+            c.shape(1).at_most(1)?;
+            sequences(c, c.shape(0).at_most(1)?, true)
+        },
         "ParseSingleSequenceExample" => |c| {
             c.dims::<1>(1)?;
             sequences(c, &c.shape(0).with_rank(0)?, false)
@@ -55,8 +61,13 @@ fn sparse_and_dense(c: &Context, prefix: &str, outer: &Shape) -> Result<Vec<Shap
     let rank = outer.rank().map_or(Dim::UNKNOWN, |rank| count(rank + 1));
     let sparse = sparse_lists(type_count(c, &format!("{prefix}sparse_types")), rank);
     let dense = c.attr_shapes(&format!("{prefix}dense_shapes"))?;
-    // Only a batch of plain examples can pad the first dimension of a feature.
-    let is_valid = |feature: &Shape| feature.part(usize::from(prefix.is_empty())..).is_complete();
+    // Only where examples are batched can a feature be padded.
+    let is_valid = |feature: &Shape| match prefix {
+        "" => feature.part(1..).is_complete(),
+        "context_" => c.op.name() == "ParseSequenceExample" || feature.is_complete(),
+        _ => feature.is_complete(),
+    };
+    check_counts(c, prefix)?;
     require!(
         dense.iter().all(is_valid),
         "{prefix}dense_shapes has a shape that is not known well enough"
@@ -86,4 +97,22 @@ fn sequences(c: &mut Context, batch: &Shape, has_lengths: bool) -> Result {
     }
     outputs.extend(ragged(c, LISTS, batch));
     c.output_each(outputs.into_iter().chain(std::iter::repeat(shape([Dim::UNKNOWN]))))
+}
+
+/// The attrs that describe one group's sparse features must agree on their number; dense too.
+fn check_counts(c: &Context, prefix: &str) -> Result {
+    for kind in ["sparse", "dense"] {
+        let counts = ["N{}", "num_{}", "T{}", "{}_types", "{}_shapes", "{}_keys"]
+            .into_iter()
+            .filter_map(|form| {
+                let value = c.attr(&form.replace("{}", &format!("{prefix}{kind}")))?;
+                value.int().or_else(|| Some(value.list()?.items().count() as i64))
+            });
+        let counts: Vec<i64> = counts.collect();
+        require!(
+            counts.windows(2).all(|pair| pair[0] == pair[1]),
+            "the attrs disagree on the number of {prefix}{kind} features"
+        );
+    }
+    Ok(())
 }

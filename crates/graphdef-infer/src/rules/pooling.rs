@@ -13,7 +13,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         "AvgPool3D" | "MaxPool3D" => |c| pool(c, 3, false),
         "MaxPoolV2" => pool_with_inputs,
         "AvgPoolGrad" => |c| sized_by(c, 0, 4),
-        "AvgPool3DGrad" => |c| sized_by(c, 0, 5),
+        "AvgPool3DGrad" => |c| c.dims::<5>(1).and_then(|_| sized_by(c, 0, 5)),
         "MaxPoolGrad" | "MaxPoolGradV2" | "MaxPoolGradWithArgmax" | "FractionalMaxPoolGrad" => {
             |c| c.output(c.shape(0).with_rank(4)?)
         }

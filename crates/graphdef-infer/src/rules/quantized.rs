@@ -9,16 +9,17 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             let range = per_axis_range(c, 1)?;
             c.output_each([c.shape(0).clone(), range.clone(), range])
         },
-        "Dequantize" | "QuantizeAndDequantizeV2" | "QuantizeAndDequantizeV4" => |c| {
-            per_axis_range(c, 1)?;
+        "Dequantize" => |c| per_axis_range(c, 1).and_then(|_| unchanged(c)),
+        "QuantizeAndDequantizeV2" | "QuantizeAndDequantizeV4" => |c| {
+            per_axis_range(c, 1)?.merge(c.shape(1))?;
             unchanged(c)
         },
         "QuantizeAndDequantizeV3" => |c| {
-            per_axis_range(c, 1)?;
+            per_axis_range(c, 1)?.merge(c.shape(1))?;
             c.signature("_ _ _ [] -> &0")
         },
         "QuantizeAndDequantizeV4Grad" => |c| {
-            let range = per_axis_range(c, 2)?;
+            let range = per_axis_range(c, 2)?.merge(c.shape(2))?;
             c.output_each([c.merged(0..2)?, range.clone(), range])
         },
         "QuantizeAndDequantize"
@@ -71,12 +72,17 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         "QuantizedMatMul" => |c| with_ranges(c, 2, math::matmul),
         "QuantizedConv2D" => |c| with_ranges(c, 2, |c| convolution::convolution(c, 2)),
         "QuantizedDepthwiseConv2D" => convolution::depthwise,
-        _ if op.starts_with("QuantizedMatMulWithBias") => |c| fused(c, math::matmul),
-        _ if op.starts_with("QuantizedConv2D") && op.ends_with("Requantize") => {
-            |c| fused(c, |c| convolution::convolution(c, 2))
-        }
+        _ if op.starts_with("QuantizedMatMulWithBias") => |c| {
+            check_extras(c)?;
+            fused(c, math::matmul)
+        },
+        _ if op.starts_with("QuantizedConv2D") && op.ends_with("Requantize") => |c| {
+            check_extras(c)?;
+            fused(c, |c| convolution::convolution(c, 2))
+        },
         // The ranges that come out are scalars or vectors, as the filter's are.
         _ if op.starts_with("QuantizedConv2D") => |c| {
+            check_extras(c)?;
             let filter_range = c.op.inputs().position(|input| input.name() == "max_filter");
             c.output_all(c.shape(filter_range.unwrap_or(usize::MAX)).at_most(1)?.clone())?;
             convolution::convolution(c, 2)
@@ -109,4 +115,15 @@ fn per_axis_range(c: &Context, minimum: usize) -> Result<Shape> {
         c.shape(0).at_least(axis as usize + 1)?.dim(axis).merge(range.dim(0))?;
     }
     Ok(range)
+}
+
+/// Checks the biases and ranges of a fused op, which are told apart by their names.
+fn check_extras(c: &Context) -> Result {
+    c.op.inputs().enumerate().try_for_each(|(input, argument)| match argument.name() {
+        "bias" => c.dims::<1>(input).map(drop),
+        "min_input" | "max_input" | "min_a" | "max_a" | "min_b" | "max_b"
+        | "min_freezed_output" | "max_freezed_output" => c.scalars(input..input + 1),
+        "min_filter" | "max_filter" => c.shape(input).at_most(1).map(drop),
+        _ => Ok(()),
+    })
 }

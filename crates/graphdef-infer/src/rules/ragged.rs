@@ -70,10 +70,18 @@ fn output_ragged(c: &mut Context, values: Shape) -> Result {
 fn to_dense(c: &mut Context) -> Result {
     let (asked, values) = (c.partial_shape_from(0)?, c.shape(1).at_least(1)?);
     let partitions = c.attr_list("row_partition_types").strings();
-    let levels = partitions.filter(|&kind| kind != b"FIRST_DIM_SIZE").count();
+    let levels = partitions.clone().filter(|&kind| kind != b"FIRST_DIM_SIZE").count();
+    let tensors = c.inputs.len().saturating_sub(3);
+    require!(
+        partitions.clone().count() == tensors,
+        "row_partition_types must have {tensors} items"
+    );
+    for (input, kind) in (3..).zip(partitions) {
+        c.shape(input).with_rank(usize::from(kind != b"FIRST_DIM_SIZE"))?;
+    }
     let row = values.part(1..);
     if let Some(rank) = row.rank() {
-        c.shape(2).at_most(rank)?;
+        c.shape(2).at_most(rank)?.broadcast(&row)?;
     }
     c.output(asked.merge(&of_rank(Some(levels + 1)).concat(&row))?)
 }

@@ -16,6 +16,10 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         "IRFFT3D" => |c| real_transform(c, 3, false),
         "DecodeWav" => |c| {
             c.dims::<0>(0)?;
+            require!(
+                c.attr_int("desired_samples")?.min(c.attr_int("desired_channels")?) >= -1,
+                "a desired size is below -1"
+            );
             let audio = shape([c.attr_dim("desired_samples")?, c.attr_dim("desired_channels")?]);
             c.output_each([audio, Shape::scalar()])
         },

@@ -35,6 +35,12 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         "StringNGrams" => |c| c.signature("[?] [s] -> [?] [s]"),
         "Substr" => |c| {
             c.merged(1..3)?;
+            // Import takes even an unknown dimension for a mismatch.
+            let mut positions = (0..).zip(c.shape(1).dims().unwrap_or_default());
+            require!(
+                c.sharp || positions.all(|(axis, &dim)| dim == c.shape(2).dim(axis)),
+                "pos and len must be known to have one shape"
+            );
             broadcasting(c)
         },
         "UnicodeDecode" | "UnicodeDecodeWithOffsets" => |c| {

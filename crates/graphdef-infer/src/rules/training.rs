@@ -50,7 +50,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         },
         "CollectiveBcastRecvV2" => |c| c.signature("-> [@3]"),
         "CollectiveInitializeCommunicator" | "CollectiveAssignGroupV2" => scalar,
-        "SdcaFprint" => |c| c.signature("[?] -> [?,2]"),
+        "SdcaFprint" => |c| c.signature("[n] -> [n,2]"),
         "TPUReplicatedOutput" => |c| c.signature("-> &0"),
         _ => return None,
     })
@@ -75,9 +75,13 @@ fn apply(c: &mut Context) -> Result {
             _ => c.scalars(input..input + 1)?,
         }
     }
-    // Import does not look at the gradient of a resource variable.
-    let gradient =
-        gradient.filter(|_| c.sharp || !c.outputs.is_empty()).cloned().unwrap_or_default();
+    // Import does not look at the gradient of a resource variable, but for plain descent.
+    let gradient = gradient
+        .filter(|_| {
+            c.sharp || !c.outputs.is_empty() || c.op.name() == "ResourceApplyGradientDescent"
+        })
+        .cloned()
+        .unwrap_or_default();
     let Some(rows) = indices else { return c.output(variable.merge(&gradient)?) };
     rows.merge(gradient.dim(0))?;
     c.output(variable.merge(&gradient.with_dim(0, Dim::UNKNOWN)?)?)

@@ -97,9 +97,9 @@ impl Slide {
 
     pub fn with_strides(c: &Context, layout: Layout, strides: Ints) -> Result<Slide> {
         let (mut kind, mut amounts) = (c.attr_str("padding")?, c.attr_ints("explicit_paddings"));
-        if kind == "VALID"
-            && c.node.attr("padding_list").is_some()
+        if c.node.attr("padding_list").is_some()
             && !c.attr_ints("padding_list").is_empty()
+            && !c.op.name().contains("Depthwise")
         {
             (kind, amounts) = ("EXPLICIT", c.attr_ints("padding_list"));
         }

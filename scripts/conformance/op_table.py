@@ -1,0 +1,18 @@
+"""The embedded op table says what the installed TensorFlow's registry says."""
+
+from tensorflow.core.framework.op_def_pb2 import OpList
+
+from conformance.harness import ROOT, Context, Tally
+from op_registry.dump import registered_ops
+from op_registry.pack import RELEASES, unpack, without_prose
+
+TABLE = ROOT / "crates/graphdef-ops/src/ops.bin"
+
+
+def run(_context: Context) -> list[Tally]:
+    theirs = {op.name: without_prose(op) for op in OpList.FromString(registered_ops()).op}
+    ours = unpack(TABLE.read_bytes(), RELEASES[-1])
+    same = Tally("op definitions equal TensorFlow's")
+    for name in sorted(theirs.keys() | ours.keys()):
+        same.record(name, ours.get(name) == theirs.get(name), "run `make regen-ops`")
+    return [same]

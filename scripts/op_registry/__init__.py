@@ -1,0 +1,1 @@
+"""Generates the op table of graphdef-ops."""
