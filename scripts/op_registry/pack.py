@@ -50,7 +50,7 @@ def counted(name: str) -> bytes:
 def record(versions: dict[int, OpDef], is_contrib: bool) -> bytes:
     """One op's record, given its definition in each release that has it."""
     latest = without_prose(versions[max(versions)])
-    definition = latest.SerializeToString(deterministic=True)
+    definition: bytes = latest.SerializeToString(deterministic=True)
     flags = sum(1 << release for release in versions) | (CONTRIB_FLAG if is_contrib else 0)
     packed = counted(latest.name) + struct.pack("<BH", flags, len(definition)) + definition
     latest_types = allowed_types(latest)

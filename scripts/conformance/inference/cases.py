@@ -159,8 +159,8 @@ def changed_source(random: Random, case: Case, position: int, dtype: int) -> Sou
     roll = random.random()
     if dtype in (RESOURCE, VARIANT) and roll < 0.7:
         return Source([], holds=True, held=random_shape(random))
-    if dtype in (INT32, INT64) and rank == 1 and roll < 0.15:
-        return Source([None], measures=random_shape(random, source.shape and source.shape[0]) or [])
+    if dtype in (INT32, INT64) and source.shape and rank == 1 and roll < 0.15:
+        return Source([None], measures=random_shape(random, source.shape[0]) or [])
     if source.shape is not None and roll < (0.7 if dtype in (INT32, INT64, BOOL) else 0.15):
         sizes: Shape = [size or random.choice([1, 2, 2, 3, 4]) for size in source.shape]
         return Source(sizes, seed=random.randrange(1 << 30))
