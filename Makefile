@@ -30,6 +30,13 @@ regen-schemas: $(PYTHON)
 	$(PYTHON) scripts/write_schemas.py proto
 	$(MAKE) regen
 
+regen-fixtures: $(PYTHON)
+	$(PYTHON) scripts/write_fixtures.py tests/fixtures
+
+# SECONDS_EACH=600 and TARGETS="wire text sniff events" are the defaults.
+fuzz:
+	scripts/fuzz.sh
+
 $(PYTHON):
 	python3 -m venv .oracles/tf2
 	$@ -m pip install --quiet tensorflow-cpu==2.22.1 tensorboard==2.22.0 ruff mypy || { rm -rf .oracles/tf2; exit 1; }

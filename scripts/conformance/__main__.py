@@ -19,6 +19,9 @@ STEPS = [
     "check",
     "pictures",
     "tensors",
+    "surgery",
+    "surgery_values",
+    "summary",
     "schemas",
     "op_table",
 ]

@@ -40,7 +40,9 @@ class Sample:
         message_type = MESSAGES[self.kind.partition("-")[0]]
         data = self.path.read_bytes()
         try:
-            return parse_text(data, message_type) if self.is_text() else message_type.FromString(data)
+            return (
+                parse_text(data, message_type) if self.is_text() else message_type.FromString(data)
+            )
         except (text_format.ParseError, message.DecodeError, UnicodeDecodeError):
             return None
 

@@ -48,7 +48,9 @@ class Context:
         """Every file of the corpus that holds a graph."""
         return [sample for sample in samples(self.corpus) if sample.kind != "other"]
 
-    def run(self, tool: str, *args: object, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    def run(
+        self, tool: str, *args: object, stdin: bytes = b""
+    ) -> subprocess.CompletedProcess[bytes]:
         command = [self.tools / tool, *map(str, args)]
         return subprocess.run(command, input=stdin, capture_output=True, check=False, timeout=120)
 

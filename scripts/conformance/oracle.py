@@ -1,5 +1,6 @@
 """Questions to TensorFlow that several steps ask."""
 
+import re
 from typing import Any
 
 import tensorflow as tf
@@ -28,3 +29,14 @@ def run_graph(graph_def: Any, fetches: Any, feeds: dict[str, Any], setup: Any = 
         for target in setup:
             session.run(target)
         return session.run(fetches, feeds)
+
+
+def source_of(input_name: str) -> str:
+    """The node that a top-level input names."""
+    return re.sub(r"^\^|:\d+$", "", input_name)
+
+
+def all_nodes(graph_def: Any) -> list[Any]:
+    """Top-level nodes, then those in functions."""
+    functions = graph_def.library.function
+    return [*graph_def.node, *(node for function in functions for node in function.node_def)]

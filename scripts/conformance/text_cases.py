@@ -98,7 +98,9 @@ def field(number: int, payload: bytes) -> bytes:
 
 def odd_messages(context: Context) -> Tally:
     def attr(*entries: bytes) -> bytes:
-        return field(1, field(1, b"x") + field(2, b"Op") + b"".join(field(5, entry) for entry in entries))
+        return field(
+            1, field(1, b"x") + field(2, b"Op") + b"".join(field(5, entry) for entry in entries)
+        )
 
     def value(content: bytes) -> bytes:
         return attr(field(1, b"a") + field(2, content))

@@ -36,7 +36,7 @@ pub use consumers::Consumer;
 pub use edge::{Edge, NodeId, Tensor};
 pub use frames::{Frame, FrameFault, FrameId, Frames};
 pub use graph::{Flow, Graph, NodeIds, OpId};
-pub use interface::{Input, InputKind, Interface, Role, Signature, SignatureTensor};
+pub use interface::{Input, InputKind, Interface, Role, Signature, SignatureTensor, is_pivot};
 pub use library::Library;
 pub use loops::{Loop, LoopSite, holds_loop};
 pub use name::{InputName, nearest_names};

@@ -79,6 +79,18 @@ impl LookAlike {
                 "the download went wrong: use the link to the raw file",
             ));
         }
+        let is_prose =
+            start.first().is_some_and(u8::is_ascii_alphanumeric) && !has("{") && !has("<");
+        if is_prose
+            && !start.starts_with(b"node")
+            && !has("model_checkpoint_path")
+            && !has("platform")
+        {
+            return Some(named(
+                "plain text",
+                "look at it with `head`: a failed download may have left a message",
+            ));
+        }
         Some(match first_field(text)? {
             (_, Encoding::Json) if has("\"modelTopology\"") || has("\"weightsManifest\"") => {
                 named("a TensorFlow.js model", USE_NETRON)

@@ -71,7 +71,7 @@ impl Tool for Graph2Events {
         if omitted.values > 0 {
             note(format_args!(
                 "{opened}: left out {} over {} bytes ({} in all); --keep-weights keeps them",
-                counted(omitted.values as usize, "attr value"),
+                counted(omitted.values, "attr value"),
                 grouped(LARGEST_VIEWED_ATTR),
                 byte_size(omitted.bytes),
             ));

@@ -57,7 +57,7 @@ fn mentions(text: &str, parts: &[&str], whole_words: &[&str]) -> bool {
 
 /// Whether the node's own name, without its scopes, is that of a model's result.
 pub(super) fn names_a_result(name: &str) -> bool {
-    mentions(leaf(name), &RESULT_WORDS, &SHORT_RESULT_WORDS)
+    !is_pivot(name) && mentions(leaf(name), &RESULT_WORDS, &SHORT_RESULT_WORDS)
 }
 
 pub(super) fn is_in_result_scope(name: &str) -> bool {
@@ -69,6 +69,10 @@ pub(super) fn names_a_metric(name: &str) -> bool {
     mentions(name, &METRIC_WORDS, &SHORT_METRIC_WORDS)
 }
 
+pub(super) fn names_the_loss(name: &str) -> bool {
+    matches!(leaf(name), "loss" | "total_loss" | "cost")
+}
+
 /// Whether TensorFlow made the name up from the op: `Add`, `scope/strided_slice_3`.
 pub(super) fn is_automatic(name: &str, op: &str) -> bool {
     let letters = stem(leaf(name)).replace('_', "").to_ascii_lowercase();
@@ -77,6 +81,11 @@ pub(super) fn is_automatic(name: &str, op: &str) -> bool {
         ["zeros", "ones", "zeroslike", "oneslike", "truediv", "stack", "unstack", "read"]
             .contains(&&*letters);
     is_alias || (letters.len() > 2 && op.starts_with(&letters))
+}
+
+/// Whether it is one of the identities that `tf.cond` makes of its predicate.
+pub fn is_pivot(name: &str) -> bool {
+    matches!(leaf(name), "switch_t" | "switch_f" | "pred_id")
 }
 
 /// The role of the scopes that TensorFlow's own helpers build in.

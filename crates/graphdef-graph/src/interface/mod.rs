@@ -11,6 +11,7 @@ mod signatures;
 use foldhash::HashSet;
 use graphdef_proto::MetaGraphView;
 
+pub use hints::is_pivot;
 pub use inputs::{Input, InputKind};
 pub use roles::Role;
 pub use signatures::{Signature, SignatureTensor};

@@ -9,12 +9,14 @@ pub(super) fn likely(graph: &Graph, ends: &Ends) -> Vec<Tensor> {
     let with_role =
         |wanted| ends.list.iter().filter(move |(_, role)| *role == wanted).map(|&(id, _)| id);
     let mut nodes: Vec<NodeId> = with_role(None).collect();
-    if nodes.iter().any(|&id| depth(id) > 0) {
-        nodes.retain(|&id| {
-            depth(id) > 0
-                || !hints::is_automatic(graph.name(id), graph.op(id))
-                    && !graph.name(id).contains('/')
-        });
+    drop_leftovers(graph, ends, &mut nodes);
+    if ends.trains {
+        let is_end = NodeSet::of(graph, nodes.iter().copied());
+        nodes.extend(graph.ids().filter(|&id| {
+            hints::names_the_loss(graph.name(id))
+                && !is_end.contains(id)
+                && is_model_node(graph, ends, id)
+        }));
     }
     let metrics = metrics(graph, ends, &nodes);
     nodes.extend(buried_results(
@@ -37,7 +39,38 @@ pub(super) fn likely(graph: &Graph, ends: &Ends) -> Vec<Tensor> {
         let reach = (u64::from(depth(id)) * 10).div_ceil(deepest.into()) as i32;
         (-(reach + merit(graph, id, metrics.contains(id))), id)
     });
-    nodes.into_iter().flat_map(|id| graph.outputs(id).take(useful_outputs(graph.op(id)))).collect()
+    let tensors = |id| match graph.op(id) {
+        "_Retval" => Vec::from_iter(graph.data_input(id, 0)),
+        op => graph.outputs(id).take(useful_outputs(op)).collect(),
+    };
+    nodes.into_iter().flat_map(tensors).collect()
+}
+
+/// Libraries build more than their callers use. Such ends have made-up names, and are plainly
+/// lesser than some other end.
+fn drop_leftovers(graph: &Graph, ends: &Ends, nodes: &mut Vec<NodeId>) {
+    /// With more ends than this, the author's own names are taken for a complete list.
+    const CROWD: usize = 8;
+    let trace = |id: NodeId| ends.traces[id.index()];
+    let is_automatic = |id| hints::is_automatic(graph.name(id), graph.op(id));
+    let has_live = nodes.iter().any(|&id| trace(id).depth > 0) || ends.trains;
+    let has_layers = nodes.iter().any(|&id| trace(id).follows_layer) || ends.trains;
+    nodes.retain(|&id| {
+        let (is_automatic, is_scoped) = (is_automatic(id), graph.name(id).contains('/'));
+        let is_dead = has_live && trace(id).depth == 0 && (is_automatic || is_scoped);
+        !(is_dead
+            || (has_layers
+                && !trace(id).follows_layer
+                && is_automatic
+                && is_scoped
+                && !hints::names_a_metric(graph.name(id))))
+    });
+    let is_named_result = |id| {
+        !is_automatic(id) && !graph.name(id).contains('/') && hints::names_a_result(graph.name(id))
+    };
+    if nodes.len() > CROWD && nodes.iter().any(|&id| is_named_result(id)) {
+        nodes.retain(|&id| !is_automatic(id) || graph.name(id).starts_with("Identity"));
+    }
 }
 
 fn merit(graph: &Graph, id: NodeId, is_metric: bool) -> i32 {
@@ -52,9 +85,11 @@ fn merit(graph: &Graph, id: NodeId, is_metric: bool) -> i32 {
     } else {
         0
     };
+    let is_chosen = !hints::is_automatic(name, op) || name.starts_with("Identity");
     by_name
         + 3 * i32::from(is_result_op(op))
-        + 3 * i32::from(!hints::is_automatic(name, op) || name.starts_with("Identity"))
+        + 3 * i32::from(is_chosen)
+        + 2 * i32::from(is_chosen && !name.contains('/'))
 }
 
 fn is_result_op(op: &str) -> bool {
@@ -113,9 +148,12 @@ fn buried_results(
             .filter(|(id, role)| !covered.contains(*id) && serves_training(role))
             .map(|&(id, _)| id),
     );
+    let logits = graph.nodes_with_op(is_loss_op).filter_map(|loss| logits_of(graph, loss));
+    let differences =
+        graph.nodes_with_op(|op| ends.trains && matches!(op, "Sub" | "SquaredDifference"));
     let logits = NodeSet::of(
         graph,
-        graph.nodes_with_op(is_loss_op).filter_map(|loss| logits_of(graph, loss)),
+        logits.chain(differences.filter_map(|id| compared_with_labels(graph, id))),
     );
     let mut found = Vec::new();
     for &id in graph.order().nodes().iter().rev() {
@@ -124,8 +162,9 @@ fn buried_results(
         }
         let (name, op) = (graph.name(id), graph.op(id));
         let looks_like_answer = hints::names_a_result(name) || is_result_op(op);
-        // The ArgMax of the labels is as deep as no model is.
-        let is_computed = ends.traces[id.index()].depth > 2;
+        // The labels have an ArgMax too.
+        let trace = ends.traces[id.index()];
+        let is_computed = trace.follows_layer || (trace.depth > 2 && !is_result_op(op));
         if logits.contains(id)
             || (looks_like_answer && is_computed && !is_loss_op(op) && !hints::names_a_metric(name))
         {
@@ -143,4 +182,19 @@ fn logits_of(graph: &Graph, loss: NodeId) -> Option<NodeId> {
         return Some(graph.data_input(logits, 0)?.node);
     }
     Some(logits)
+}
+
+/// In a regression's loss: the operand whose partner is a placeholder.
+fn compared_with_labels(graph: &Graph, difference: NodeId) -> Option<NodeId> {
+    let (left, right) =
+        (graph.data_input(difference, 0)?.node, graph.data_input(difference, 1)?.node);
+    let is_squared = graph.op(difference) != "Sub"
+        || graph
+            .consumers(difference)
+            .iter()
+            .any(|consumer| matches!(graph.op(consumer.node), "Square" | "Pow" | "Abs" | "L2Loss"));
+    [(left, right), (right, left)]
+        .into_iter()
+        .find(|&(_, labels)| is_squared && graph.op(labels) == "Placeholder")
+        .map(|(answer, _)| answer)
 }

@@ -108,6 +108,8 @@ pub(super) struct Trace {
     pub depth: u32,
     /// The machinery that it is part of, as far as ops tell.
     pub role: Option<Role>,
+    /// Whether an input reaches it through a matrix product, a convolution or the like.
+    pub follows_layer: bool,
     is_consumed: bool,
 }
 
@@ -122,23 +124,44 @@ pub(super) struct Ends {
 impl Ends {
     pub fn of(graph: &Graph, inputs: &[Input]) -> Ends {
         let traces = trace(graph, inputs);
-        let ends: Vec<NodeId> = graph.ids().filter(|id| !traces[id.index()].is_consumed).collect();
+        let namesakes = NodeSet::of(graph, graph.duplicates().iter().copied());
+        let ends =
+            graph.ids().filter(|&id| !traces[id.index()].is_consumed && !namesakes.contains(id));
         let used_loops = UsedLoops::of(graph, &traces);
-        let list =
-            ends.into_iter().map(|id| (id, role_of_end(graph, id, &traces, &used_loops))).collect();
+        let list = ends.map(|id| (id, role_of_end(graph, id, &traces, &used_loops))).collect();
         let trains = graph.op_names().iter().any(|op| op.contains("Apply"));
         Ends { list, traces, trains }
     }
 }
 
+/// What tracing needs to know of an op type.
+struct OpFacts {
+    role: Option<Role>,
+    reads_values: bool,
+    is_layer: bool,
+    is_group: bool,
+}
+
+impl OpFacts {
+    fn of(op: &str) -> OpFacts {
+        OpFacts {
+            role: Role::of_op(op),
+            reads_values: !matches!(
+                op,
+                "Shape" | "ShapeN" | "Size" | "Rank" | "ZerosLike" | "OnesLike"
+            ),
+            is_layer: ["MatMul", "Conv", "Einsum", "LSTM", "RNN", "GRU", "Call", "While"]
+                .iter()
+                .any(|part| op.contains(part)),
+            is_group: op == "NoOp",
+        }
+    }
+}
+
 fn trace(graph: &Graph, inputs: &[Input]) -> Vec<Trace> {
-    let op_facts: Vec<(Option<Role>, bool, bool)> = (graph.op_names().iter())
-        .map(|&op| {
-            let reads_values =
-                !matches!(op, "Shape" | "ShapeN" | "Size" | "Rank" | "ZerosLike" | "OnesLike");
-            (Role::of_op(op), reads_values, op == "NoOp")
-        })
-        .collect();
+    /// A pass carries what it learns once around each loop. A few do for loops that follow loops.
+    const MOST_PASSES: usize = 4;
+    let op_facts: Vec<OpFacts> = graph.op_names().iter().map(|op| OpFacts::of(op)).collect();
     let mut traces = vec![Trace::default(); graph.len()];
     for input in inputs {
         let id = input.tensor.node;
@@ -151,26 +174,39 @@ fn trace(graph: &Graph, inputs: &[Input]) -> Vec<Trace> {
             traces[id.index()].depth = 1;
         }
     }
-    for &id in graph.order().nodes() {
-        let (own_role, reads_values, is_group) = op_facts[graph.op_id(id).index()];
-        let Trace { mut depth, mut role, .. } = traces[id.index()];
-        for edge in graph.edges(id) {
-            let Some(source) = edge.source().map(|source| &mut traces[source.index()]) else {
-                continue;
-            };
-            source.is_consumed = true;
-            if source.depth > 0 && reads_values && !edge.is_control() {
-                depth = depth.max(source.depth + 1);
-            }
-            // A result may well wait for an assert or read an update, but not for a saver.
-            if source.role.is_some() && (is_group || matches!(source.role, Some(Role::Saver))) {
-                role = role.into_iter().chain(source.role).min();
-            }
+    for _ in 0..MOST_PASSES {
+        for &id in graph.order().nodes() {
+            traces[id.index()] = follow(graph, id, &op_facts[graph.op_id(id).index()], &mut traces);
         }
-        let trace = &mut traces[id.index()];
-        (trace.depth, trace.role) = (depth, role.or(own_role));
+        let knowledge =
+            |id: NodeId| (traces[id.index()].depth > 0, traces[id.index()].follows_layer);
+        let lags =
+            |merge: NodeId| graph.sources(merge).any(|source| knowledge(source) > knowledge(merge));
+        if !graph.nodes_with_op(|op| Flow::of(op) == Flow::Merge).any(lags) {
+            break;
+        }
     }
     traces
+}
+
+#[inline]
+fn follow(graph: &Graph, id: NodeId, op: &OpFacts, traces: &mut [Trace]) -> Trace {
+    let mut trace = traces[id.index()];
+    for edge in graph.edges(id) {
+        let Some(source) = edge.source().map(|source| &mut traces[source.index()]) else {
+            continue;
+        };
+        source.is_consumed = true;
+        if source.depth > 0 && op.reads_values && !edge.is_control() {
+            trace.depth = trace.depth.max(source.depth + 1);
+            trace.follows_layer |= source.follows_layer || op.is_layer;
+        }
+        // A result may well wait for an assert or read an update, but not for a saver.
+        if source.role.is_some() && (op.is_group || source.role == Some(Role::Saver)) {
+            trace.role = trace.role.into_iter().chain(source.role).min();
+        }
+    }
+    Trace { role: trace.role.or(op.role), is_consumed: traces[id.index()].is_consumed, ..trace }
 }
 
 /// The loops of which some result is put to use, so that their other results are spare.
@@ -217,7 +253,7 @@ fn role_of_end(
         (_, _, Some(source)) if is_while(graph.op(source)) => {
             used_loops.whiles.contains(source) && name.starts_with(graph.name(source))
         }
-        _ => ["/switch_t", "/switch_f", "/pred_id"].iter().any(|leaf| name.ends_with(leaf)),
+        _ => hints::is_pivot(name),
     };
     let is_leftover =
         |op| is_constant(op) || is_variable(op) || is_placeholder(op) || op == "ReadVariableOp";
@@ -227,8 +263,12 @@ fn role_of_end(
         Some(Role::ControlFlow)
     } else if let Some(role) = traces[id.index()].role.or_else(|| hints::role_of_scope(name)) {
         Some(role)
+    } else if name.starts_with("train") && graph.edges(id).iter().any(|edge| edge.is_control()) {
+        Some(Role::Optimizer)
     } else if is_spare {
         Some(Role::ControlFlow)
+    } else if op == "_Retval" {
+        None
     } else if graph.outputs(id).next().is_none() {
         Some(if name.starts_with("init") { Role::Initializer } else { Role::Target })
     } else {

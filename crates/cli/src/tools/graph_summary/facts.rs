@@ -105,7 +105,11 @@ impl<'s, 'a> Summary<'s, 'a> {
             let mut scopes: HashMap<&str, Scope> = HashMap::default();
             for id in ids.filter(|&id| graph.name(id).starts_with(parent)) {
                 let (name, node) = (graph.name(id), graph.node(id));
-                let name = &name[..parent.len() + name[parent.len()..].find('/').unwrap_or(0)];
+                // A variable `w` belongs with its `w/read` and `w/Assign`.
+                let unscoped = if is_variable(graph.op(id)) { name.len() } else { parent.len() };
+                let name = &name[..name[parent.len()..]
+                    .find('/')
+                    .map_or(unscoped, |slash| parent.len() + slash)];
                 let weight = if holds_weights[graph.op_id(id).index()] {
                     Weight::of(node, graph.op(id))
                 } else {

@@ -218,14 +218,13 @@ impl Report<'_> {
             .filter(|(weight, place)| weight.parameters > 0 || *place == "constants");
         self.wrapped(held.map(|(Weight { parameters, bytes }, place)| {
             format!(
-                "{} parameter{} in {place} ({})",
-                grouped(parameters),
-                if parameters == 1 { "" } else { "s" },
+                "{} in {place} ({})",
+                counted(parameters, "parameter"),
                 scaled(bytes as f64, "B")
             )
         }))?;
         let Cost { flops, unknown_ops } = inference.total_cost();
-        let unknown = counted(unknown_ops as usize, "op");
+        let unknown = counted(unknown_ops, "op");
         match (flops, unknown_ops) {
             (_, 0) => writeln!(self.out, "  {}", scaled(flops as f64, "FLOPs")),
             (0, _) => writeln!(
@@ -272,7 +271,7 @@ impl Report<'_> {
                     scaled(flops as f64, "FLOPs")
                 ),
             };
-            let parameters = format!("{} parameters", grouped(scope.weight.parameters));
+            let parameters = counted(scope.weight.parameters, "parameter");
             table.row(&[
                 &name,
                 &counted(scope.nodes, "node"),

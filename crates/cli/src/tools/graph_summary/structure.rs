@@ -92,7 +92,9 @@ fn elements(tensor: TensorView<'_>) -> Box<dyn Iterator<Item = String> + '_> {
             Box::new(ints.map(|int| (int as u64).to_string()))
         }
         (Some(ints), ..) => Box::new(ints.map(|int| int.to_string())),
-        (_, Some(floats), _) if !tensor.dtype().is_complex() => Box::new(floats.map(six_digits)),
+        (_, Some(floats), _) if !tensor.dtype().is_complex() => {
+            Box::new(floats.map(move |value| float_text(value, tensor.dtype())))
+        }
         (.., Some(strings)) => Box::new(strings.map(c_escaped)),
         _ => Box::new(std::iter::repeat("?".to_owned())),
     }
@@ -107,9 +109,21 @@ fn c_escaped(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).chars().map(escape).collect()
 }
 
+/// With the fewer of two numbers of digits, if that loses nothing.
+fn float_text(value: f64, dtype: DataType) -> String {
+    let (short, long) = if dtype == DataType::DOUBLE { (15, 17) } else { (6, 9) };
+    let text = general(value, short);
+    let is_exact = if dtype == DataType::DOUBLE {
+        text.parse() == Ok(value)
+    } else {
+        text.parse() == Ok(value as f32)
+    };
+    if is_exact { text } else { general(value, long) }
+}
+
 /// C's `%g`.
-fn six_digits(value: f64) -> String {
-    let scientific = format!("{value:.5e}");
+fn general(value: f64, precision: i32) -> String {
+    let scientific = format!("{value:.*e}", precision as usize - 1);
     let Some((digits, exponent)) = scientific.split_once('e') else {
         return scientific.to_lowercase();
     };
@@ -122,7 +136,9 @@ fn six_digits(value: f64) -> String {
         .to_owned()
     };
     match exponent.parse::<i32>().unwrap_or(0) {
-        exponent @ -4..6 => trimmed(&format!("{value:.*}", (5 - exponent) as usize)),
+        exponent if (-4..precision).contains(&exponent) => {
+            trimmed(&format!("{value:.*}", (precision - 1 - exponent) as usize))
+        }
         exponent => format!("{}e{exponent:+03}", trimmed(digits)),
     }
 }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use graphdef_graph::{
-    Edge, Flow, Graph, InputName, NodeId, NodeSet, is_branching, is_constant, is_variable,
+    Edge, Flow, Graph, InputName, NodeId, NodeSet, is_branching, is_constant, is_pivot, is_variable,
 };
 use graphdef_proto::types::TensorProto;
 use graphdef_proto::wire::Rope;
@@ -237,15 +237,12 @@ impl<'a> Round<'_, '_, 'a> {
         };
         let from_input = graph.downstream(graph.ids().filter(is_source));
         let mut plumbing = NodeSet::of(graph, switches.iter().copied());
-        let is_pivot = |id: NodeId| {
-            ["/switch_t", "/switch_f"].iter().any(|leaf| graph.name(id).ends_with(leaf))
-        };
         plumbing.grow(
             switches
                 .iter()
                 .flat_map(|&id| graph.consumers(id))
                 .map(|consumer| consumer.node)
-                .filter(|&id| is_pivot(id)),
+                .filter(|&id| is_pivot(graph.name(id))),
             |_| [],
         );
         let stays = |&id: &NodeId| {
