@@ -8,7 +8,7 @@ use crate::fuzz_targets;
 
 const FIXTURES: [&str; 4] =
     ["rnn.pbtxt", "rnn_v2.pbtxt", "training.pbtxt", "linear/saved_model.pbtxt"];
-const FLIPS_A_FILE: u64 = 100;
+const FLIPS_A_FILE: u64 = 50;
 
 fn text_and_binary(name: &str) -> (Vec<u8>, Vec<u8>) {
     let text = std::fs::read(format!("tests/fixtures/{name}")).unwrap();

@@ -21,6 +21,8 @@ pub(crate) enum Source<'r> {
     Stream {
         head: Vec<u8>,
         rest: Box<dyn Read + Send + 'r>,
+        /// Known for a file that could not be mapped.
+        length: Option<u64>,
     },
 }
 
@@ -36,19 +38,19 @@ impl<'r> Source<'r> {
         // Text can be read even where it cannot be mapped, as under a limit on address space.
         Ok(match mmap::map(&file, position) {
             Ok(bytes) => Source::Whole { bytes, file: Some(file) },
-            Err(_) => Source::of_reader(file),
+            Err(_) => Source::Stream { head: Vec::new(), rest: Box::new(file), length: Some(metadata.len()) },
         })
     }
 
     pub fn of_reader(reader: impl Read + Send + 'r) -> Self {
-        Source::Stream { head: Vec::new(), rest: Box::new(reader) }
+        Source::Stream { head: Vec::new(), rest: Box::new(reader), length: None }
     }
 
     /// At least the first `length` bytes, unless the input is shorter.
     pub fn peek(&mut self, length: u64) -> io::Result<&[u8]> {
         match self {
             Source::Whole { bytes, .. } => Ok(bytes),
-            Source::Stream { head, rest } => {
+            Source::Stream { head, rest, .. } => {
                 while let missing @ 1.. = length.saturating_sub(head.len() as u64) {
                     let step = missing.min(READ_BYTES);
                     pages::reserve(head, step as usize)?;
@@ -63,7 +65,8 @@ impl<'r> Source<'r> {
 
     /// The whole of a binary input.
     pub fn into_bytes(mut self) -> Result<Bytes, OpenError> {
-        if self.peek(limits::INPUT_BYTES + 1)?.len() as u64 > limits::INPUT_BYTES {
+        let is_too_large = |length: u64| length > limits::INPUT_BYTES;
+ if self.length().is_some_and(is_too_large) || is_too_large(self.peek(limits::INPUT_BYTES + 1)?.len() as u64) {
             return Err(OpenError::TooLarge);
         }
         Ok(match self {
@@ -75,7 +78,7 @@ impl<'r> Source<'r> {
     pub fn length(&self) -> Option<u64> {
         match self {
             Source::Whole { bytes, .. } => Some(bytes.len() as u64),
-            Source::Stream { .. } => None,
+            Source::Stream { length, .. } => *length,
         }
     }
 
@@ -84,7 +87,7 @@ impl<'r> Source<'r> {
             // Through the mapping, all that has been read would stay resident.
             Source::Whole { file: Some(file), .. } => Box::new(file),
             Source::Whole { bytes, file: None } => Box::new(io::Cursor::new(bytes)),
-            Source::Stream { head, rest } => Box::new(io::Cursor::new(head).chain(rest)),
+            Source::Stream { head, rest, .. } => Box::new(io::Cursor::new(head).chain(rest)),
         }
     }
 }
