@@ -1,16 +1,25 @@
-# Rust alone is enough for `test`, `install` and `dist`. Other targets install what they need
-# under .oracles.
+# Rust alone is enough for `build`, `test`, `install` and `dist`. The other targets install
+# TensorFlow and their tools under .oracles.
 
+PREFIX ?= /usr/local
 PYTHON := $(CURDIR)/.oracles/tf2/bin/python
 TOOLS := target/release
+CONFORMANCE = cd scripts && $(PYTHON) -m conformance $(if $(CORPUS),--corpus $(abspath $(CORPUS)))
 
-.PHONY: build test test-neon lint bench conformance regen regen-schemas picture
+.PHONY: build test install dist lint conformance converters tensorboard bench fuzz test-neon
+.PHONY: regen regen-schemas regen-fixtures picture
 
 build:
 	cargo build --release --locked
 
 test:
 	cargo test --workspace --locked
+
+install:
+	scripts/stage.sh '$(DESTDIR)$(PREFIX)'
+
+dist:
+	scripts/dist.sh
 
 lint: $(PYTHON)
 	cargo fmt --all --check
@@ -21,7 +30,30 @@ lint: $(PYTHON)
 
 # CORPUS=DIR adds real graphs, STEPS="a b" picks steps, QUICK=1 samples the slow comparisons.
 conformance: build $(PYTHON)
-	cd scripts && $(PYTHON) -m conformance $(if $(CORPUS),--corpus $(abspath $(CORPUS))) $(if $(QUICK),--quick) $(STEPS)
+	$(CONFORMANCE) $(if $(QUICK),--quick) $(STEPS)
+
+converters: build $(PYTHON)
+	$(PYTHON) -m pip install --quiet tf2onnx
+	$(CONFORMANCE) converters
+
+# Needs `chromium` on the PATH.
+tensorboard: build $(PYTHON)
+	$(PYTHON) -m pip install --quiet playwright
+	$(CONFORMANCE) browser
+
+# PEER=FILE and PROTOC=FILE add rivals. BENCH="--help" lists the rows and inputs to choose from.
+bench: build $(PYTHON)
+	cd scripts && $(PYTHON) -m bench $(if $(PEER),--peer $(abspath $(PEER))) $(if $(PROTOC),--protoc $(abspath $(PROTOC))) $(BENCH)
+
+# SECONDS_EACH=600 and TARGETS="wire text sniff events" are the defaults.
+fuzz:
+	scripts/fuzz.sh
+
+# The NEON kernels, on another processor. Needs Rust's aarch64 target, qemu-user and a cross gcc.
+test-neon:
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER='qemu-aarch64 -L /usr/aarch64-linux-gnu' \
+	cargo test --target aarch64-unknown-linux-gnu -p graphdef-text --lib vector
 
 regen:
 	REGEN=1 cargo test -p graphdef-proto --test generated
@@ -33,26 +65,12 @@ regen-schemas: $(PYTHON)
 regen-fixtures: $(PYTHON)
 	$(PYTHON) scripts/write_fixtures.py tests/fixtures
 
-# SECONDS_EACH=600 and TARGETS="wire text sniff events" are the defaults.
-fuzz:
-	scripts/fuzz.sh
-
-$(PYTHON):
-	python3 -m venv .oracles/tf2
-	$@ -m pip install --quiet tensorflow-cpu==2.22.1 tensorboard==2.22.0 ruff mypy || { rm -rf .oracles/tf2; exit 1; }
-
-# PEER=FILE and PROTOC=FILE add rivals. BENCH="--help" lists the rows and inputs to choose from.
-bench: build $(PYTHON)
-	cd scripts && $(PYTHON) -m bench $(if $(PEER),--peer $(abspath $(PEER))) $(if $(PROTOC),--protoc $(abspath $(PROTOC))) $(BENCH)
-
-# The NEON kernels, on another processor. Needs Rust's aarch64 target, qemu-user and a cross gcc.
-test-neon:
-	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
-	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER='qemu-aarch64 -L /usr/aarch64-linux-gnu' \
-	cargo test --target aarch64-unknown-linux-gnu -p graphdef-text --lib vector
-
 # The README's picture. Needs Graphviz.
 picture: build $(PYTHON)
 	$(PYTHON) scripts/picture_model.py target/picture.pb
 	$(TOOLS)/graph2dot --depth 1 target/picture.pb -o target/picture.dot
 	dot -Tsvg -Grankdir=LR target/picture.dot -o docs/graph.svg
+
+$(PYTHON):
+	python3 -m venv .oracles/tf2
+	$@ -m pip install --quiet tensorflow-cpu==2.22.1 tensorboard==2.22.0 ruff mypy || { rm -rf .oracles/tf2; exit 1; }

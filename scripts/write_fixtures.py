@@ -40,7 +40,9 @@ def trainer() -> tuple[Any, Any]:
     """A linear model as it is trained: loss, optimizer, summary, initializer and saver."""
     x = v1.placeholder(tf.float32, [None, 2], name="x")
     labels = v1.placeholder(tf.int32, [None], name="labels")
-    logits = tf.matmul(x, v1.Variable(tf.zeros([2, 3]), name="w", use_resource=False), name="logits")
+    logits = tf.matmul(
+        x, v1.Variable(tf.zeros([2, 3]), name="w", use_resource=False), name="logits"
+    )
     losses = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits, name="xent")
     loss = tf.reduce_mean(losses, name="loss")
     v1.summary.scalar("loss_summary", loss)
@@ -73,7 +75,10 @@ def saved_model(graph: Any, x: Any, logits: Any) -> str:
 
 def main(folder: Path) -> None:
     files = {}
-    for name, toggle in (("rnn", v1.disable_control_flow_v2), ("rnn_v2", v1.enable_control_flow_v2)):
+    for name, toggle in (
+        ("rnn", v1.disable_control_flow_v2),
+        ("rnn_v2", v1.enable_control_flow_v2),
+    ):
         toggle()
         with tf.Graph().as_default() as graph:
             recurrent()

@@ -78,7 +78,8 @@ fn assert_stable_text(bytes: &[u8], root: &'static Message) {
     let parsed = graphdef_text::parse(&text[..], root).expect("our own text parses");
     // A marked comment may move within its message.
     let sorted_lines = |text: &[u8]| {
-        let mut lines: Vec<Vec<u8>> = text.split(|&byte| byte == b'\n').map(<[u8]>::to_vec).collect();
+        let mut lines: Vec<Vec<u8>> =
+            text.split(|&byte| byte == b'\n').map(<[u8]>::to_vec).collect();
         lines.sort();
         lines
     };

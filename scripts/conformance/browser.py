@@ -56,8 +56,15 @@ def tensorboard(logdir: Path, rust_loader: bool) -> Iterator[str]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    options = [f"--logdir={logdir}", "--host=127.0.0.1", f"--port={port}", f"--load_fast={str(rust_loader).lower()}"]
-    server = subprocess.Popen([sys.executable, "-m", "tensorboard.main", *options], stderr=subprocess.DEVNULL)
+    options = [
+        f"--logdir={logdir}",
+        "--host=127.0.0.1",
+        f"--port={port}",
+        f"--load_fast={str(rust_loader).lower()}",
+    ]
+    server = subprocess.Popen(
+        [sys.executable, "-m", "tensorboard.main", *options], stderr=subprocess.DEVNULL
+    )
     try:
         fetch(f"http://127.0.0.1:{port}/data/plugin/graphs/graph?run=.")
         yield f"http://127.0.0.1:{port}"

@@ -35,9 +35,19 @@ def run(context: Context) -> list[Tally]:
             # TFLite's converter takes no version 1 loops, whatever the arguments.
             if target == "tflite" and context.json_lines("graph-loops", model):
                 continue
-            arguments = shlex.split(context.run("graph-summary", "--args", target, model).stdout.decode())
+            arguments = shlex.split(
+                context.run("graph-summary", "--args", target, model).stdout.decode()
+            )
             output.unlink(missing_ok=True)
-            result = subprocess.run([sys.executable, "-m", *command, model, *arguments], capture_output=True, check=False)
-            tally.record(f"{model.name} {arguments}", result.returncode == 0 and output.exists(), result.stderr[-300:])
+            result = subprocess.run(
+                [sys.executable, "-m", *command, model, *arguments],
+                capture_output=True,
+                check=False,
+            )
+            tally.record(
+                f"{model.name} {arguments}",
+                result.returncode == 0 and output.exists(),
+                result.stderr[-300:],
+            )
         tallies.append(tally)
     return tallies

@@ -127,7 +127,12 @@ def structure_values(context: Context) -> Tally:
     ]
     arrays = [np.arange(np.prod(shape), dtype=np.int32).reshape(shape) for shape in shapes]
     arrays += [np.float32([1.5, 1e6, 1e-5]), np.float32([123456.7, -0.0001, np.inf])]
-    for array in [*arrays, np.array([0.1, 1 / 3, 1e20]), np.array([True, False]), np.array([b"a\n'", b"\x01"])]:
+    for array in [
+        *arrays,
+        np.array([0.1, 1 / 3, 1e20]),
+        np.array([True, False]),
+        np.array([b"a\n'", b"\x01"]),
+    ]:
         with tf.Graph().as_default() as graph:
             tf.constant(array, name="c")
         text = context.run(

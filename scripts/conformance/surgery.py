@@ -29,8 +29,10 @@ def framed_nodes(graph: Any) -> set[str]:
         node = pending.popleft()
         passed_on = depths[node.name] - (node.op in ("Exit", "RefExit"))
         for consumer in consumers[node.name]:
-            if consumer.name not in depths:
-                depths[consumer.name] = passed_on + (consumer.op in ("Enter", "RefEnter"))
+            depth = passed_on + (consumer.op in ("Enter", "RefEnter"))
+            # In a broken graph, a node may have inputs from inside and outside a loop.
+            if consumer.name not in depths or depths[consumer.name] == 0 < depth:
+                depths[consumer.name] = depth
                 pending.append(consumer)
     return {name for name, depth in depths.items() if depth > 0}
 
@@ -77,12 +79,20 @@ class Surgeon:
         return loops
 
     def extract_loops(self, sample: Sample, loops: list[Any]) -> None:
+        is_broken = self.context.run("graph-check", "--strict", sample.path).returncode != 0
         self.attempt(sample, "graph-loops")
         self.attempt(sample, "graph-loops --runnable", "--runnable")
         for loop in random.Random(0).sample(loops, min(len(loops), LOOPS_A_GRAPH)):
             self.attempt(sample, "graph-loops --frame", "--frame", loop["name"])
             self.attempt(sample, "graph-loops --runnable", "--frame", loop["name"], "--runnable")
-            self.attempt(sample, "graph-loops --body", "--frame", loop["name"], "--body")
+            self.attempt(
+                sample,
+                "graph-loops --body",
+                "--frame",
+                loop["name"],
+                "--body",
+                may_refuse=is_broken,
+            )
         listing = self.context.run("graph-loops", "--list", sample.path).stdout.decode()
         for line in listing.splitlines():
             if line.startswith("  graph-cut"):

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
-from tensorflow.python.ops import control_flow_v2_toggles
 
 v1 = tf.compat.v1
 RANDOM = np.random.default_rng(0)
@@ -34,7 +33,7 @@ def built(build: Callable[[Any], Any], version: int) -> Model:
         graph = session.graph.as_graph_def()
         if v1.global_variables():
             graph = v1.graph_util.convert_variables_to_constants(session, graph, ["y"])
-    control_flow_v2_toggles.enable_control_flow_v2()
+    v1.enable_control_flow_v2()
     return Model(f"{build.__name__} v{version}", graph, {"x:0": floats(2, 5, 3)})
 
 
@@ -63,17 +62,23 @@ def two_loops(x: Any) -> Any:
 
 
 def training_flag(x: Any) -> Any:
+    """The flag steers conditionals that are nested, in a loop, around a loop and under another."""
     flag = v1.placeholder(tf.bool, [], name="training")
-    inner = lambda: tf.cond(tf.logical_not(flag), lambda: x + 1.0, lambda: x - 1.0)  # noqa: E731
-    x = tf.cond(flag, lambda: inner() * 3.0, inner)
-    step = lambda i, t: (i + 1, tf.cond(flag, lambda: t * 2.0, lambda: t + 2.0))  # noqa: E731
-    x = tf.while_loop(lambda i, _: i < 2, step, (0, x))[1]
-    looped = lambda: tf.while_loop(
-        lambda t: tf.reduce_max(t) < 99.0, lambda t: [tf.abs(t) * 2.0], [x]
-    )[0]  # noqa: E731
-    x = tf.reshape(tf.cond(flag, looped, lambda: x), [-1, 5, 3])
+
+    def shifted() -> Any:
+        return tf.cond(tf.logical_not(flag), lambda: x + 1.0, lambda: x - 1.0)
+
+    def step(i: Any, t: Any) -> Any:
+        return i + 1, tf.cond(flag, lambda: t * 2.0, lambda: t + 2.0)
+
+    def grown() -> Any:
+        return tf.while_loop(lambda i, _: i < 3, lambda i, t: (i + 1, t * 2.0), (0, stepped))[1]
+
+    nested = tf.cond(flag, lambda: shifted() * 3.0, shifted)
+    stepped = tf.while_loop(lambda i, _: i < 2, step, (0, nested))[1]
+    y = tf.cond(flag, grown, lambda: stepped)
     return tf.cond(
-        tf.reduce_sum(x) > 0, lambda: tf.cond(flag, lambda: -x, lambda: x), lambda: x * 0.5
+        tf.reduce_sum(y) > 0, lambda: tf.cond(flag, lambda: -y, lambda: y), lambda: y / 2
     )
 
 
@@ -102,17 +107,19 @@ def keras_cnn() -> Model:
 
 
 def stateful() -> Any:
-    """A counter and a table with shared names, in a function too, and a loop."""
+    """A variable with a shared name, used in a function too, and a version 1 loop."""
+
+    def handle() -> Any:
+        return tf.raw_ops.VarHandleOp(dtype=tf.int32, shape=[], shared_name="count")
+
     v1.disable_control_flow_v2()
     with tf.Graph().as_default() as graph:
-        handle = lambda: tf.raw_ops.VarHandleOp(dtype=tf.int32, shape=[], shared_name="count")  # noqa: E731
         start = v1.placeholder(tf.int32, [], name="start")
         tf.raw_ops.AssignVariableOp(resource=handle(), value=start, name="set")
         read = tf.function(lambda: tf.raw_ops.ReadVariableOp(resource=handle(), dtype=tf.int32))
-        tf.identity(
-            tf.while_loop(lambda i, _: i < 2, lambda i, t: (i + 1, t * 2), (0, read()))[1], name="y"
-        )
-    control_flow_v2_toggles.enable_control_flow_v2()
+        doubled = tf.while_loop(lambda i, _: i < 2, lambda i, t: (i + 1, t * 2), (0, read()))
+        tf.identity(doubled[1], name="y")
+    v1.enable_control_flow_v2()
     return graph.as_graph_def()
 
 

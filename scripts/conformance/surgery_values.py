@@ -197,7 +197,7 @@ def fed(graph: Any, feeds: dict[str, Any]) -> dict[str, Any]:
 
 
 def drive(model: Model, body: Any, table: str) -> tuple[list[Any], list[Any]]:
-    """Runs a loop from Python by the table that graph-loops prints; the results and the loop's own."""
+    """Runs a loop from Python by graph-loops' table; the results, and the loop's own."""
     original = import_graph(model.graph)
 
     def dense(name: str, dtype: str) -> Any:

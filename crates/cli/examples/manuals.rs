@@ -14,7 +14,8 @@ fn main() -> Result<()> {
     };
     for mut command in graphdef_tools::tools::commands() {
         let name = command.get_name().to_owned();
-        clap_mangen::Man::new(command.clone()).render(&mut create(format!("man/man1/{name}.1"))?)?;
+        clap_mangen::Man::new(command.clone())
+            .render(&mut create(format!("man/man1/{name}.1"))?)?;
         for (shell, path) in [
             (Shell::Bash, format!("bash-completion/completions/{name}")),
             (Shell::Zsh, format!("zsh/site-functions/_{name}")),

@@ -245,7 +245,7 @@ impl Writer<'_, '_> {
     fn left_out(&mut self, counts: &BTreeMap<&str, usize>) {
         let mut ranked = Vec::from_iter(counts);
         ranked.sort_by_key(|&(_, count)| Reverse(count));
-        let total = counted(counts.values().sum(), "node");
+        let total = counted(counts.values().sum::<usize>(), "node");
         let mut lines = vec![format!("{total} that no output needs")];
         let listed = ranked.iter().take(SHOWN_LEFT_OUT);
         lines.extend(listed.map(|(scope, count)| format!("{scope}: {}", grouped(count))));

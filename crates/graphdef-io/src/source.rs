@@ -14,10 +14,7 @@ const READ_BYTES: u64 = 1 << 20;
 /// An input of which a prefix, or all, is at hand.
 pub(crate) enum Source<'r> {
     /// A mapped file, or the caller's bytes.
-    Whole {
-        bytes: Bytes,
-        file: Option<File>,
-    },
+    Whole { bytes: Bytes, file: Option<File> },
     Stream {
         head: Vec<u8>,
         rest: Box<dyn Read + Send + 'r>,
@@ -38,7 +35,11 @@ impl<'r> Source<'r> {
         // Text can be read even where it cannot be mapped, as under a limit on address space.
         Ok(match mmap::map(&file, position) {
             Ok(bytes) => Source::Whole { bytes, file: Some(file) },
-            Err(_) => Source::Stream { head: Vec::new(), rest: Box::new(file), length: Some(metadata.len()) },
+            Err(_) => Source::Stream {
+                head: Vec::new(),
+                rest: Box::new(file),
+                length: Some(metadata.len()),
+            },
         })
     }
 
@@ -66,7 +67,9 @@ impl<'r> Source<'r> {
     /// The whole of a binary input.
     pub fn into_bytes(mut self) -> Result<Bytes, OpenError> {
         let is_too_large = |length: u64| length > limits::INPUT_BYTES;
- if self.length().is_some_and(is_too_large) || is_too_large(self.peek(limits::INPUT_BYTES + 1)?.len() as u64) {
+        if self.length().is_some_and(is_too_large)
+            || is_too_large(self.peek(limits::INPUT_BYTES + 1)?.len() as u64)
+        {
             return Err(OpenError::TooLarge);
         }
         Ok(match self {

@@ -12,11 +12,12 @@ pub fn grouped(number: impl Display) -> String {
 }
 
 /// `1 node`, `2,000 nodes`, `3 identities`.
-pub fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: impl Display, noun: &str) -> String {
+    let count = grouped(count);
     match noun.strip_suffix("ty") {
-        _ if count == 1 => format!("1 {noun}"),
-        Some(stem) => format!("{} {stem}ties", grouped(count)),
-        None => format!("{} {noun}s", grouped(count)),
+        _ if count == "1" => format!("1 {noun}"),
+        Some(stem) => format!("{count} {stem}ties"),
+        None => format!("{count} {noun}s"),
     }
 }
 

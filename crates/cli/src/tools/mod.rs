@@ -25,3 +25,22 @@ pub use graph2dot::Graph2Dot;
 pub use graph2events::Graph2Events;
 pub use pb2txt::Pb2Txt;
 pub use txt2pb::Txt2Pb;
+
+/// The command line of every tool, for man pages and completions.
+pub fn commands() -> Vec<clap::Command> {
+    use clap::CommandFactory;
+    vec![
+        GraphCheck::command(),
+        GraphCut::command(),
+        GraphDiff::command(),
+        GraphEdit::command(),
+        GraphLoops::command(),
+        GraphOps::command(),
+        GraphSummary::command(),
+        GraphTensors::command(),
+        Graph2Dot::command(),
+        Graph2Events::command(),
+        Pb2Txt::command(),
+        Txt2Pb::command(),
+    ]
+}
