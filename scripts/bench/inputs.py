@@ -110,6 +110,9 @@ def many_nodes(count: int) -> tf.GraphDef:
                 else scope + name
                 for name in original.input
             ]
+            if "_class" in node.attr:
+                classes = node.attr["_class"].list.s
+                classes[:] = [name.replace(b"@", b"@" + scope.encode()) for name in classes]
             if node.op == "Enter":
                 node.attr["frame_name"].s = scope.encode() + node.attr["frame_name"].s
     while len(graph.node) < count:

@@ -4,16 +4,17 @@ use std::io::Write;
 
 use anyhow::{Result, bail};
 use glob::Pattern;
-use graphdef_graph::{Graph, InputName, NodeId, Tensor, nearest_names};
+use graphdef_graph::{Graph, NodeId, nearest_names};
 use graphdef_infer::{Inference, Mode, Options, infer};
 use graphdef_proto::Printable;
+use graphdef_proto::wording::suggestion;
 use rayon::prelude::*;
 
 use self::listing::Listing;
 use crate::destination::Destination;
 use crate::input::{Input, Opened};
 use crate::run::warning;
-use crate::shape_option::NamedShape;
+use crate::shape_option::{NamedShape, input_shapes};
 use crate::table::counted;
 use crate::{Outcome, Tool};
 
@@ -71,16 +72,12 @@ impl Tool for GraphOps {
         let opened = self.input.open()?;
         let mut graph = Graph::new(opened.select()?.graph);
         if let Some(name) = &self.function {
-            graph = body(&opened, &graph, name)?;
+            graph = opened.function_body(&graph, name)?;
         }
         let nodes = self.select(&opened, &graph)?;
         let mode = if self.as_imported { Mode::Import } else { Mode::Sharp };
-        let shapes = self
-            .shape
-            .iter()
-            .map(|given| Ok((tensor(&opened, &graph, &given.name)?, given.shape.clone())));
-        let inference =
-            infer(&graph, &Options { mode, input_shapes: shapes.collect::<Result<_>>()? });
+        let input_shapes = input_shapes(&opened, &graph, &self.shape)?;
+        let inference = infer(&graph, &Options { mode, input_shapes });
 
         let listing =
             Listing { graph: &graph, inference: &inference, is_detailed: self.is_lookup() };
@@ -131,12 +128,12 @@ impl GraphOps {
             (Some(name), _) if !graph.ids().any(is_named) => {
                 format!(
                     "no node matches '{name}'{}",
-                    suggestion(graph.nearest_names(name.as_str()))
+                    suggestion(&graph.nearest_names(name.as_str()))
                 )
             }
             (_, Some(op)) if !graph.op_names().iter().any(|op| has_op(op)) => {
                 let nearest = nearest_names(op, graph.op_names().iter().copied());
-                format!("no node has the op '{op}'{}", suggestion(nearest))
+                format!("no node has the op '{op}'{}", suggestion(&nearest))
             }
             _ => "no node has both such a name and such an op".into(),
         };
@@ -176,33 +173,5 @@ impl GraphOps {
             describe(first)
         ));
         Ok(Outcome::Done)
-    }
-}
-
-fn suggestion(nearest: Vec<&str>) -> String {
-    if nearest.is_empty() { String::new() } else { format!("; nearest: {}", nearest.join(", ")) }
-}
-
-fn body<'a>(opened: &Opened, graph: &Graph<'a>, name: &str) -> Result<Graph<'a>> {
-    let Some(function) = graph.library().find(name) else {
-        let names = graph.library().functions().iter().map(|function| function.name());
-        let problem =
-            format!("no function is named '{name}'{}", suggestion(nearest_names(name, names)));
-        bail!(opened.refusal(Printable(&problem)));
-    };
-    Ok(Graph::of_function(graph, function))
-}
-
-fn tensor(opened: &Opened, graph: &Graph, name: &str) -> Result<Tensor> {
-    let parsed = InputName::parse(name);
-    let Some(id) = graph.find(parsed.node()) else {
-        let problem = format!("no node is named '{name}'{}", suggestion(graph.nearest_names(name)));
-        bail!(opened.refusal(Printable(&problem)));
-    };
-    let outputs: Vec<Tensor> = graph.outputs(id).collect();
-    match (parsed, outputs.as_slice()) {
-        (InputName::Bare(_), &[only]) => Ok(only),
-        (InputName::Port(_, port), _) if outputs.contains(&id.output(port)) => Ok(id.output(port)),
-        _ => bail!(opened.refusal(Printable(&format!("'{name}' is not one tensor")))),
     }
 }
