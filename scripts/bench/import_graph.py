@@ -33,7 +33,9 @@ def main(tool: str, file: str) -> None:
 
     ours = median_seconds(lambda: subprocess.run([tool, file], capture_output=True, check=True), 15)
     theirs = median_seconds(import_graph, 3)
-    print(f"graph-check {ours * 1000:.0f} ms, import_graph_def {theirs:.2f} s: {theirs / ours:.0f}x")
+    print(
+        f"graph-check {ours * 1000:.0f} ms, import_graph_def {theirs:.2f} s: {theirs / ours:.0f}x"
+    )
 
 
 if __name__ == "__main__":
