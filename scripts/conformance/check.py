@@ -194,6 +194,13 @@ def models_with_savers(context: Context) -> Tally:
             )
         gate(f"{sharded}.meta", ["saver"])
 
+    with tf.Graph().as_default() as graph, v1.Session() as session:
+        checkpoint = tf.train.Checkpoint(weight=tf.Variable([1.0]))
+        session.run(v1.global_variables_initializer())
+        checkpoint.read(checkpoint.write(str(context.scratch / "weights")))
+    (context.scratch / "objects.pb").write_bytes(graph.as_graph_def().SerializeToString())
+    gate("objects.pb", ["saver"])
+
     module = tf.Module()
     module.weight = tf.Variable([1.0])
     module.scale = tf.function(lambda x: x * module.weight, [tf.TensorSpec([1])])

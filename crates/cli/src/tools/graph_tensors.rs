@@ -124,9 +124,8 @@ impl Tool for GraphTensors {
 impl<'t> Report<'t> {
     fn list(&mut self, interface: &Interface) {
         let (graph, tensors) = (self.graph, self.tensors);
-        for input in &interface.inputs {
-            let name = graph.tensor_name(input.tensor).to_string();
-            let Ok(tensor) = tensors.feed(&name) else { continue };
+        for input in interface.inputs.iter().filter(|input| tensors.is_usable(input.tensor)) {
+            let tensor = input.tensor;
             let remark = match input.kind {
                 InputKind::Required => None,
                 InputKind::Optional => Some("optional"),
@@ -139,11 +138,8 @@ impl<'t> Report<'t> {
                 ..self.row("feed", Endpoint::Tensor(tensor))
             });
         }
-        for &output in &interface.outputs {
-            let name = graph.tensor_name(output).to_string();
-            if let Ok(fetch) = tensors.fetch(&name) {
-                self.add_fetch(&name, Ok(fetch));
-            }
+        for &output in interface.outputs.iter().filter(|&&output| tensors.is_usable(output)) {
+            self.add_fetch(&graph.tensor_name(output).to_string(), Ok(Endpoint::Tensor(output)));
         }
     }
 

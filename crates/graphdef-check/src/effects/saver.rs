@@ -78,7 +78,9 @@ fn ends_restoring(graph: &Graph, id: NodeId, restore_op: Option<NodeId>) -> bool
     let leaf = graph.name(id).rsplit('/').next().unwrap_or_default();
     match graph.op(id) {
         "NoOp" => Some(id) == restore_op || leaf.starts_with("restore_"),
-        "Assign" | "AssignVariableOp" => graph.name(id).starts_with("save"),
+        "Assign" => graph.name(id).starts_with("save"),
+        // An object-based checkpoint runs these one by one. An initializer is named `Assign`.
+        "AssignVariableOp" => leaf.starts_with("AssignVariableOp"),
         _ => false,
     }
 }
@@ -177,10 +179,11 @@ impl<'g, 'a> FedNames<'g, 'a> {
         match graph.op(id) {
             "Placeholder" | "PlaceholderV2" => is_top_level && is_string(),
             "Const" | "PlaceholderWithDefault" if is_top_level && Some(id) == self.declared => true,
-            // A saver that was given no name holds this one, in a node that it then feeds.
+            // A saver that was given no name holds one of these, in a node that it then feeds.
             "Const" => {
                 let is_default = || {
-                    constant_strings(graph, id.output(0)).is_some_and(|names| names == [b"model"])
+                    constant_strings(graph, id.output(0))
+                        .is_some_and(|names| matches!(names[..], [b"model" | b""]))
                 };
                 is_top_level && is_string() && is_default()
             }

@@ -159,10 +159,14 @@ impl<'g, 'a> Tensors<'g, 'a> {
         Err(Refusal::InLoop { tensor: name, frame: frames[frame].name.clone(), instead })
     }
 
-    fn is_usable(&self, tensor: Tensor) -> bool {
+    /// Whether a session can feed and fetch it.
+    pub fn is_usable(&self, tensor: Tensor) -> bool {
         self.graph.frames().of_outputs(tensor.node).is_none()
             && !matches!(self.facts(tensor).dtype.base(), DataType::RESOURCE | DataType::VARIANT)
-            && may_exist(self.graph, tensor)
+            && self
+                .inference
+                .output_count(tensor.node)
+                .is_none_or(|count| (tensor.port as usize) < count)
     }
 
     fn names(&self, tensors: Vec<Tensor>) -> Vec<String> {

@@ -71,6 +71,7 @@ fn a_saver_has_a_fed_file_name() {
     };
     assert_eq!(effects(&(fed("file") + &save("file"))), [Code::Saver]);
     assert_eq!(effects(&(constant("file", "model") + &save("file"))), [Code::Saver]);
+    assert_eq!(effects(&(constant("file", "") + &save("file"))), [Code::Saver]);
     assert_eq!(effects(&joined("file", "_temp/part")), [Code::Saver]);
 
     let with_default = node("file", "PlaceholderWithDefault", &["fixed"], &[STRING]);
