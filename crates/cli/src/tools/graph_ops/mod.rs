@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::{Result, bail};
 use glob::Pattern;
-use graphdef_graph::{Graph, NodeId, nearest_names};
+use graphdef_graph::{Graph, InputName, NodeId, nearest_names};
 use graphdef_infer::{Inference, Mode, Options, infer};
 use graphdef_proto::Printable;
 use graphdef_proto::wording::suggestion;
