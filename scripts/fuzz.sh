@@ -10,7 +10,7 @@ package=$root/target/fuzz
 read -ra targets <<<"${TARGETS:-wire text sniff events}"
 
 command -v cargo-fuzz >/dev/null || cargo install --locked cargo-fuzz
-cargo build --quiet --bin txt2pb
+cargo build --quiet --bin txt2pb --bin pb2txt
 mkdir -p "$package"/{src,corpus/{wire,text,sniff,events}}
 
 {
@@ -31,6 +31,7 @@ while read -r fixture; do
   seed=$(basename "$fixture" .pbtxt)
   cp "$fixture" "$package/corpus/text/$seed"
   cp "$fixture" "$package/corpus/sniff/$seed.text"
+  target/debug/pb2txt --json "$fixture" >"$package/corpus/text/$seed.json"
   target/debug/txt2pb "$fixture" | tee "$package/corpus/sniff/$seed" >"$package/corpus/wire/$seed"
 done < <(find tests/fixtures -name '*.pbtxt')
 printf '\x09wall_tim\xfe\xfe\x22\x0b\x0a\x09\x0a\x01x\x12\x04NoOp\xfe\xfe' >"$package/corpus/events/graph"

@@ -16,7 +16,7 @@ built=${CARGO_TARGET_DIR:-target}/$host/release
 
 mkdir -p "$folder/bin" "$folder/share/doc/graphdef-tools"
 for source in crates/cli/src/bin/*.rs; do
-  install -m 755 "$built/$(basename "$source" .rs)" "$folder/bin/"
+  install -s -m 755 "$built/$(basename "$source" .rs)" "$folder/bin/"
 done
 "$built/examples/manuals" "$folder/share"
 cp -R README.md CHANGELOG.md LICENSE docs "$folder/share/doc/graphdef-tools/"

@@ -5,7 +5,7 @@ use graphdef_graph::{Census, Graph, Interface};
 use graphdef_io::{Container, Model};
 use graphdef_proto::schema::{self, Message};
 use graphdef_proto::{GraphView, check};
-use graphdef_text::PrintOptions;
+use graphdef_text::{ParseOptions, PrintOptions};
 
 /// Whatever the wire reader passes prints and parses back, and survives every analysis.
 pub fn wire(bytes: &[u8]) {
@@ -22,7 +22,8 @@ pub fn wire(bytes: &[u8]) {
 /// Whatever the text parser passes is a valid message with nothing left to merge.
 pub fn text(text: &[u8]) {
     for root in [&schema::GRAPH_DEF, &schema::SAVED_MODEL] {
-        if let Ok(bytes) = graphdef_text::parse(text, root) {
+        let options = ParseOptions { json: text.starts_with(b"{"), ..ParseOptions::default() };
+        if let Ok(bytes) = graphdef_text::parse_with(&mut &*text, root, options) {
             assert!(check(&bytes, root).is_ok());
             assert_stable_text(&check(&bytes, root).unwrap(), root);
             if *root == schema::GRAPH_DEF {

@@ -15,15 +15,13 @@ impl<'a> Graph<'a> {
         let arguments = function.signature().inputs();
         let mut nodes: Vec<Node> =
             arguments.map(|arg| Node { view: NodeView::default(), name: arg.name() }).collect();
-        let argument_count = nodes.len();
         nodes.extend(function.nodes().map(|view| Node { view, name: "" }));
-        let mut body =
-            Graph::without_edges(outer.view, outer.library.clone(), nodes, argument_count);
+        let (mut body, open_inputs) = Graph::of_nodes(outer.view, outer.library.clone(), nodes);
         body.function = Some(function);
         body.other_fields = outer.other_fields.clone();
         body.versions = outer.versions.clone();
         let outputs = Outputs::of(&body);
-        body.resolve_edges(|body, input| outputs.resolve(body, input));
+        body.resolve_inputs(open_inputs, |body, input| outputs.resolve(body, input));
         body
     }
 

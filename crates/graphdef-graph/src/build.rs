@@ -6,16 +6,22 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use graphdef_proto::wire::{self, Reader, Value};
-use graphdef_proto::{GraphView, NodeView};
+use graphdef_proto::{GraphView, NodeView, pages};
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use rayon::prelude::*;
 
-use crate::graph::{CHUNK_NODES, Node, map_ranges};
+use crate::graph::{CHUNK_NODES, Node, join, map_ranges};
 use crate::{Edge, Flow, Graph, InputName, Library, NodeId, OpId};
 
 /// The op of the nodes that stand for a function's arguments.
-const ARGUMENT_OP: &str = "_Arg";
+const ARGUMENT_OP: &[u8] = b"_Arg";
+
+/// Slots for the latest names, which are what most inputs name.
+const RECENT_NAMES: usize = 1024;
+
+/// The inputs that are still to be resolved, each with its position among the edges.
+pub(crate) type OpenInputs<'a> = Vec<(usize, &'a str)>;
 
 impl<'a> Graph<'a> {
     /// Indexes a GraphDef in time linear in its nodes and edges.
@@ -25,7 +31,7 @@ impl<'a> Graph<'a> {
         for field in Reader::new(view.bytes()) {
             match (field.number, field.value) {
                 (GraphView::NODE, Value::Bytes(node)) => {
-                    nodes.push(Node { view: NodeView::new(node), name: "" })
+                    pages::push(&mut nodes, Node { view: NodeView::new(node), name: "" })
                 }
                 _ => other_fields.push(field),
             }
@@ -38,10 +44,10 @@ impl<'a> Graph<'a> {
             GraphView::new(field.map_or(&[], |field| field.raw))
         };
         let library = Arc::new(Library::new(only(GraphView::LIBRARY).library()));
-        let mut graph = Graph::without_edges(view, library, nodes, 0);
+        let (mut graph, open_inputs) = Graph::of_nodes(view, library, nodes);
         graph.versions = only(GraphView::VERSIONS).versions();
         graph.other_fields = other_fields.into();
-        graph.resolve_edges(Graph::resolve);
+        graph.resolve_inputs(open_inputs, Graph::resolve);
         graph
     }
 
@@ -49,52 +55,30 @@ impl<'a> Graph<'a> {
     #[inline]
     pub fn resolve(&self, input: &str) -> Edge {
         let name = InputName::parse(input);
-        let port = match name {
-            InputName::Port(_, port) => Some(port),
-            InputName::Control(_) => None,
-            InputName::Bare(_) | InputName::Output { .. } => Some(0),
-        };
-        Edge::new(self.find(name.node()), port)
+        Edge::new(self.find(name.node()), port_of(name))
     }
 
-    /// The first `arguments` of `nodes` have names already, and no bytes.
-    pub(crate) fn without_edges(
+    /// A node that has a name already is a function's argument.
+    pub(crate) fn of_nodes(
         view: GraphView<'a>,
         library: Arc<Library<'a>>,
         mut nodes: Vec<Node<'a>>,
-        arguments: usize,
-    ) -> Self {
+    ) -> (Self, OpenInputs<'a>) {
         let hasher = RandomState::default();
-        let (argument_nodes, real_nodes) = nodes.split_at_mut(arguments);
-        let mut chunks = vec![Heads::of_arguments(argument_nodes, &hasher)];
-        if real_nodes.len() <= CHUNK_NODES {
-            chunks.push(Heads::read(real_nodes, &hasher));
+        let chunks = if nodes.len() <= CHUNK_NODES {
+            vec![Chunk::read(&mut nodes, 0, &hasher)]
         } else {
-            chunks.par_extend(
-                real_nodes.par_chunks_mut(CHUNK_NODES).map(|chunk| Heads::read(chunk, &hasher)),
-            );
-        }
-
-        let mut op_names = OpNames::default();
-        let mut ops = Vec::with_capacity(nodes.len());
-        let mut edge_starts = Vec::with_capacity(nodes.len() + 1);
-        let mut has_device = Vec::with_capacity(nodes.len());
-        let mut edge_count = 0;
-        let mut names =
-            Names { table: HashTable::with_capacity(nodes.len()), hasher, duplicates: Vec::new() };
-        for chunk in chunks {
-            let op_ids: Vec<OpId> =
-                chunk.op_names.names.iter().map(|op| op_names.intern(op.as_bytes())).collect();
-            for head in chunk.heads {
-                names.insert(&nodes, NodeId(ops.len() as u32), head.name_hash);
-                ops.push(op_ids[head.op.index()]);
-                has_device.push(head.has_device);
-                edge_starts.push(edge_count);
-                edge_count += head.input_count;
-            }
-        }
-        edge_starts.push(edge_count);
-        Graph {
+            let runs = nodes.par_chunks_mut(CHUNK_NODES).enumerate();
+            runs.map(|(index, run)| Chunk::read(run, index * CHUNK_NODES, &hasher)).collect()
+        };
+        let hashes = chunks.iter().flat_map(|chunk| &chunk.heads).map(|head| head.name_hash);
+        let (names, joined) = join(
+            nodes.len(),
+            || Names::of(&nodes, hashes, hasher),
+            || Joined::of(&chunks, nodes.len()),
+        );
+        let Joined { op_names, ops, has_device, edge_starts, edges, open_inputs } = joined;
+        let mut graph = Graph {
             view,
             other_fields: Arc::default(),
             function: None,
@@ -107,77 +91,153 @@ impl<'a> Graph<'a> {
             flows: op_names.names.iter().map(|op| Flow::of(op)).collect(),
             op_names: op_names.names,
             edge_starts,
-            edges: Vec::new(),
+            edges,
             consumers: OnceLock::new(),
             order: OnceLock::new(),
             frames: OnceLock::new(),
+        };
+        // Of two nodes with one name, an input means the first and not the latest.
+        if !graph.duplicates().is_empty() {
+            let first = |edge: &Edge| {
+                Edge::new(
+                    edge.source().and_then(|id| graph.find(graph.name(id))),
+                    edge.tensor().map(|tensor| tensor.port),
+                )
+            };
+            graph.edges = graph.edges.iter().map(first).collect();
         }
+        (graph, open_inputs)
     }
 
-    pub(crate) fn resolve_edges(&mut self, resolve: impl Fn(&Self, &'a str) -> Edge + Sync) {
-        let starts = &self.edge_starts;
-        let chunks = map_ranges(self.len(), |range| {
-            let mut edges = Vec::with_capacity((starts[range.end] - starts[range.start]) as usize);
-            for index in range {
-                let inputs = self.nodes[index]
-                    .view
-                    .inputs()
-                    .take((starts[index + 1] - starts[index]) as usize);
-                edges.extend(inputs.map(|input| resolve(self, input)));
-            }
-            edges
+    pub(crate) fn resolve_inputs(
+        &mut self,
+        open: OpenInputs<'a>,
+        resolve: impl Fn(&Self, &'a str) -> Edge + Sync,
+    ) {
+        let resolved = map_ranges(open.len(), |range| {
+            Vec::from_iter(open[range].iter().map(|&(_, input)| resolve(self, input)))
         });
-        self.edges = chunks.concat();
+        for (&(position, _), edge) in open.iter().zip(resolved.into_iter().flatten()) {
+            self.edges[position] = edge;
+        }
     }
 }
 
-/// What one scan of a node yields besides its name.
+#[inline]
+fn port_of(name: InputName) -> Option<u32> {
+    match name {
+        InputName::Port(_, port) => Some(port),
+        InputName::Control(_) => None,
+        InputName::Bare(_) | InputName::Output { .. } => Some(0),
+    }
+}
+
+/// What one scan of a node yields besides its name and edges.
 struct Head {
     name_hash: u64,
     op: OpId,
     input_count: u32,
-    has_device: bool,
 }
 
-/// The heads of a run of nodes, with op numbers that hold within that run only.
-struct Heads<'a> {
+/// What one scan of a run of nodes yields. Op numbers and positions hold within that run only.
+#[derive(Default)]
+struct Chunk<'a> {
     heads: Vec<Head>,
+    has_device: Vec<bool>,
     op_names: OpNames<'a>,
+    edges: Vec<Edge>,
+    open_inputs: OpenInputs<'a>,
 }
 
-impl<'a> Heads<'a> {
-    fn read(nodes: &mut [Node<'a>], hasher: &RandomState) -> Self {
-        let mut op_names = OpNames::default();
-        let heads = nodes.iter_mut().map(|node| {
-            let (mut op, mut input_count, mut has_device) = (&[][..], 0, false);
-            for field in Reader::new(node.view.bytes()) {
+impl<'a> Chunk<'a> {
+    /// `first` is the id of the first of `nodes`.
+    fn read(nodes: &mut [Node<'a>], first: usize, hasher: &RandomState) -> Self {
+        let mut chunk = Chunk {
+            heads: Vec::with_capacity(nodes.len()),
+            edges: Vec::with_capacity(2 * nodes.len()),
+            ..Chunk::default()
+        };
+        let mut recent = [u16::MAX; RECENT_NAMES];
+        for index in 0..nodes.len() {
+            let Node { view, mut name } = nodes[index];
+            let mut op = if name.is_empty() { &[][..] } else { ARGUMENT_OP };
+            let (first_edge, mut has_device) = (chunk.edges.len(), false);
+            for field in Reader::new(view.bytes()) {
                 match (field.number, field.value) {
-                    (NodeView::NAME, Value::Bytes(name)) => node.name = wire::text(name),
-                    (NodeView::OP, Value::Bytes(name)) => op = name,
-                    (NodeView::INPUT, Value::Bytes(_)) => input_count += 1,
+                    (NodeView::NAME, Value::Bytes(text)) => name = wire::text(text),
+                    (NodeView::OP, Value::Bytes(text)) => op = text,
                     (NodeView::DEVICE, Value::Bytes([_, ..])) => has_device = true,
+                    (NodeView::INPUT, Value::Bytes(text)) => {
+                        let input = wire::text(text);
+                        let parsed = InputName::parse(input);
+                        let candidate = usize::from(
+                            recent[hasher.hash_one(parsed.node()) as usize % RECENT_NAMES],
+                        );
+                        let is_found =
+                            nodes.get(candidate).is_some_and(|node| node.name == parsed.node());
+                        if !is_found {
+                            chunk.open_inputs.push((chunk.edges.len(), input));
+                        }
+                        chunk.edges.push(Edge::new(
+                            is_found.then(|| NodeId((first + candidate) as u32)),
+                            port_of(parsed),
+                        ));
+                    }
                     _ => {}
                 }
             }
-            Head {
-                name_hash: hasher.hash_one(node.name),
-                op: op_names.intern(op),
-                input_count,
-                has_device,
-            }
-        });
-        Heads { heads: heads.collect(), op_names }
+            let name_hash = hasher.hash_one(name);
+            nodes[index].name = name;
+            recent[name_hash as usize % RECENT_NAMES] = index as u16;
+            chunk.has_device.push(has_device);
+            let input_count = (chunk.edges.len() - first_edge) as u32;
+            chunk.heads.push(Head { name_hash, op: chunk.op_names.intern(op), input_count });
+        }
+        chunk
     }
+}
 
-    fn of_arguments(nodes: &[Node<'a>], hasher: &RandomState) -> Self {
-        let mut op_names = OpNames::default();
-        let heads = nodes.iter().map(|node| Head {
-            name_hash: hasher.hash_one(node.name),
-            op: op_names.intern(ARGUMENT_OP.as_bytes()),
-            input_count: 0,
-            has_device: false,
-        });
-        Heads { heads: heads.collect(), op_names }
+/// The chunks as one.
+#[derive(Default)]
+struct Joined<'a> {
+    op_names: OpNames<'a>,
+    ops: Vec<OpId>,
+    has_device: Vec<bool>,
+    edge_starts: Vec<u32>,
+    edges: Vec<Edge>,
+    open_inputs: OpenInputs<'a>,
+}
+
+impl<'a> Joined<'a> {
+    fn of(chunks: &[Chunk<'a>], node_count: usize) -> Self {
+        let mut joined = Joined {
+            ops: Vec::with_capacity(node_count),
+            edge_starts: Vec::with_capacity(node_count + 1),
+            edges: pages::with_capacity(chunks.iter().map(|chunk| chunk.edges.len()).sum()),
+            ..Joined::default()
+        };
+        for chunk in chunks {
+            let op_ids: Vec<OpId> = chunk
+                .op_names
+                .names
+                .iter()
+                .map(|op| joined.op_names.intern(op.as_bytes()))
+                .collect();
+            let first_edge = joined.edges.len();
+            let mut edge_start = first_edge as u32;
+            for head in &chunk.heads {
+                joined.ops.push(op_ids[head.op.index()]);
+                joined.edge_starts.push(edge_start);
+                edge_start += head.input_count;
+            }
+            joined.has_device.extend(&chunk.has_device);
+            joined.edges.extend(&chunk.edges);
+            joined.open_inputs.extend(
+                chunk.open_inputs.iter().map(|&(position, input)| (first_edge + position, input)),
+            );
+        }
+        joined.edge_starts.push(joined.edges.len() as u32);
+        joined
     }
 }
 
@@ -190,10 +250,13 @@ struct OpNames<'a> {
 impl<'a> OpNames<'a> {
     #[inline]
     fn intern(&mut self, op: &'a [u8]) -> OpId {
-        *self.ids.entry(op).or_insert_with(|| {
-            self.names.push(wire::text(op));
-            OpId(self.names.len() as u32 - 1)
-        })
+        if let Some(&id) = self.ids.get(op) {
+            return id;
+        }
+        let id = OpId(self.names.len() as u32);
+        self.names.push(wire::text(op));
+        self.ids.insert(op, id);
+        id
     }
 }
 
@@ -206,17 +269,20 @@ pub(crate) struct Names {
 }
 
 impl Names {
-    #[inline]
-    fn insert(&mut self, nodes: &[Node], id: NodeId, hash: u64) {
+    fn of(nodes: &[Node], hashes: impl Iterator<Item = u64>, hasher: RandomState) -> Names {
+        let (mut table, mut duplicates) = (HashTable::with_capacity(nodes.len()), Vec::new());
         let name = |id: &NodeId| nodes[id.index()].name;
-        match self.table.entry(
-            hash,
-            |other| name(other) == name(&id),
-            |other| self.hasher.hash_one(name(other)),
-        ) {
-            Entry::Vacant(slot) => drop(slot.insert(id)),
-            Entry::Occupied(_) => self.duplicates.push(id),
+        for (hash, id) in hashes.zip((0..).map(NodeId)) {
+            match table.entry(
+                hash,
+                |other| name(other) == name(&id),
+                |other| hasher.hash_one(name(other)),
+            ) {
+                Entry::Vacant(slot) => drop(slot.insert(id)),
+                Entry::Occupied(_) => duplicates.push(id),
+            }
         }
+        Names { table, hasher, duplicates }
     }
 
     #[inline]

@@ -96,11 +96,11 @@ impl<'a> Census<'a> {
 
     fn of_nodes(graph: &Graph<'a>, ids: impl Iterator<Item = NodeId>) -> Self {
         let mut census = Census::default();
-        let mut op_counts: HashMap<_, (&str, usize)> = HashMap::default();
+        let mut op_counts = vec![0; graph.op_names().len()];
         let mut devices: HashMap<&str, usize> = HashMap::default();
         for id in ids {
             let (node, op) = (graph.node(id), graph.op(id));
-            op_counts.entry(graph.op_id(id)).or_insert((op, 0)).1 += 1;
+            op_counts[graph.op_id(id).index()] += 1;
             census.control_edges += graph.edges(id).iter().filter(|edge| edge.is_control()).count();
             if graph.has_device[id.index()] {
                 *devices.entry(node.device()).or_default() += 1;
@@ -111,7 +111,9 @@ impl<'a> Census<'a> {
                 census.variables += Weight::of(node, op);
             }
         }
-        census.ops.extend(op_counts.into_values());
+        census.ops.extend(
+            graph.op_names().iter().copied().zip(op_counts).filter(|&(_, count)| count > 0),
+        );
         census.devices.extend(devices);
         census
     }

@@ -125,7 +125,7 @@ impl<'a> Graph<'a> {
         first: impl FnOnce() -> A + Send,
         second: impl FnOnce() -> B + Send,
     ) -> (A, B) {
-        if self.len() <= CHUNK_NODES { (first(), second()) } else { rayon::join(first, second) }
+        join(self.len(), first, second)
     }
 
     /// The first node with this name.
@@ -260,4 +260,12 @@ pub(crate) fn map_ranges<T: Send>(len: usize, work: impl Fn(Range<usize>) -> T +
     }
     let starts = (0..len).into_par_iter().step_by(CHUNK_NODES);
     starts.map(|start| work(start..len.min(start + CHUNK_NODES))).collect()
+}
+
+pub(crate) fn join<A: Send, B: Send>(
+    len: usize,
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if len <= CHUNK_NODES { (first(), second()) } else { rayon::join(first, second) }
 }

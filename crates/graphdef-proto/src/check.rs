@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 
 use rayon::prelude::*;
+use smallvec::SmallVec;
 
 use crate::merge::{MapKey, merged};
-use crate::schema::{self, Kind, Label, Message};
+use crate::schema::{self, Field, Kind, Label, Message};
 use crate::wire::{self, Reader, Value, WireType};
 use crate::{Fault, WireError, limits};
 
@@ -49,15 +50,13 @@ fn failure(fault: Fault, place: &[u8], depth: usize) -> Failure<'_> {
 }
 
 #[derive(Default)]
-struct Checker<'a> {
+struct Checker {
     needs_merging: bool,
-    /// The map keys of the messages now open.
-    keys: Vec<MapKey<'a>>,
 }
 
-impl<'a> Checker<'a> {
+impl Checker {
     #[inline]
-    fn message(
+    fn message<'a>(
         &mut self,
         bytes: &'a [u8],
         message: &Message,
@@ -73,33 +72,35 @@ impl<'a> Checker<'a> {
     }
 
     #[inline(never)]
-    fn large_message(
+    fn large_message<'a>(
         &mut self,
         bytes: &'a [u8],
         message: &Message,
         depth: usize,
     ) -> Result<(), Failure<'a>> {
-        let (mut chunks, mut rest, mut field_count) = (Vec::new(), bytes, 0);
-        for field in Reader::new(bytes) {
-            field_count += 1;
-            let length = wire::offset_in(rest, field.raw);
-            if length >= CHUNK_BYTES {
-                chunks.extend(rest.split_off(..length));
-            }
-        }
-        chunks.push(rest);
         // Equal map keys could lie in different chunks.
         let has_map = message.fields.iter().any(|field| field.label == Label::Map);
         // Few fields are little work if they are weights, but not if they are functions.
-        if has_map || field_count < PARALLEL_FIELDS && *message != schema::FUNCTION_DEF_LIBRARY {
+        let has_few = Reader::new(bytes).nth(PARALLEL_FIELDS).is_none()
+            && *message != schema::FUNCTION_DEF_LIBRARY;
+        if has_map || has_few {
             return self.fields(bytes, message, depth).map(drop);
         }
-        let check_chunk = |chunk: &&'a [u8]| {
+        let check_chunk = |chunk: &'a [u8]| {
             let mut checker = Checker::default();
-            checker.fields(chunk, message, depth).map(|claimed| (claimed, checker.needs_merging))
+            (
+                chunk.as_ptr().addr(),
+                checker
+                    .fields(chunk, message, depth)
+                    .map(|claimed| (claimed, checker.needs_merging)),
+            )
         };
+        // Whoever finds a chunk's end checks it too, while it is in that core's cache.
+        let mut results: Vec<_> =
+            wire::chunks(bytes, CHUNK_BYTES).par_bridge().map(check_chunk).collect();
+        results.sort_unstable_by_key(|(start, _)| *start);
         let mut claimed = 0;
-        for result in chunks.par_iter().map(check_chunk).collect::<Vec<_>>() {
+        for (_, result) in results {
             let (claimed_in_chunk, needs_merging) = result?;
             self.needs_merging |= needs_merging || claimed & claimed_in_chunk != 0;
             claimed |= claimed_in_chunk;
@@ -107,15 +108,45 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
+    /// Checks a map entry, and returns a digest of its key.
+    #[inline]
+    fn entry<'a>(
+        &mut self,
+        map: u32,
+        bytes: &'a [u8],
+        entry: &Message,
+        depth: usize,
+    ) -> Result<u64, Failure<'a>> {
+        // Nearly all entries are attrs: a short name, then a short value.
+        if let [0x0a, key_length @ ..0x80, ref rest @ ..] = *bytes
+            && let Some((key, [0x12, value_length @ ..0x80, value @ ..])) =
+                rest.split_at_checked(key_length.into())
+            && let [Field { kind: Kind::String, .. }, Field { kind: Kind::Message(inner), .. }] =
+                entry.fields
+            && usize::from(*value_length) == value.len()
+            && key.is_ascii()
+            && depth < limits::NESTING
+        {
+            // One small number is sound in any message.
+            if !matches!(*value, [tag @ 8..0x80, ..0x80] if tag & 7 == 0) {
+                self.fields(value, inner, depth + 1)?;
+            }
+            return Ok(MapKey::of_text(map, key).digest());
+        }
+        self.message(bytes, entry, depth)?;
+        Ok(MapKey::of(map, bytes, entry).digest())
+    }
+
     /// Returns the `rivals` bits of the singular fields that occur.
-    fn fields(
+    fn fields<'a>(
         &mut self,
         bytes: &'a [u8],
         message: &Message,
         depth: usize,
     ) -> Result<u64, Failure<'a>> {
-        let first_key = self.keys.len();
         let mut claimed = 0;
+        // One bit a map key. Only if two keys share one are the keys compared.
+        let (mut key_bits, mut keys_collide) = (0u64, false);
         let mut reader = Reader::new(bytes);
         while let Some(found) =
             reader.try_next().map_err(|fault| failure(fault, reader.rest(), depth))?
@@ -127,12 +158,12 @@ impl<'a> Checker<'a> {
             claimed |= field.rivals;
             let Value::Bytes(payload) = found.value else { continue };
             match field.kind {
-                Kind::Message(inner) => {
-                    self.message(payload, inner, depth + 1)?;
-                    if field.label == Label::Map {
-                        self.keys.push(MapKey::of(found.number, payload, inner));
-                    }
+                Kind::Message(inner) if field.label == Label::Map => {
+                    let bit = 1 << (self.entry(found.number, payload, inner, depth + 1)? % 64);
+                    keys_collide |= key_bits & bit != 0;
+                    key_bits |= bit;
                 }
+                Kind::Message(inner) => self.message(payload, inner, depth + 1)?,
                 Kind::String if !payload.is_ascii() && str::from_utf8(payload).is_err() => {
                     return Err(failure(Fault::BadUtf8, found.raw, depth));
                 }
@@ -142,10 +173,7 @@ impl<'a> Checker<'a> {
                 _ => {}
             }
         }
-        if self.keys.len() > first_key {
-            self.needs_merging |= has_duplicate(&mut self.keys[first_key..]);
-            self.keys.truncate(first_key);
-        }
+        self.needs_merging |= keys_collide && has_duplicate_key(bytes, message);
         Ok(claimed)
     }
 }
@@ -164,11 +192,15 @@ fn is_whole_run(payload: &[u8], wire_type: WireType) -> bool {
     }
 }
 
-#[inline]
-fn has_duplicate(keys: &mut [MapKey]) -> bool {
-    if keys.len() <= 12 {
-        return (1..keys.len()).any(|index| keys[..index].contains(&keys[index]));
-    }
+#[inline(never)]
+fn has_duplicate_key<'a>(bytes: &'a [u8], message: &Message) -> bool {
+    let key = |found: wire::Field<'a>| match (message.field(found.number)?, found.value) {
+        (Field { label: Label::Map, kind: Kind::Message(entry), .. }, Value::Bytes(payload)) => {
+            Some(MapKey::of(found.number, payload, entry))
+        }
+        _ => None,
+    };
+    let mut keys: SmallVec<[MapKey; 16]> = Reader::new(bytes).filter_map(key).collect();
     keys.sort_unstable();
     keys.windows(2).any(|pair| pair[0] == pair[1])
 }

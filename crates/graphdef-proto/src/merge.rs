@@ -24,6 +24,11 @@ impl<'a> MapKey<'a> {
             ^ self.text.last().map_or(0, |&last| u64::from(last) << 1)
     }
 
+    #[inline]
+    pub(crate) fn of_text(map: u32, text: &'a [u8]) -> Self {
+        MapKey { map, number: text.first().map_or(0, |&first| first.into()), text }
+    }
+
     /// The key of an entry of the map field with this number.
     #[inline]
     pub fn of(map: u32, entry: &'a [u8], entry_type: &Message) -> Self {
@@ -31,12 +36,12 @@ impl<'a> MapKey<'a> {
         let mut key = MapKey { map, number: 0, text: &[] };
         for field in Reader::new(entry) {
             if field.number == 1 && field.value.wire_type() == key_field.wire_type {
-                (key.number, key.text) = match field.value {
-                    Value::Bytes(text) => (text.first().map_or(0, |&first| first.into()), text),
+                key = match field.value {
+                    Value::Bytes(text) => MapKey::of_text(map, text),
                     Value::Varint(number) if matches!(key_field.kind, Kind::Uint32) => {
-                        (u64::from(number as u32), &[][..])
+                        MapKey { number: u64::from(number as u32), ..key }
                     }
-                    Value::Varint(number) | Value::Fixed64(number) => (number, &[][..]),
+                    Value::Varint(number) | Value::Fixed64(number) => MapKey { number, ..key },
                     Value::Fixed32(_) | Value::Group => continue,
                 };
             }

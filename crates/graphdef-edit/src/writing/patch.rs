@@ -104,7 +104,8 @@ impl<'a> Patch<'a> {
         !self.drops_attrs && !self.attrs.contains_key(attr)
     }
 
-    fn is_empty(&self) -> bool {
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
         let keeps_head = self.name.is_none() && self.op.is_none() && self.inputs.is_none();
         keeps_head && !self.drops_device && self.attrs.is_empty()
     }

@@ -6,9 +6,9 @@ use foldhash::HashMap;
 use graphdef_graph::{Edge, Graph, InputName, NodeId, NodeSet, Tensor};
 use graphdef_infer::Facts;
 use graphdef_proto::wire::{self, Rope};
-use graphdef_proto::{Attr, GraphView, LibraryView, NodeView};
+use graphdef_proto::{Attr, FunctionView, LibraryView, NodeView};
 
-use super::walk::put_rest;
+use super::walk::{NodeWriter, put_rest, write_nodes};
 use super::{FreshNames, Patch, map_fields, values};
 
 /// Control edges and `_class` entries that name a removed node go with it. The nodes of a function
@@ -155,26 +155,24 @@ impl<'g, 'a> Rewrite<'g, 'a> {
 
     /// The nodes of the result. `adjust` has the last word on each old one.
     pub fn nodes(&self, adjust: impl Fn(NodeId, &mut Patch<'a>) + Sync) -> Rope<'a> {
-        let put_added = |place, scratch: &mut Rope<'a>, out: &mut Rope<'a>| {
-            for node in self.added.get(&place).into_iter().flatten() {
-                node.clone().write(NodeView::default(), GraphView::NODE, scratch, out);
-            }
+        let put_added = |place, writer: &mut NodeWriter<'a>| {
+            self.added
+                .get(&place)
+                .into_iter()
+                .flatten()
+                .for_each(|node| writer.put_new(node.clone()));
         };
-        let chunks = self.graph.map_chunks(|ids| {
-            let (mut scratch, mut out) = Default::default();
-            for id in ids {
-                put_added(Some(id), &mut scratch, &mut out);
-                if self.kept.contains(id) {
-                    let mut patch = self.patch_of(id);
-                    adjust(id, &mut patch);
-                    patch.write(self.graph.node(id), GraphView::NODE, &mut scratch, &mut out);
-                }
+        let mut out = write_nodes(self.graph, |id, writer| {
+            put_added(Some(id), writer);
+            if self.kept.contains(id) {
+                let mut patch = self.patch_of(id);
+                adjust(id, &mut patch);
+                writer.put_old(self.graph.node(id), patch);
             }
-            out
         });
-        let mut out = Rope::default();
-        chunks.into_iter().for_each(|mut chunk| out.append(&mut chunk));
-        put_added(None, &mut Rope::default(), &mut out);
+        let mut last = NodeWriter::new(self.graph);
+        put_added(None, &mut last);
+        out.append(&mut last.finish());
         out
     }
 
@@ -221,7 +219,7 @@ impl<'g, 'a> Rewrite<'g, 'a> {
         let is_dropped =
             |name: &str| library.position(name).is_some_and(|position| !wanted[position]);
         map_fields(library.view().bytes(), |number, entry, _| match number {
-            LibraryView::FUNCTION => is_dropped(graphdef_proto::FunctionView::new(entry).name()),
+            LibraryView::FUNCTION => is_dropped(FunctionView::new(entry).name()),
             LibraryView::GRADIENT | LibraryView::REGISTERED_GRADIENT => {
                 is_dropped(wire::string(entry, 1))
             }

@@ -1,7 +1,9 @@
 //! Copies a graph while changing its nodes one by one.
 
+use std::ops::Range;
+
 use graphdef_graph::{Graph, NodeId};
-use graphdef_proto::wire::{Reader, Rope, Value};
+use graphdef_proto::wire::{self, Reader, Rope, Value};
 use graphdef_proto::{FunctionView, GraphView, LibraryView, NodeView};
 
 use super::Patch;
@@ -58,20 +60,9 @@ pub(crate) fn patch_nodes<'a>(
     graph: &Graph<'a>,
     patch: impl Fn(Option<NodeId>, NodeView<'a>) -> Patch<'a> + Sync,
 ) -> Rope<'a> {
-    let chunks = graph.map_chunks(|ids| {
-        let (mut scratch, mut out) = Default::default();
-        for id in ids {
-            patch(Some(id), graph.node(id)).write(
-                graph.node(id),
-                GraphView::NODE,
-                &mut scratch,
-                &mut out,
-            );
-        }
-        out
+    let mut out = write_nodes(graph, |id, writer| {
+        writer.put_old(graph.node(id), patch(Some(id), graph.node(id)))
     });
-    let mut out = Rope::default();
-    chunks.into_iter().for_each(|mut chunk| out.append(&mut chunk));
     let library = map_functions(graph.library().view(), |function| {
         patch_function(function, |node| patch(None, node), |_, _, _| false)
     });
@@ -86,5 +77,67 @@ pub(super) fn put_rest<'a>(graph: &Graph<'a>, mut library: Rope<'a>, out: &mut R
             (GraphView::LIBRARY, Value::Bytes(_)) => out.put_message(field.number, &mut library),
             _ => out.push(field.raw),
         }
+    }
+}
+
+/// Top-level node fields, from what `write` makes of each node of `graph`.
+pub(super) fn write_nodes<'a>(
+    graph: &Graph<'a>,
+    write: impl Fn(NodeId, &mut NodeWriter<'a>) + Sync,
+) -> Rope<'a> {
+    let chunks = graph.map_chunks(|ids| {
+        let mut writer = NodeWriter::new(graph);
+        ids.for_each(|id| write(id, &mut writer));
+        writer.finish()
+    });
+    let mut out = Rope::default();
+    chunks.into_iter().for_each(|mut chunk| out.append(&mut chunk));
+    out
+}
+
+/// Writes top-level nodes. A run of unchanged neighbours is borrowed as one slice.
+pub(super) struct NodeWriter<'a> {
+    /// Empty for a function body, whose nodes have another field number.
+    source: &'a [u8],
+    unchanged: Range<usize>,
+    scratch: Rope<'a>,
+    out: Rope<'a>,
+}
+
+impl<'a> NodeWriter<'a> {
+    pub fn new(graph: &Graph<'a>) -> Self {
+        let source = if graph.function().is_none() { graph.view().bytes() } else { &[] };
+        NodeWriter { source, unchanged: 0..0, scratch: Rope::default(), out: Rope::default() }
+    }
+
+    #[inline]
+    pub fn put_old(&mut self, node: NodeView<'a>, patch: Patch<'a>) {
+        if !patch.is_empty() || self.source.is_empty() {
+            self.flush();
+            return patch.write(node, GraphView::NODE, &mut self.scratch, &mut self.out);
+        }
+        let (start, length) = (wire::offset_in(self.source, node.bytes()), node.bytes().len());
+        // Only its own shortest header fits exactly between a node and the one before.
+        if self.unchanged.end + 1 + wire::varint_len(length as u64) != start {
+            self.flush();
+            wire::put_header(self.out.tail(), GraphView::NODE, length);
+            self.unchanged.start = start;
+        }
+        self.unchanged.end = start + length;
+    }
+
+    pub fn put_new(&mut self, node: Patch<'a>) {
+        self.flush();
+        node.write(NodeView::default(), GraphView::NODE, &mut self.scratch, &mut self.out);
+    }
+
+    fn flush(&mut self) {
+        self.out.push(&self.source[self.unchanged.clone()]);
+        self.unchanged.start = self.unchanged.end;
+    }
+
+    pub fn finish(mut self) -> Rope<'a> {
+        self.flush();
+        self.out
     }
 }

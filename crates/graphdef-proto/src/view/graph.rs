@@ -5,7 +5,7 @@ use prost::Message;
 use super::attr::{attr_in, attrs_in};
 use super::{Attr, OpView};
 use crate::types::VersionDef;
-use crate::wire;
+use crate::wire::{self, Value};
 
 view! {
     /// A `GraphDef`.
@@ -22,9 +22,28 @@ impl<'a> GraphView<'a> {
         wire::all_bytes(self.0, Self::NODE).map(NodeView)
     }
 
-    /// The top-level nodes, then those of each function.
+    /// The top-level nodes and those of each function, in one pass.
+    #[inline]
     pub fn all_nodes(self) -> impl Iterator<Item = NodeView<'a>> {
-        self.nodes().chain(self.library().functions().flat_map(FunctionView::nodes))
+        let mut fields = wire::Reader::new(self.0);
+        let in_library = |library| LibraryView(library).functions().flat_map(FunctionView::nodes);
+        let mut in_functions = in_library(&[]);
+        std::iter::from_fn(move || {
+            loop {
+                if let Some(node) = in_functions.next() {
+                    return Some(node);
+                }
+                match fields.next()? {
+                    wire::Field { number: Self::NODE, value: Value::Bytes(node), .. } => {
+                        return Some(NodeView(node));
+                    }
+                    wire::Field { number: Self::LIBRARY, value: Value::Bytes(library), .. } => {
+                        in_functions = in_library(library)
+                    }
+                    _ => {}
+                }
+            }
+        })
     }
 
     /// Finding it takes a pass over the nodes.

@@ -6,6 +6,6 @@ mod rope;
 mod write;
 
 pub use lookup::{Scalars, all_bytes, all_strings, bytes, scalars, string, text, varint};
-pub use read::{Field, Reader, Value, WireType, offset_in, read_varint};
+pub use read::{Field, Reader, Value, WireType, chunks, offset_in, read_varint};
 pub use rope::Rope;
 pub use write::{put_bytes, put_header, put_tag, put_varint, put_varint_field, varint_len};

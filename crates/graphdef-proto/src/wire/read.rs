@@ -80,6 +80,14 @@ impl<'a> Reader<'a> {
                 let (payload, rest) = rest.split_at(length.into());
                 (u32::from(tag >> 3), Value::Bytes(payload), rest)
             }
+            // Most others are nodes.
+            [tag @ 8..0x80, low @ 0x80.., high @ ..0x80, ref rest @ ..]
+                if tag & 7 == 2
+                    && let Some((payload, rest)) =
+                        rest.split_at_checked(usize::from(low & 0x7f) | usize::from(high) << 7) =>
+            {
+                (u32::from(tag >> 3), Value::Bytes(payload), rest)
+            }
             [tag @ 8..0x80, value @ ..0x80, ref rest @ ..] if tag & 7 == 0 => {
                 (u32::from(tag >> 3), Value::Varint(value.into()), rest)
             }
@@ -175,4 +183,15 @@ pub fn read_varint(rest: &mut &[u8]) -> Result<u64, Fault> {
 #[inline]
 pub fn offset_in(whole: &[u8], part: &[u8]) -> usize {
     part.as_ptr().addr() - whole.as_ptr().addr()
+}
+
+/// Splits a message between fields, into runs of at least `size` bytes. All from a malformed field
+/// on is in the last.
+pub fn chunks(message: &[u8], size: usize) -> impl Iterator<Item = &[u8]> {
+    let mut rest = message;
+    std::iter::from_fn(move || {
+        let mut starts = Reader::new(rest).map(|field| offset_in(rest, field.raw));
+        let length = starts.find(|&start| start >= size).unwrap_or(rest.len());
+        rest.split_off(..length).filter(|chunk| !chunk.is_empty())
+    })
 }

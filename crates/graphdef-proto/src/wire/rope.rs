@@ -87,7 +87,9 @@ impl<'a> Rope<'a> {
     }
 
     pub fn to_vec(&self) -> Vec<u8> {
-        self.slices().collect::<Vec<_>>().concat()
+        let mut bytes = crate::pages::with_capacity(self.len());
+        self.slices().for_each(|slice| bytes.extend_from_slice(slice));
+        bytes
     }
 
     pub fn write_to(&self, out: &mut impl Write) -> io::Result<()> {
