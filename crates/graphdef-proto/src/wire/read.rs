@@ -81,7 +81,7 @@ impl<'a> Reader<'a> {
                 (u32::from(tag >> 3), Value::Bytes(payload), rest)
             }
             // Most others are nodes.
-            [tag @ 8..0x80, low @ 0x80.., high @ ..0x80, ref rest @ ..]
+            [tag @ 8..0x80, low @ 0x80..=0xff, high @ ..0x80, ref rest @ ..]
                 if tag & 7 == 2
                     && let Some((payload, rest)) =
                         rest.split_at_checked(usize::from(low & 0x7f) | usize::from(high) << 7) =>
