@@ -1,0 +1,8 @@
+//! Tests of inference through its public API, in one binary so that they link once.
+
+mod control_flow;
+mod functions;
+mod limits;
+mod notation;
+mod options;
+mod rules;
