@@ -29,7 +29,7 @@ def walks(quick: bool) -> list[Walk]:
         return freedom // 2 if quick else 2 * freedom
 
     ops = OpList.FromString(registered_ops()).op
-    ops = [op for op in ops if not op.HasField("deprecation") and not known.NO_RULE.search(op.name)]
+    ops = [op for op in ops if not (quick and known.NO_RULE.search(op.name))]
     folded = [op for op in ops if op.name in FOLDED_OPS.split()]
     return [
         Walk(op, steps(op), probes_values, seed)

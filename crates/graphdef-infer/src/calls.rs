@@ -68,6 +68,7 @@ impl<'g, 'a> Functions<'g, 'a> {
 impl Calls for Functions<'_, '_> {
     fn call(&mut self, name: &str, arguments: Vec<Facts>, stale: bool) -> Option<Arc<Returned>> {
         let position = self.outer.library().position(name)?;
+        self.byte_budget = self.byte_budget.checked_sub(arguments.len())?;
         let question = (position, arguments, stale);
         if let Some(answer) = self.answers.get(&question) {
             return Some(answer.clone());

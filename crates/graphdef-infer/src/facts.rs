@@ -65,7 +65,9 @@ pub struct Handle {
 
 impl Handle {
     pub(crate) fn new(components: impl IntoIterator<Item = (DataType, Shape)>) -> Handle {
-        let components = components.into_iter().collect();
+        /// Ops copy handles, so a long list must not be kept.
+        const MAX_COMPONENTS: usize = 256;
+        let components = components.into_iter().take(MAX_COMPONENTS).collect();
         Handle { components, length: Dim::UNKNOWN, written: Some(Shape::UNKNOWN) }
     }
 

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use graphdef_graph::{Flow, Graph, NodeId, Tensor};
-use graphdef_proto::{DataType, NodeView, Shape};
+use graphdef_proto::{NodeView, Shape};
 use smallvec::SmallVec;
 
 use crate::algebra::{MAX_RANK, ShapeAlgebra};
@@ -224,10 +224,18 @@ impl<'p, 'a> Pass<'p, 'a> {
 /// Appends up to `room` outputs with their types, and returns how many the node has.
 #[inline]
 fn list_outputs(plan: &Plan, node: NodeView, room: usize, outputs: &mut Vec<Facts>) -> Option<u32> {
+    /// More than any registered op has. A function may have as many as its bytes allow.
+    const FEW_ARGUMENTS: usize = 32;
+    if plan.outputs.len() > room + FEW_ARGUMENTS {
+        return None;
+    }
     plan.outputs.iter().try_fold(0u32, |count, argument| {
         let types = argument.types(plan.definition, node)?;
-        let listed = types.iter().take(room - outputs.len());
-        outputs.extend(listed.map(|dtype: DataType| Facts::new(dtype, Shape::UNKNOWN)));
+        let blank = |dtype| Facts::new(dtype, Shape::UNKNOWN);
+        match types.single() {
+            Some(dtype) if outputs.len() < room => outputs.push(blank(dtype)),
+            _ => outputs.extend(types.iter().take(room - outputs.len()).map(blank)),
+        }
         count.checked_add(types.count().try_into().ok()?)
     })
 }

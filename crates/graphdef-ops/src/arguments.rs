@@ -94,6 +94,17 @@ impl<'a> ArgTypes<'a> {
         self.count
     }
 
+    /// The type, if the argument is one tensor. It is quicker than [`ArgTypes::iter`].
+    #[inline]
+    pub fn single(self) -> Option<DataType> {
+        match self.types {
+            Types::Same(dtype) if self.count == 1 => {
+                Some(if self.is_ref { dtype.to_ref() } else { dtype })
+            }
+            _ => None,
+        }
+    }
+
     /// Each tensor's type, with `_ref` if the argument is a ref.
     #[inline]
     pub fn iter(self) -> impl Iterator<Item = DataType> + use<'a> {

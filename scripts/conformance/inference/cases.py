@@ -236,7 +236,9 @@ def add_source(graph: Any, name: str, source: Source, dtype: int, is_ref: bool) 
 
 def graph_of(case: Case, name: str) -> Any:
     """The case as a graph whose last node is the op. All names begin with `name`."""
-    graph = GraphDef(versions={"producer": PRODUCER})
+    is_removed = case.op.HasField("deprecation")
+    producer = case.op.deprecation.version - 1 if is_removed else PRODUCER
+    graph = GraphDef(versions={"producer": producer})
     inputs = [
         add_source(graph, f"{name}/in{position}", case.sources.get(position, Source()), *typed)
         for position, typed in enumerate(input_types(case))

@@ -31,25 +31,20 @@ pub(super) fn fold(op: &str) -> Option<Evaluate> {
             })
         },
         "ListDiff" => |c| {
-            let (all, removed) = (c.ints(0)?, c.ints(1)?);
+            let (all, removed) = (c.small_vector(0)?, c.small_vector(1)?);
             let kept = || (0..).zip(&all).filter(|(_, item)| !removed.contains(item));
             c.emit_vector(0, kept().map(|(_, &item)| item))?;
             c.emit_vector(1, kept().map(|(position, _)| position))
         },
         "DynamicPartition" => |c| {
-            let is_vector =
-                |input| c.value(input).is_some_and(|value| value.shape.rank() == Some(1));
-            let (data, parts) = c
-                .ints(0)
-                .zip(c.ints(1))
-                .filter(|_| is_vector(0) && is_vector(1) && c.outputs.len() <= MAX_FOLDED)?;
-            (0..c.outputs.len()).try_for_each(|port| {
+            let (data, parts) = (c.small_vector(0)?, c.small_vector(1)?);
+            (0..c.outputs.len().min(MAX_FOLDED)).try_for_each(|port| {
                 let chosen = data.iter().zip(&parts).filter(|(_, part)| **part == port as i64);
                 c.emit_vector(port, chosen.map(|(&item, _)| item))
             })
         },
         "Unique" => |c| {
-            let items = c.ints(0).filter(|items| items.len() <= MAX_FOLDED)?;
+            let items = c.small_vector(0)?;
             let first_places = (0..items.len()).filter(|&at| !items[..at].contains(&items[at]));
             let distinct: Vec<i64> = first_places.map(|at| items[at]).collect();
             let places =

@@ -178,6 +178,13 @@ impl<'c> Context<'c> {
         }
     }
 
+    fn small_vector(&self, input: usize) -> Option<Ints> {
+        let is_small_vector =
+            |shape: &Shape| shape.rank() == Some(1) && small_size(shape).is_some();
+        self.ints(input)
+            .filter(|_| self.value(input).is_some_and(|value| is_small_vector(&value.shape)))
+    }
+
     /// Gives an output a value, element by element, if it is small.
     fn fill(
         &mut self,
