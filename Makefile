@@ -7,7 +7,7 @@ TOOLS := target/release
 CONFORMANCE = cd scripts && $(PYTHON) -m conformance $(if $(CORPUS),--corpus $(abspath $(CORPUS)))
 
 .PHONY: build test install dist lint conformance converters tensorboard bench fuzz test-neon
-.PHONY: regen regen-schemas regen-fixtures picture
+.PHONY: regen regen-ops regen-schemas regen-fixtures picture
 
 build:
 	cargo build --release --locked
@@ -61,6 +61,10 @@ regen:
 regen-schemas: $(PYTHON)
 	$(PYTHON) scripts/write_schemas.py proto
 	$(MAKE) regen
+
+# Needs micromamba, since the older releases need older Pythons.
+regen-ops: $(PYTHON)
+	scripts/op_registry/regen.sh
 
 regen-fixtures: $(PYTHON)
 	$(PYTHON) scripts/write_fixtures.py tests/fixtures

@@ -70,26 +70,41 @@ def is_as_exact(ours: Facts, theirs: Facts) -> bool:
     return implies(ours.shape, theirs.shape) and implies(ours.held, theirs.held)
 
 
+def infer_all(
+    context: Context, answers: list[Answer], *options: str
+) -> tuple[dict[str, Facts], dict[str, str]]:
+    """Serialized graphs merge when they are joined, so one run serves for each producer."""
+    facts: dict[str, Facts] = {}
+    conflicts: dict[str, str] = {}
+    for producer in {answer.producer for answer in answers}:
+        graph = b"".join(answer.graph for answer in answers if answer.producer == producer)
+        more_facts, more_conflicts = our_facts(context, graph, *options)
+        facts |= more_facts
+        conflicts |= more_conflicts
+    return facts, conflicts
+
+
 def run(context: Context) -> list[Tally]:
     answers, crashed = gather(walks(context.quick))
-    graph = b"".join(answer.graph for answer in answers)
-    imported, conflicts = our_facts(context, graph, "--as-imported")
-    sharp, sharp_conflicts = our_facts(context, graph)
+    imported, conflicts = infer_all(context, answers, "--as-imported")
+    sharp, sharp_conflicts = infer_all(context, answers)
     refusals = {node.partition("/")[0]: why for node, why in conflicts.items()}
     cannot_run = {node.partition("/")[0] for node in sharp_conflicts}
 
     accepted = Claim("cases that TensorFlow accepts have no conflict", known.STRICTER)
     consistent = Claim("have its types, and no shape that contradicts its", known.CONTRADICTS)
-    exact = Claim("have shapes as exact as its", known.CONTRADICTS | known.VAGUER)
-    refused = Claim("cases that TensorFlow refuses have a conflict", known.LAXER)
+    exact = Claim("of ops with a rule have shapes as exact as its", known.CONTRADICTS | known.VAGUER)
+    refused = Claim("cases of those ops that it refuses have a conflict", known.LAXER)
     for answer in answers:
+        has_rule = not known.NO_RULE.search(answer.op)
         if answer.refusal is not None:
-            refused.record(answer, answer.name not in refusals and answer.refusal)
+            if has_rule:
+                refused.record(answer, answer.name not in refusals and answer.refusal)
             continue
         accepted.record(answer, refusals.get(answer.name))
         if answer.name not in refusals:
             modes = [imported] if answer.name in cannot_run else [imported, sharp]
-            for claim, holds in [(consistent, is_consistent), (exact, is_as_exact)]:
+            for claim, holds in [(consistent, is_consistent), (exact, is_as_exact)][: 1 + has_rule]:
                 faults = [first_fault(answer, facts, holds) for facts in modes]
                 claim.record(answer, next(filter(None, faults), None))
     ops = {answer.op for answer in answers}

@@ -2,7 +2,7 @@
 
 import re
 
-# Families without rules, whose outputs have unknown shapes.
+# Families with few rules or none. Their shapes must be true, but may be unknown.
 NO_RULE = re.compile(
     "|".join(
         [

@@ -38,6 +38,7 @@ class Answer:
     # Every node's name begins with this.
     name: str
     graph: bytes
+    producer: int
     facts: dict[str, Facts]
     refusal: str | None
 
@@ -46,9 +47,9 @@ def ask(op: str, name: str, graph: Any) -> Answer:
     try:
         operations = import_graph(graph).get_operations()
     except (ValueError, TypeError, tf.errors.OpError) as error:
-        return Answer(op, name, graph.SerializeToString(), {}, str(error))
+        return Answer(op, name, graph.SerializeToString(), graph.versions.producer, {}, str(error))
     facts = tensorflow_facts(node for node in operations if not node.name.startswith(f"{name}/in"))
-    return Answer(op, name, graph.SerializeToString(), facts, None)
+    return Answer(op, name, graph.SerializeToString(), graph.versions.producer, facts, None)
 
 
 def with_probes(answer: Answer, graph: Any) -> Answer:

@@ -99,7 +99,7 @@ impl Slide {
         let (mut kind, mut amounts) = (c.attr_str("padding")?, c.attr_ints("explicit_paddings"));
         if c.node.attr("padding_list").is_some()
             && !c.attr_ints("padding_list").is_empty()
-            && !c.op.name().contains("Depthwise")
+            && c.op.name().starts_with("QuantizedConv2D")
         {
             (kind, amounts) = ("EXPLICIT", c.attr_ints("padding_list"));
         }

@@ -4,10 +4,10 @@ use std::io::Write;
 
 use anyhow::{Result, bail};
 use glob::Pattern;
-use graphdef_graph::{Graph, InputName, NodeId, nearest_names};
-use graphdef_infer::{Inference, Mode, Options, infer};
-use graphdef_proto::Printable;
+use graphdef_graph::{Graph, InputName, NodeId, is_branching, is_call, is_while, nearest_names};
+use graphdef_infer::{Inference, Mode, Options, infer, infer_body};
 use graphdef_proto::wording::suggestion;
+use graphdef_proto::{NodeView, Printable};
 use rayon::prelude::*;
 
 use self::listing::Listing;
@@ -70,17 +70,23 @@ Exit codes: 0 done; 1 no such node or function, or a --shape that the graph cann
 impl Tool for GraphOps {
     fn run(self) -> Result<Outcome> {
         let opened = self.input.open()?;
-        let mut graph = Graph::new(opened.select()?.graph);
-        if let Some(name) = &self.function {
-            graph = opened.function_body(&graph, name)?;
-        }
-        let nodes = self.select(&opened, &graph)?;
+        let outer = Graph::new(opened.select()?.graph);
+        let body =
+            self.function.as_ref().map(|name| opened.function_body(&outer, name)).transpose()?;
+        let graph = body.as_ref().unwrap_or(&outer);
+        let nodes = self.select(&opened, graph)?;
         let mode = if self.as_imported { Mode::Import } else { Mode::Sharp };
-        let input_shapes = input_shapes(&opened, &graph, &self.shape)?;
-        let inference = infer(&graph, &Options { mode, input_shapes });
+        let input_shapes = input_shapes(&opened, graph, &self.shape)?;
+        let caller =
+            self.function.as_ref().filter(|_| mode == Mode::Sharp && input_shapes.is_empty());
+        let inference = match caller.and_then(|name| only_caller(&outer, name)) {
+            Some(id) => {
+                infer_body(graph, &infer(&outer, &Options::default()).call_arguments(&outer, id))
+            }
+            None => infer(graph, &Options { mode, input_shapes }),
+        };
 
-        let listing =
-            Listing { graph: &graph, inference: &inference, is_detailed: self.is_lookup() };
+        let listing = Listing { graph, inference: &inference, is_detailed: self.is_lookup() };
         let write_node = if self.json { Listing::write_json } else { Listing::write_text };
         let format = |chunk: &[NodeId]| -> Result<Vec<u8>> {
             let mut text = Vec::new();
@@ -101,7 +107,7 @@ impl Tool for GraphOps {
             writeln!(out, "{}", counted(nodes.len(), "op"))?;
         }
         out.commit()?;
-        self.report_conflicts(&opened, &graph, &inference, mode)
+        self.report_conflicts(&opened, graph, &inference, mode)
     }
 }
 
@@ -110,39 +116,49 @@ impl GraphOps {
         !self.name.is_empty() || !self.op.is_empty()
     }
 
+    /// A node's own name, or one of its tensors', finds it even if it has a glob's signs.
+    fn wants_name(&self, name: &str) -> bool {
+        let matches =
+            |glob: &Pattern| glob.matches(name) || InputName::parse(glob.as_str()).node() == name;
+        self.name.is_empty() || self.name.iter().any(matches)
+    }
+
+    fn wants_op(&self, op: &str) -> bool {
+        self.op.is_empty() || self.op.iter().any(|wanted| wanted == op)
+    }
+
     fn select(&self, opened: &Opened, graph: &Graph) -> Result<Vec<NodeId>> {
-        // A node's own name, or one of its tensors', finds it even if it has a glob's signs.
-        let is_named = |id| {
-            let name = graph.name(id);
-            let matches = |glob: &Pattern| {
-                glob.matches(name) || InputName::parse(glob.as_str()).node() == name
-            };
-            self.name.is_empty() || self.name.iter().any(matches)
-        };
-        let has_op = |op: &str| self.op.is_empty() || self.op.iter().any(|wanted| wanted == op);
-        let nodes: Vec<NodeId> = graph.nodes_with_op(has_op).filter(|&id| is_named(id)).collect();
-        if !nodes.is_empty() || !self.is_lookup() {
-            return Ok(nodes);
+        let with_op = graph.nodes_with_op(|op| self.wants_op(op));
+        let nodes: Vec<NodeId> = with_op.filter(|&id| self.wants_name(graph.name(id))).collect();
+        if nodes.is_empty() && self.is_lookup() {
+            bail!(opened.refusal(Printable(&self.why_no_match(graph))));
         }
-        let problem = match (self.name.first(), self.op.first()) {
-            (Some(name), _) if !graph.ids().any(is_named) => {
+        Ok(nodes)
+    }
+
+    fn why_no_match(&self, graph: &Graph) -> String {
+        const LISTED_FUNCTIONS: usize = 5;
+        let is_wanted = |node: NodeView| self.wants_name(node.name()) && self.wants_op(node.op());
+        let holders =
+            graph.library().functions().iter().filter(|function| function.nodes().any(is_wanted));
+        let names: Vec<&str> =
+            holders.map(|function| function.name()).take(LISTED_FUNCTIONS).collect();
+        match (self.name.first(), self.op.first()) {
+            _ if !names.is_empty() => {
+                format!("only nodes in functions match; add --function with {}", names.join(" or "))
+            }
+            (Some(name), _) if !graph.ids().any(|id| self.wants_name(graph.name(id))) => {
                 format!(
                     "no node matches '{name}'{}",
                     suggestion(&graph.nearest_names(name.as_str()))
                 )
             }
-            (_, Some(op)) if !graph.op_names().iter().any(|op| has_op(op)) => {
+            (_, Some(op)) if !graph.op_names().iter().any(|op| self.wants_op(op)) => {
                 let nearest = nearest_names(op, graph.op_names().iter().copied());
                 format!("no node has the op '{op}'{}", suggestion(&nearest))
             }
             _ => "no node has both such a name and such an op".into(),
-        };
-        let hint = if graph.function().is_none() && !graph.library().functions().is_empty() {
-            "; to look inside a function, add --function NAME"
-        } else {
-            ""
-        };
-        Err(opened.refusal(format_args!("{}{hint}", Printable(&problem))))
+        }
     }
 
     /// A conflict is a warning, unless the shapes that are being tried bring it about.
@@ -174,4 +190,17 @@ impl GraphOps {
         ));
         Ok(Outcome::Done)
     }
+}
+
+/// The one node of the whole file that runs a function, if it is in the top-level graph.
+fn only_caller(graph: &Graph, function: &str) -> Option<NodeId> {
+    let library = graph.library();
+    let position = library.position(function)?;
+    let calls_it = |node| library.callees(node).contains(&position);
+    let callers: Vec<NodeId> = graph.ids().filter(|&id| calls_it(graph.node(id))).collect();
+    let [caller] = callers[..] else { return None };
+    let op = graph.op(caller);
+    let passes_inputs = op == function || is_call(op) || is_while(op) || is_branching(op);
+    let mut bodies = library.functions().iter().flat_map(|function| function.nodes());
+    (passes_inputs && !bodies.any(calls_it)).then_some(caller)
 }
