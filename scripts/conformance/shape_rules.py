@@ -93,7 +93,9 @@ def run(context: Context) -> list[Tally]:
 
     accepted = Claim("cases that TensorFlow accepts have no conflict", known.STRICTER)
     consistent = Claim("have its types, and no shape that contradicts its", known.CONTRADICTS)
-    exact = Claim("of ops with a rule have shapes as exact as its", known.CONTRADICTS | known.VAGUER)
+    exact = Claim(
+        "of ops with a rule have shapes as exact as its", known.CONTRADICTS | known.VAGUER
+    )
     refused = Claim("cases of those ops that it refuses have a conflict", known.LAXER)
     for answer in answers:
         has_rule = not known.NO_RULE.search(answer.op)
