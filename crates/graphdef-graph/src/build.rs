@@ -1,6 +1,6 @@
 //! Builds the index.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
@@ -12,7 +12,8 @@ use hashbrown::hash_table::Entry;
 use rayon::prelude::*;
 
 use crate::graph::{CHUNK_NODES, Node, join, map_ranges};
-use crate::{Edge, Flow, Graph, InputName, Library, NodeId, OpId};
+use crate::name::split_input;
+use crate::{Edge, Flow, Graph, Library, NodeId, OpId};
 
 /// The op of the nodes that stand for a function's arguments.
 const ARGUMENT_OP: &[u8] = b"_Arg";
@@ -54,8 +55,8 @@ impl<'a> Graph<'a> {
     /// The edge that an input of a top-level node stands for.
     #[inline]
     pub fn resolve(&self, input: &str) -> Edge {
-        let name = InputName::parse(input);
-        Edge::new(self.find(name.node()), port_of(name))
+        let (name, port) = split_input(input.as_bytes());
+        Edge::new(self.names.find(&self.nodes, name), port)
     }
 
     /// A node that has a name already is a function's argument.
@@ -123,15 +124,6 @@ impl<'a> Graph<'a> {
     }
 }
 
-#[inline]
-fn port_of(name: InputName) -> Option<u32> {
-    match name {
-        InputName::Port(_, port) => Some(port),
-        InputName::Control(_) => None,
-        InputName::Bare(_) | InputName::Output { .. } => Some(0),
-    }
-}
-
 /// What one scan of a node yields besides its name and edges.
 struct Head {
     name_hash: u64,
@@ -168,25 +160,23 @@ impl<'a> Chunk<'a> {
                     (NodeView::OP, Value::Bytes(text)) => op = text,
                     (NodeView::DEVICE, Value::Bytes([_, ..])) => has_device = true,
                     (NodeView::INPUT, Value::Bytes(text)) => {
-                        let input = wire::text(text);
-                        let parsed = InputName::parse(input);
-                        let candidate = usize::from(
-                            recent[hasher.hash_one(parsed.node()) as usize % RECENT_NAMES],
-                        );
+                        let (source, port) = split_input(text);
+                        let candidate =
+                            usize::from(recent[hash(hasher, source) as usize % RECENT_NAMES]);
                         let is_found =
-                            nodes.get(candidate).is_some_and(|node| node.name == parsed.node());
+                            nodes.get(candidate).is_some_and(|node| node.name.as_bytes() == source);
                         if !is_found {
-                            chunk.open_inputs.push((chunk.edges.len(), input));
+                            chunk.open_inputs.push((chunk.edges.len(), wire::text(text)));
                         }
                         chunk.edges.push(Edge::new(
                             is_found.then(|| NodeId((first + candidate) as u32)),
-                            port_of(parsed),
+                            port,
                         ));
                     }
                     _ => {}
                 }
             }
-            let name_hash = hasher.hash_one(name);
+            let name_hash = hash(hasher, name.as_bytes());
             nodes[index].name = name;
             recent[name_hash as usize % RECENT_NAMES] = index as u16;
             chunk.has_device.push(has_device);
@@ -272,11 +262,11 @@ impl Names {
     fn of(nodes: &[Node], hashes: impl Iterator<Item = u64>, hasher: RandomState) -> Names {
         let (mut table, mut duplicates) = (HashTable::with_capacity(nodes.len()), Vec::new());
         let name = |id: &NodeId| nodes[id.index()].name;
-        for (hash, id) in hashes.zip((0..).map(NodeId)) {
+        for (name_hash, id) in hashes.zip((0..).map(NodeId)) {
             match table.entry(
-                hash,
+                name_hash,
                 |other| name(other) == name(&id),
-                |other| hasher.hash_one(name(other)),
+                |other| hash(&hasher, name(other).as_bytes()),
             ) {
                 Entry::Vacant(slot) => drop(slot.insert(id)),
                 Entry::Occupied(_) => duplicates.push(id),
@@ -286,7 +276,16 @@ impl Names {
     }
 
     #[inline]
-    pub fn find(&self, nodes: &[Node], name: &str) -> Option<NodeId> {
-        self.table.find(self.hasher.hash_one(name), |id| nodes[id.index()].name == name).copied()
+    pub fn find(&self, nodes: &[Node], name: &[u8]) -> Option<NodeId> {
+        self.table
+            .find(hash(&self.hasher, name), |id| nodes[id.index()].name.as_bytes() == name)
+            .copied()
     }
+}
+
+#[inline]
+fn hash(hasher: &RandomState, name: &[u8]) -> u64 {
+    let mut state = hasher.build_hasher();
+    state.write(name);
+    state.finish()
 }

@@ -131,7 +131,7 @@ impl<'a> Graph<'a> {
     /// The first node with this name.
     #[inline]
     pub fn find(&self, name: &str) -> Option<NodeId> {
-        self.names.find(&self.nodes, name)
+        self.names.find(&self.nodes, name.as_bytes())
     }
 
     /// The nodes whose name an earlier node has too.

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use graphdef_proto::wire;
+
 /// A name as written in a node's inputs or on a command line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum InputName<'a> {
@@ -20,12 +22,10 @@ impl<'a> InputName<'a> {
     /// `^x:0`, ends up in the node's name and so matches no node.
     #[inline]
     pub fn parse(text: &'a str) -> Self {
-        if let Some((node, port)) = split_port(text) {
-            InputName::Port(node, port)
-        } else if let Some(node) = text.strip_prefix('^') {
-            InputName::Control(node)
-        } else {
-            InputName::Bare(text)
+        match split_input(text.as_bytes()) {
+            (node, None) => InputName::Control(&text[text.len() - node.len()..]),
+            (node, _) if node.len() == text.len() => InputName::Bare(text),
+            (node, Some(port)) => InputName::Port(&text[..node.len()], port),
         }
     }
 
@@ -68,14 +68,17 @@ impl<'a> InputName<'a> {
     }
 }
 
+/// The node's name and the port, which a control input lacks. It takes bytes, to spare the index a
+/// second look at each input's UTF-8.
 #[inline]
-fn split_port(text: &str) -> Option<(&str, u32)> {
-    let colon = text.bytes().rposition(|byte| !byte.is_ascii_digit())?;
-    if colon == 0 || text.as_bytes()[colon] != b':' {
-        return None;
+pub(crate) fn split_input(input: &[u8]) -> (&[u8], Option<u32>) {
+    if let Some(colon @ 1..) = input.iter().rposition(|byte| !byte.is_ascii_digit())
+        && input[colon] == b':'
+        && let Ok(port) = wire::text(&input[colon + 1..]).parse::<i32>()
+    {
+        return (&input[..colon], Some(port as u32));
     }
-    let port: i32 = text[colon + 1..].parse().ok()?;
-    Some((&text[..colon], port as u32))
+    input.strip_prefix(b"^").map_or((input, Some(0)), |node| (node, None))
 }
 
 impl fmt::Display for InputName<'_> {

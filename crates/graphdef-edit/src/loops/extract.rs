@@ -57,15 +57,16 @@ pub(super) fn loops(
         keep_what_cannot_be_fed(graph, opaque, &mut rewrite.kept, notes);
     }
 
-    // Entries first: they decide whether a stand-in that they share with others is a ref.
+    // RefEnters first: a stand-in that one shares with other nodes must be a ref.
     let mut stand_ins: HashMap<Tensor, String> = HashMap::default();
-    let mut by_need: Vec<NodeId> = rewrite.kept.iter().collect();
-    by_need.sort_by_key(|&id| graph.op(id) != "RefEnter");
-    for id in by_need {
+    let takes_ref = NodeSet::of(graph, graph.nodes_with_op(|op| op == "RefEnter"));
+    let (with_refs, others): (Vec<NodeId>, Vec<NodeId>) =
+        rewrite.kept.iter().partition(|&id| takes_ref.contains(id));
+    for id in with_refs.into_iter().chain(others) {
         if entries.contains(id) && !runnable {
             rewrite.patch(
                 id,
-                Patch::stand_in(&entry_facts(graph, &inference, id), graph.op(id) == "RefEnter"),
+                Patch::stand_in(&entry_facts(graph, &inference, id), takes_ref.contains(id)),
             );
             continue;
         }
@@ -83,7 +84,7 @@ pub(super) fn loops(
                 rewrite.stand_in(
                     tensor,
                     &Facts { dtype, ..inference.tensor(tensor).clone() },
-                    graph.op(id) == "RefEnter",
+                    takes_ref.contains(id),
                 )
             });
             if is_cut {

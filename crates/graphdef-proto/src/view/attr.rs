@@ -75,20 +75,36 @@ impl<'a> Attr<'a> {
     }
 }
 
+/// The key of a map entry, and bytes that hold its value.
+#[inline(always)]
+fn split_entry(entry: &[u8]) -> (&[u8], &[u8]) {
+    match *entry {
+        [0x0a, length @ ..0x80, ref rest @ ..]
+            if let Some(parts) = rest.split_at_checked(length.into()) =>
+        {
+            parts
+        }
+        _ => (wire::bytes(entry, 1).unwrap_or_default(), entry),
+    }
+}
+
 #[inline]
-fn value_of(entry: &[u8]) -> Attr<'_> {
+fn value_in(entry: &[u8]) -> Attr<'_> {
     Attr::new(wire::bytes(entry, 2).unwrap_or_default())
 }
 
 #[inline]
 pub(super) fn attrs_in(message: &[u8], map: u32) -> impl Iterator<Item = (&str, Attr<'_>)> + Clone {
-    wire::all_bytes(message, map).map(|entry| (wire::string(entry, 1), value_of(entry)))
+    wire::all_bytes(message, map)
+        .map(split_entry)
+        .map(|(key, rest)| (wire::text(key), value_in(rest)))
 }
 
 #[inline]
 pub(super) fn attr_in<'a>(message: &'a [u8], map: u32, name: &str) -> Option<Attr<'a>> {
-    let has_name = |entry: &&[u8]| wire::bytes(entry, 1).unwrap_or_default() == name.as_bytes();
-    wire::all_bytes(message, map).find(has_name).map(value_of)
+    let (_, rest) =
+        wire::all_bytes(message, map).map(split_entry).find(|(key, _)| *key == name.as_bytes())?;
+    Some(value_in(rest))
 }
 
 view! {

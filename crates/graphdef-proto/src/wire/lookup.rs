@@ -3,15 +3,13 @@
 
 use byteorder::{ByteOrder, LittleEndian};
 
-use super::{Reader, Value, WireType, read_varint};
+use super::{Field, Reader, Value, WireType, read_varint};
 
 /// The payloads of a repeated length-delimited field.
 #[inline]
 pub fn all_bytes(message: &[u8], number: u32) -> impl Iterator<Item = &[u8]> + Clone {
-    Reader::new(message).filter_map(move |field| match field.value {
-        Value::Bytes(payload) if field.number == number => Some(payload),
-        _ => None,
-    })
+    let mut fields = Reader::new(message);
+    std::iter::from_fn(move || next_bytes(&mut fields, number))
 }
 
 #[inline]
@@ -22,7 +20,19 @@ pub fn all_strings(message: &[u8], number: u32) -> impl Iterator<Item = &str> + 
 /// The payload of a singular length-delimited field.
 #[inline]
 pub fn bytes(message: &[u8], number: u32) -> Option<&[u8]> {
-    all_bytes(message, number).next()
+    next_bytes(&mut Reader::new(message), number)
+}
+
+/// A plain loop, since adapters keep the reader from being inlined.
+#[inline(always)]
+fn next_bytes<'a>(fields: &mut Reader<'a>, number: u32) -> Option<&'a [u8]> {
+    loop {
+        if let Field { number: found, value: Value::Bytes(payload), .. } = fields.next()?
+            && found == number
+        {
+            return Some(payload);
+        }
+    }
 }
 
 /// A singular string field; empty if absent.

@@ -24,13 +24,15 @@ pub(super) fn write(
     format: Format,
 ) -> io::Result<Outcome> {
     let is_current = format == Format::Tf;
-    let census = Census::of(graph);
-    let inputs: Vec<NodeId> = graph.nodes_with_op(|op| op == "Placeholder").collect();
+    let is_eligible =
+        |op: &str| !is_current || !matches!(op, "Const" | "Assign" | "NoOp" | "Placeholder");
+    let find_ends = || {
+        let inputs: Vec<NodeId> = graph.nodes_with_op(|op| op == "Placeholder").collect();
+        (inputs, unconsumed(graph, is_eligible), Vec::from_iter(graph.dangling_inputs()))
+    };
+    let ((inputs, outputs, invalid_inputs), census) = graph.join(find_ends, || Census::of(graph));
     let variables: Vec<NodeId> =
         graph.nodes_with_op(|op| matches!(op, "Variable" | "VariableV2")).collect();
-    let outputs = unconsumed(graph, |op| {
-        !is_current || !matches!(op, "Const" | "Assign" | "NoOp" | "Placeholder")
-    });
 
     let declaration = |out: &mut Vec<u8>, id| write_declaration(out, graph, id, format);
     write_list(out, &inputs, "possible inputs", "inputs", declaration)?;
@@ -55,7 +57,7 @@ pub(super) fn write(
     }
 
     let mut outcome = Outcome::Done;
-    for (id, input) in graph.dangling_inputs() {
+    for (id, input) in invalid_inputs {
         writeln!(
             out,
             "Invalid input {} for node {}",
