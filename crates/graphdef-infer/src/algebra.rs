@@ -46,8 +46,8 @@ pub(crate) fn product(dims: &[Dim]) -> Dim {
 }
 
 pub(crate) trait DimAlgebra: Sized {
-    fn is_known(self) -> bool;
-    fn as_usize(self) -> Option<usize>;
+    fn is_known(&self) -> bool;
+    fn to_usize(self) -> Option<usize>;
     fn merge(self, other: Dim) -> Result<Dim>;
     fn join(self, other: Dim) -> Dim;
     fn plus(self, other: Dim) -> Dim;
@@ -66,11 +66,11 @@ fn combine(left: Dim, right: Dim, operation: fn(i64, i64) -> Option<i64>) -> Dim
 
 impl DimAlgebra for Dim {
     #[inline]
-    fn is_known(self) -> bool {
-        self != Dim::UNKNOWN
+    fn is_known(&self) -> bool {
+        *self != Dim::UNKNOWN
     }
 
-    fn as_usize(self) -> Option<usize> {
+    fn to_usize(self) -> Option<usize> {
         usize::try_from(self.raw()).ok()
     }
 
@@ -242,6 +242,6 @@ impl ShapeAlgebra for Shape {
             (left, right) => left.merge(right),
         });
         dims.collect::<Result<Shape>>()
-            .or_else(|_| conflict!("shapes {self} and {other} cannot be broadcast together"))
+            .map_err(|_| conflict!("shapes {self} and {other} cannot be broadcast together"))
     }
 }

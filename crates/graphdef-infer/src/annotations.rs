@@ -25,12 +25,12 @@ pub(crate) fn refine_shapes(outputs: &mut [Facts], recorded: ListView) -> Result
     let (mut shapes, mut outcome) = (recorded.shapes(), Ok(()));
     for (port, output) in outputs.iter_mut().enumerate() {
         let Some(recorded) = shapes.next() else {
-            return conflict!("{OUTPUT_SHAPES} has no shape for output {port}");
+            return Err(conflict!("{OUTPUT_SHAPES} has no shape for output {port}"));
         };
         match valid_shape(recorded).and_then(|recorded| output.shape.merge(&recorded)) {
             Ok(merged) => output.shape = merged,
             Err(Failure::Conflict(reason)) if outcome.is_ok() => {
-                outcome = conflict!("{OUTPUT_SHAPES} does not fit output {port}: {reason}");
+                outcome = Err(conflict!("{OUTPUT_SHAPES} does not fit output {port}: {reason}"));
             }
             Err(_) => {}
         }

@@ -72,7 +72,7 @@ impl<'c> Context<'c> {
         let shape = self.shape(input);
         let Some(dims) = shape.dims() else { return Ok([Dim::UNKNOWN; RANK]) };
         dims.try_into()
-            .or_else(|_| conflict!("input {input} has shape {shape}, but must have rank {RANK}"))
+            .map_err(|_| conflict!("input {input} has shape {shape}, but must have rank {RANK}"))
     }
 
     /// Requires these inputs to be scalars.
@@ -135,7 +135,7 @@ impl<'c> Context<'c> {
         let value = self.input(input).value.as_deref();
         let Some(sizes) = value.and_then(Value::numbers).filter(|sizes| sizes.len() <= MAX_RANK)
         else {
-            return Ok(of_rank(length.as_usize()));
+            return Ok(of_rank(length.to_usize()));
         };
         self.note_read(input);
         let dims = sizes.iter().map(|size| {
@@ -183,7 +183,7 @@ impl<'c> Context<'c> {
     /// An attr that counts something.
     pub fn attr_count(&self, name: &str) -> Result<usize> {
         let count = self.attr_int(name)?;
-        usize::try_from(count).or_else(|_| conflict!("{name} is {count}, but must not be negative"))
+        usize::try_from(count).map_err(|_| conflict!("{name} is {count}, but must not be negative"))
     }
 
     pub fn attr_dim(&self, name: &str) -> Result<Dim> {

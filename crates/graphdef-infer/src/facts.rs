@@ -27,6 +27,11 @@ impl Facts {
         Facts { dtype, shape, value: None, handle: None }
     }
 
+    /// Keeps only the type.
+    pub(crate) fn forget(&mut self) {
+        *self = Facts::new(self.dtype, Shape::UNKNOWN);
+    }
+
     /// The declared type and shape of each thing that a resource or variant tensor holds.
     pub fn contents(&self) -> &[(DataType, Shape)] {
         match (&self.handle, self.dtype) {

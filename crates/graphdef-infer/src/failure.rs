@@ -10,10 +10,10 @@ pub(crate) enum Failure {
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
 
-/// Makes an `Err` with a conflict, from format arguments.
+/// Makes a conflict from format arguments.
 macro_rules! conflict {
     ($($message:tt)*) => {
-        Err($crate::failure::Failure::Conflict(format!($($message)*)))
+        $crate::failure::Failure::Conflict(format!($($message)*))
     };
 }
 
@@ -21,7 +21,7 @@ macro_rules! conflict {
 macro_rules! require {
     ($condition:expr, $($message:tt)*) => {
         if !$condition {
-            return conflict!($($message)*);
+            return Err(conflict!($($message)*));
         }
     };
 }

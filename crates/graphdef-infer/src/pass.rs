@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use graphdef_graph::{Flow, Graph, NodeId, Tensor};
+use graphdef_graph::{Edge, Flow, Graph, NodeId, Tensor};
 use graphdef_proto::{NodeView, Shape};
 use smallvec::SmallVec;
 
@@ -120,7 +120,7 @@ impl<'p, 'a> Pass<'p, 'a> {
         let outcome = plan.map_or(Ok(()), |plan| self.apply_rule(id, plan, record));
         for output in &mut self.fresh {
             if output.shape.rank() > Some(MAX_RANK) {
-                *output = Facts::new(output.dtype, Shape::UNKNOWN);
+                output.forget();
             }
         }
         let refined = self.apply_annotations(node, record);
@@ -134,18 +134,18 @@ impl<'p, 'a> Pass<'p, 'a> {
 
     fn apply_rule(&mut self, id: NodeId, plan: &Plan, record: &mut NodeFacts) -> Result {
         let (graph, inference, sharp) = (self.graph, &self.inference, self.setting.sharp);
-        let edges = graph.edges(id);
-        let heads_a_loop =
-            graph.flow(id) == Flow::Merge && edges.iter().any(|&edge| graph.is_back_edge(edge, id));
+        let heads_a_loop = is_loop_head(graph, id);
+        // Until a loop's body has been seen, assume that it keeps what came in.
+        let is_pending = |edge: Edge| {
+            let is_new = |source: NodeId| !inference.nodes[source.index()].is_visited;
+            sharp
+                && heads_a_loop
+                && graph.is_back_edge(edge, id)
+                && edge.source().is_some_and(is_new)
+        };
         let mut inputs = SmallVec::<[&Facts; 8]>::new();
-        for edge in edges.iter().filter(|edge| !edge.is_control()) {
-            // Until a loop's body has been seen, assume that it keeps what came in.
-            let is_pending = |source: NodeId| !inference.nodes[source.index()].is_visited;
-            if !(heads_a_loop
-                && sharp
-                && graph.is_back_edge(*edge, id)
-                && edge.source().is_some_and(is_pending))
-            {
+        for &edge in graph.edges(id) {
+            if !edge.is_control() && !is_pending(edge) {
                 inputs.push(inference.input(edge.tensor()));
             }
         }
@@ -166,10 +166,7 @@ impl<'p, 'a> Pass<'p, 'a> {
         match (&outcome, plan.fold) {
             (Ok(()), Some(fold)) => fold.apply(&mut c, plan.rule),
             (Ok(()), None) => {}
-            (Err(_), _) => c
-                .outputs
-                .iter_mut()
-                .for_each(|output| *output = Facts::new(output.dtype, Shape::UNKNOWN)),
+            (Err(_), _) => c.outputs.iter_mut().for_each(Facts::forget),
         }
         record.cost =
             c.callee.as_ref().map_or_else(|| Cost::of((plan.formula)(&c)), |body| body.cost);
@@ -219,6 +216,13 @@ impl<'p, 'a> Pass<'p, 'a> {
             }
         }
     }
+}
+
+/// Whether the node is a Merge that a loop comes back to.
+#[inline]
+pub(crate) fn is_loop_head(graph: &Graph, id: NodeId) -> bool {
+    graph.flow(id) == Flow::Merge
+        && graph.edges(id).iter().any(|&edge| graph.is_back_edge(edge, id))
 }
 
 /// Appends up to `room` outputs with their types, and returns how many the node has.

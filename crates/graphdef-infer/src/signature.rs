@@ -89,7 +89,7 @@ impl Context<'_> {
         let mut bindings = Bindings { dims: [Dim::UNKNOWN; 26], runs: SmallVec::new() };
         for (input, pattern) in patterns.split_ascii_whitespace().enumerate() {
             if let Err(Failure::Conflict(reason)) = bindings.bind(pattern, self.shape(input)) {
-                return conflict!("input {input}: {reason}");
+                return Err(conflict!("input {input}: {reason}"));
             }
         }
         Ok(bindings)

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use graphdef_graph::{Flow, NodeId};
+use graphdef_graph::NodeId;
 
 use crate::inference::Inference;
-use crate::pass::Pass;
+use crate::pass::{Pass, is_loop_head};
 
 /// How many times over the graph's edges may be walked before loops are given up on.
 const MAX_REVISITS: usize = 16;
@@ -17,9 +17,7 @@ impl Pass<'_, '_> {
         let mut loop_heads = Vec::new();
         for &id in order {
             self.visit(id);
-            if graph.flow(id) == Flow::Merge
-                && graph.edges(id).iter().any(|&edge| graph.is_back_edge(edge, id))
-            {
+            if is_loop_head(graph, id) {
                 loop_heads.push(id);
             }
         }

@@ -25,9 +25,9 @@ type Evaluate = fn(&mut Context) -> Option<()>;
 enum Partial {
     Nothing,
     /// The op needs only its input's shape.
-    FromShape,
+    Measures,
     /// As above, but the result serves only as a shape.
-    ShapeFromShape,
+    MeasuresForShapes,
     /// The op passes on the known elements of a vector.
     KeepsElements,
     /// As above, and it can pick one known dimension from a Shape op's output.
@@ -43,8 +43,8 @@ pub(crate) struct Fold {
 impl Fold {
     pub fn find(op: &str) -> Option<Fold> {
         let partial = match op {
-            "Shape" | "Size" | "Rank" => Partial::FromShape,
-            "ShapeN" | "VariableShape" => Partial::ShapeFromShape,
+            "Shape" | "Size" | "Rank" => Partial::Measures,
+            "ShapeN" | "VariableShape" => Partial::MeasuresForShapes,
             "Pack" | "Concat" | "ConcatV2" | "Cast" => Partial::KeepsElements,
             "StridedSlice" | "Unpack" => Partial::Picks,
             _ => Partial::Nothing,
@@ -56,7 +56,7 @@ impl Fold {
 
     #[inline]
     pub fn apply(self, c: &mut Context, rule: Option<Rule>) {
-        if !matches!(self.partial, Partial::FromShape | Partial::ShapeFromShape)
+        if !matches!(self.partial, Partial::Measures | Partial::MeasuresForShapes)
             && c.inputs.iter().all(|input| input.value.is_none())
         {
             return;
@@ -109,10 +109,10 @@ impl Fold {
             let Some(mut value) = output.value.take() else { continue };
             let reach = match (self.partial, value.shape.rank()) {
                 _ if is_constant && value.is_complete() => Reach::Anywhere,
-                (Partial::FromShape, _) if value.is_complete() => Reach::Anywhere,
-                (Partial::FromShape, _) => Reach::ShapeOutput,
+                (Partial::Measures, _) if value.is_complete() => Reach::Anywhere,
+                (Partial::Measures, _) => Reach::ShapeOutput,
                 (_, Some(0)) if slices_a_shape => Reach::Anywhere,
-                (Partial::ShapeFromShape | Partial::KeepsElements | Partial::Picks, Some(1)) => {
+                (Partial::MeasuresForShapes | Partial::KeepsElements | Partial::Picks, Some(1)) => {
                     Reach::ShapeOnly
                 }
                 _ => continue,

@@ -87,8 +87,8 @@ pub(super) fn spliced(
     Some(before.iter().copied().chain([coordinate]).chain(after.iter().copied()))
 }
 
-/// Takes each element from the first input. `source` maps an axis, a coordinate and the input's size
-/// along that axis to the coordinate in the input.
+/// Takes each element from the first input. `source` maps an axis, a coordinate and the input's
+/// size along that axis to the coordinate in the input.
 fn remap(c: &mut Context, source: impl Fn(usize, i64, i64) -> Option<i64>) -> Option<()> {
     let input = c.operand(0)?;
     c.fill(0, |at| {

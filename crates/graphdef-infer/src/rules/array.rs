@@ -96,7 +96,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         "BroadcastGradientArgs" => |c| c.signature("[?] [?] -> [?]"),
         "Reverse" => |c| {
             let [axes] = c.dims(1)?;
-            let input = c.shape(0).merge(&of_rank(axes.as_usize()))?;
+            let input = c.shape(0).merge(&of_rank(axes.to_usize()))?;
             c.output(input.at_most(8)?.clone())
         },
         "ReverseV2" => reverse,
@@ -261,7 +261,7 @@ pub(super) fn padded(
 ) -> Result<Shape> {
     let [rows, columns] = c.dims(paddings_input)?;
     columns.merge(Dim::new(2))?;
-    let input = input.merge(&of_rank(rows.as_usize()))?;
+    let input = input.merge(&of_rank(rows.to_usize()))?;
     let Some(paddings) = c.numbers(paddings_input) else { return Ok(of_rank(input.rank())) };
     let dims = paddings.as_chunks().0.iter().enumerate().map(|(axis, [before, after])| {
         let (Some(before), Some(after)) = (before.int(), after.int()) else {
@@ -329,7 +329,7 @@ fn unique_along_axis(c: &mut Context) -> Result {
     let (values, indices) = match c.ints(1).filter(|_| input.rank().is_some()).as_deref() {
         Some([]) => (shape([Dim::UNKNOWN]), input.with_rank(1)?),
         Some(&[axis]) => (input.with_dim(axis, Dim::UNKNOWN)?, shape([input.dim(axis)])),
-        Some(_) => return conflict!("there may be only one axis"),
+        Some(_) => return Err(conflict!("there may be only one axis")),
         None => (of_rank(input.rank()), shape([Dim::UNKNOWN])),
     };
     c.output_each([values, indices, shape([Dim::UNKNOWN])])

@@ -1,7 +1,6 @@
 //! Einsum.
 
 use super::prelude::*;
-use crate::failure::Failure;
 
 const ELLIPSIS: &str = "...";
 
@@ -29,7 +28,7 @@ fn split(term: &str) -> Result<(&str, Option<&str>)> {
 
 fn bind<'c>(c: &Context<'c>) -> Result<(Labels, &'c str)> {
     let Some((terms, output)) = c.attr_str("equation")?.split_once("->") else {
-        return conflict!("the equation must have one '->'");
+        return Err(conflict!("the equation must have one '->'"));
     };
     let (given, inputs) = (terms.split(',').count(), c.inputs.len());
     require!(given == inputs && inputs <= 2, "the equation has {given} terms for {inputs} inputs");
@@ -59,7 +58,7 @@ fn einsum(c: &mut Context) -> Result {
     let (labels, output) = bind(c)?;
     let (before, after) = split(output)?;
     let named = |term: &str| -> Result<Shape> {
-        let missing = || Failure::Conflict("the output has a label that no input has".into());
+        let missing = || conflict!("the output has a label that no input has");
         term.bytes().map(|label| labels.dims[usize::from(label)].ok_or_else(missing)).collect()
     };
     let run = labels.broadcast.clone().unwrap_or_else(Shape::scalar);

@@ -86,7 +86,7 @@ fn gather(c: &mut Context) -> Result {
 
 fn gather_nd(c: &mut Context, params: &Shape) -> Result {
     let indices = c.shape(1).at_least(1)?;
-    let Some(depth) = indices.dim(-1).as_usize() else { return Ok(()) };
+    let Some(depth) = indices.dim(-1).to_usize() else { return Ok(()) };
     c.output(indices.without_last(1).concat(&params.at_least(depth)?.part(depth..)))
 }
 
@@ -100,15 +100,12 @@ fn scatter(c: &mut Context, target: &Shape) -> Result {
 /// The updates follow the indices among the inputs.
 fn scatter_nd(c: &mut Context, target: &Shape, indices_input: usize) -> Result {
     let (indices, updates) = (c.shape(indices_input), c.shape(indices_input + 1));
-    let is_empty = |shape: &Shape| shape.size().raw() == 0;
-    let writes_nothing = is_empty(indices) || is_empty(updates);
+    let has_elements = |shape: &Shape| shape.size().raw() > 0;
     require!(
-        !is_empty(target)
-            || writes_nothing
-            || !indices.size().is_known() && !updates.size().is_known(),
+        target.size().raw() != 0 || !(has_elements(indices) || has_elements(updates)),
         "an empty tensor cannot be updated"
     );
-    if let (Some(depth), Some(1..)) = (indices.dim(-1).as_usize(), updates.rank()) {
+    if let (Some(depth), Some(1..)) = (indices.dim(-1).to_usize(), updates.rank()) {
         let outer = indices.without_last(1);
         beyond(updates, &outer)?.merge(&target.part(depth..))?;
     }

@@ -81,7 +81,8 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         "NonMaxSuppressionWithOverlaps" => |c| c.signature("[n,n] [n] [] [] [] -> [?]"),
         "CombinedNonMaxSuppression" => combined_suppression,
         "GenerateBoundingBoxProposals" => |c| {
-            c.signature("[n,?,?,?] [?,?,?,?] [?,?] [?,?,?] [] [] [] -> [n,$post_nms_topn,4] [n,$post_nms_topn]")
+            c.matches("[?,?,?,?] [?,?,?,?] [?,?] [?,?,?] [] [] []")?;
+            c.signature("[n,*] -> [n,$post_nms_topn,4] [n,$post_nms_topn]")
         },
         _ => return None,
     })

@@ -101,6 +101,6 @@ fn slice_shape(text: &[u8]) -> Result<Shape> {
     match parse() {
         _ if text.is_empty() => Ok(Shape::UNKNOWN),
         Some(shape) => Ok(shape),
-        None => conflict!("a slice is not written as in '10 4 0,5:-'"),
+        None => Err(conflict!("a slice is not written as in '10 4 0,5:-'")),
     }
 }

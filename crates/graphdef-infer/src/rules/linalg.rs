@@ -84,7 +84,7 @@ fn band(c: &Context, input: usize) -> Result<Option<(i64, i64)>> {
         None => Ok(None),
         Some(&[only]) => Ok(Some((narrow(only), narrow(only)))),
         Some(&[low, high]) if narrow(low) <= narrow(high) => Ok(Some((narrow(low), narrow(high)))),
-        Some(_) => conflict!("k must be one diagonal, or a lower and a higher one"),
+        Some(_) => Err(conflict!("k must be one diagonal, or a lower and a higher one")),
     }
 }
 

@@ -54,12 +54,12 @@ pub(super) fn reshape(c: &mut Context) -> Result {
     let misfit = |_| conflict!("a tensor of shape {input} cannot be reshaped to {target}");
     match (open_in.as_slice(), open_out.as_slice()) {
         _ if !have.is_known() || !want.is_known() => {}
-        ([], []) => drop(have.merge(want).or_else(misfit)?),
+        ([], []) => drop(have.merge(want).map_err(misfit)?),
         ([], &[axis]) => {
-            let missing = have.over_exactly(want.raw()).or_else(misfit)?;
+            let missing = have.over_exactly(want.raw()).map_err(misfit)?;
             return c.output(target.with_dim(axis as i64, missing)?);
         }
-        ([_], []) => drop(want.over_exactly(have.raw()).or_else(misfit)?),
+        ([_], []) => drop(want.over_exactly(have.raw()).map_err(misfit)?),
         _ => {}
     }
     c.output(target)
@@ -84,7 +84,7 @@ fn squeeze(c: &mut Context) -> Result {
 
 fn transpose(c: &mut Context) -> Result {
     let order = c.ints(1);
-    let length = order.as_ref().map(|order| order.len()).or(c.shape(1).size().as_usize());
+    let length = order.as_ref().map(|order| order.len()).or(c.shape(1).size().to_usize());
     let Some(rank) = c.shape(0).rank().or(length) else { return Ok(()) };
     if c.shape(0).rank().is_none() && rank < 2 {
         // The kernel passes scalars and vectors through whatever the permutation is.
@@ -103,7 +103,7 @@ fn bitcast(c: &mut Context) -> Result {
         return Ok(());
     }
     let (Some(from), Some(to)) = (c.attr_type("T")?.width(), c.attr_type("type")?.width()) else {
-        return conflict!("only types of a fixed width can be bitcast");
+        return Err(conflict!("only types of a fixed width can be bitcast"));
     };
     if from < to {
         input.at_least(1)?.dim(-1).merge(count(to / from))?;
@@ -130,7 +130,7 @@ fn square_block(c: &Context) -> Result<Shape> {
 fn block(c: &Context) -> Result<Shape> {
     let [axes] = c.dims(1)?;
     require!(axes.is_known(), "the block's length must be known");
-    let Some(sizes) = c.ints(1) else { return Ok(of_rank(axes.as_usize())) };
+    let Some(sizes) = c.ints(1) else { return Ok(of_rank(axes.to_usize())) };
     require!(sizes.iter().all(|&size| size > 0), "the block's sizes must be positive");
     Ok(sizes.into_iter().map(Dim::new).collect())
 }

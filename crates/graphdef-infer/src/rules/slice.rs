@@ -23,7 +23,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
 
 fn slice(c: &mut Context) -> Result {
     let axes = c.matches("_ [n] [n]")?.dim('n');
-    let input = c.shape(0).merge(&of_rank(axes.as_usize()))?;
+    let input = c.shape(0).merge(&of_rank(axes.to_usize()))?;
     let begin = c.shape_from(1)?;
     let Some(sizes) = c.numbers(2) else {
         return c.output(c.shape_from(2)?.merge(&of_rank(input.rank()))?);
@@ -31,7 +31,7 @@ fn slice(c: &mut Context) -> Result {
     let dims = (0..).zip(sizes).map(|(axis, size)| match size.int() {
         None => Ok(Dim::UNKNOWN),
         Some(-1) => input.dim(axis).minus(begin.dim(axis)),
-        Some(size @ ..-1) => conflict!("a size must be -1 or more, not {size}"),
+        Some(size @ ..-1) => Err(conflict!("a size must be -1 or more, not {size}")),
         Some(size) => Ok(Dim::new(size)),
     });
     c.output(dims.collect::<Result<_>>()?)

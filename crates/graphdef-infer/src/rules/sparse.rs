@@ -72,7 +72,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         "SparseBincount" => |c| match (c.value(3), c.ints(2).as_deref()) {
             (Some(_), Some([_])) => c.signature("-> [#3]"),
             (Some(_), Some(&[rows, _])) => c.output(shape([Dim::new(rows), c.dim_from(3)?])),
-            (Some(_), Some(_)) => conflict!("the sparse tensor must have rank 1 or 2"),
+            (Some(_), Some(_)) => Err(conflict!("the sparse tensor must have rank 1 or 2")),
             _ => c.dim_from(3).map(drop),
         },
         "DenseCountSparseOutput" => |c| {

@@ -117,7 +117,7 @@ impl Slide {
                 Padding::Explicit(amounts)
             }
             _ if !amounts.is_empty() => {
-                return conflict!("explicit_paddings needs padding EXPLICIT");
+                return Err(conflict!("explicit_paddings needs padding EXPLICIT"));
             }
             "SAME" => Padding::Same,
             _ => Padding::Valid,
@@ -142,7 +142,7 @@ impl Slide {
         } else {
             window
         };
-        let slack = padded.minus(reach).or_else(|_| {
+        let slack = padded.minus(reach).map_err(|_| {
             conflict!("a window of {reach} does not fit in a dimension of {padded}")
         })?;
         slack.plus(Dim::new(stride)).over(stride)

@@ -1,7 +1,7 @@
 use crate::notation::shapes;
 
-/// The nodes around one variable of a version 1 loop. `NAME.in:1` enters the body, `next` leaves it,
-/// and `NAME` is the result.
+/// The nodes around one variable of a version 1 loop. `NAME.in:1` enters the body, `next` leaves
+/// it, and `NAME` is the result.
 pub fn loop_variable(name: &str, start: &str, next: &str) -> String {
     format!(
         "{name}.enter = Enter {start} frame_name=loop

@@ -102,7 +102,7 @@ fn random_node(op: OpView, choices: &mut Choices) -> String {
     format!("{} {}", op.name(), words.join(" "))
 }
 
-/// Overflow checks are on in tests, so this finds unchecked arithmetic too. `ROUNDS=100` runs longer.
+/// Tests check for overflow, so this finds unchecked arithmetic too. `ROUNDS=100` runs longer.
 #[test]
 fn no_rule_panics_on_nonsense() {
     let rounds = std::env::var("ROUNDS").map_or(2, |rounds| rounds.parse().unwrap());

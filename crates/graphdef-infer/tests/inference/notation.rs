@@ -78,10 +78,9 @@ fn write_node(text: &mut String, field: &str, line: &str) {
                 &own
             }
             b'{' | b'-' | b'0'..=b'9' => {
-                let attrs = format!(
-                    "attr {{ key: 'dtype' value {{ type: DT_INT32 }} }} attr {{ key: 'value' value {{ {} }} }}",
-                    constant_text(word)
-                );
+                let dtype = "attr { key: 'dtype' value { type: DT_INT32 } }";
+                let value = constant_text(word);
+                let attrs = format!("{dtype} attr {{ key: 'value' value {{ {value} }} }}");
                 writeln!(text, "{field} {{ name: '{own}' op: 'Const' {attrs} }}").unwrap();
                 &own
             }

@@ -21,13 +21,18 @@ fn recorded_shapes_go_stale_only_after_a_real_change() {
 
 #[test]
 fn recorded_shapes_off_the_changed_path_stay() {
-    let program = "x = Placeholder shape=[1,1]\nc = Custom _output_shapes=<[6]>\ny = AddV2 x c _output_shapes=<[1,6]>";
+    let program = "x = Placeholder shape=[1,1]
+                   c = Custom _output_shapes=<[6]>
+                   y = AddV2 x c _output_shapes=<[1,6]>";
     assert_eq!(with_input(program, "8,1"), "[8,6]");
 }
 
 #[test]
 fn shapes_recorded_in_functions_go_stale_too() {
-    let program = "x = Placeholder shape=[1]\ny = f x\ndef f a -> r:activations:0\nr = Relu a _output_shapes=<[1]>";
+    let program = "x = Placeholder shape=[1]
+                   y = f x
+                   def f a -> r:activations:0
+                   r = Relu a _output_shapes=<[1]>";
     assert_eq!(with_input(program, "8"), "[8]");
 }
 
