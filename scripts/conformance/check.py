@@ -40,12 +40,13 @@ def run(context: Context) -> list[Tally]:
     cases = rule_cases()
     seeds = [graph for name, graph in small.items() if errors[name] is None and graph.node]
     seeds = seeds or [graph for title, graph in cases.items() if title.startswith("ok")]
-    releases = list(OLDER_RELEASES)[: 1 if context.quick else None]
+    releases = [release for release in OLDER_RELEASES if python_of(release) and imported]
+    releases = releases[: 1 if context.quick else None]
     return [
         compare(context, "rule cases get import's verdict", cases),
         *on_corpus(context, [sample for sample in samples if str(sample) in errors], errors),
         compare(context, "mutated graphs get import's verdict", mutants(context, seeds)),
-        *(older_release(context, release, imported) for release in releases if python_of(release)),
+        *(older_release(context, release, imported) for release in releases),
         models_with_savers(context),
     ]
 

@@ -93,6 +93,8 @@ fn transpose(c: &mut Context) -> Result {
     let input = c.shape(0).with_rank(rank)?;
     c.dims::<1>(1)?[0].merge(count(rank))?;
     let Some(order) = order else { return c.output(of_rank(Some(rank))) };
+    // The order's value may be known where its shape is not. Import then reads past its end.
+    require!(order.len() >= rank, "the permutation has {} axes, not {rank}", order.len());
     let dims = order.iter().map(|&axis| axis_in(axis, rank).map(|_| input.dim(axis)));
     c.output(dims.collect::<Result<_>>()?)
 }
