@@ -22,6 +22,8 @@ OLDER_RELEASES = {"1.15": "tf1", "2.3": "tf2.3", "2.12": "tf2.12"}
 # Quick runs import only the graphs below this size, and trust the manifest for the rest.
 SMALL_NODES = 300
 CHECKPOINT_OPS = {"Save", "SaveSlices", "SaveV2", "MergeV2Checkpoints", "RestoreSlice", "RestoreV2"}
+# Import reads past the end of a short permutation, so its verdict differs from run to run.
+READS_PAST_THE_END = "Transpose: the permutation has"
 
 Graphs = dict[str, Any]
 Findings = list[dict[str, Any]]
@@ -106,10 +108,17 @@ def record_verdict(tally: Tally, case: object, error: str | None, ours: list[str
 def compare(context: Context, claim: str, graphs: Graphs) -> Tally:
     tally, paths = Tally(claim), write_all(context, graphs)
     errors, found = import_verdicts.import_errors(paths), findings_by_file(context, paths)
+    undefined = 0
     for name, error, findings in zip(graphs, errors, found, strict=True):
-        record_verdict(tally, name, error, with_severity(findings, "error"))
+        ours = with_severity(findings, "error")
+        if error is None and ours and all(READS_PAST_THE_END in text for text in ours):
+            undefined += 1
+        else:
+            record_verdict(tally, name, error, ours)
     codes = {one["code"] for findings in found for one in findings if one["severity"] == "error"}
     tally.remark = f"{sum(error is not None for error in errors)} refused, under {len(codes)} codes"
+    if undefined:
+        tally.remark += f"; not counted: {undefined} that import passed after reading out of bounds"
     return tally
 
 

@@ -105,5 +105,5 @@ fn node_meaning(node: NodeView<'_>) -> impl PartialEq {
         node.inputs().partition(|input| input.starts_with('^'));
     let attrs: BTreeMap<&str, Attr> =
         node.attrs().filter(|(name, _)| !name.starts_with('_')).collect();
-    (node.op(), node.device(), data, BTreeSet::from_iter(control), attrs)
+    (node.op(), node.device(), data, control.len(), BTreeSet::from_iter(control), attrs)
 }
