@@ -17,6 +17,12 @@ pub enum OpenError {
     #[error("larger than the limit of {} GiB; protobuf itself stops at 2 GiB", limits::INPUT_BYTES >> 30)]
     TooLarge,
 
+    #[error("the text holds nothing but comments and blanks")]
+    OnlyComments,
+
+    #[error("lines end in a bare carriage return, so a # comment would hide all after it; convert them with `tr '\\r' '\\n'`")]
+    BareCarriageReturns,
+
     #[error("{0}")]
     NotAGraph(LookAlike),
 

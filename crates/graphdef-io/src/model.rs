@@ -72,7 +72,7 @@ impl Model {
         let mut model = Model { bytes: Bytes::new(), container, encoding, unread_events: None };
         if encoding != Encoding::Binary {
             model.bytes = text::transcode(source, container, encoding, progress)?;
-            return if model.bytes.is_empty() { Err(OpenError::Empty) } else { Ok(model) };
+            return if model.bytes.is_empty() { Err(OpenError::OnlyComments) } else { Ok(model) };
         }
         let file = source.into_bytes()?;
         let mut message = &file[..];

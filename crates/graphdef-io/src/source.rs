@@ -54,7 +54,10 @@ impl<'r> Source<'r> {
             Source::Stream { head, rest, .. } => {
                 while let missing @ 1.. = length.saturating_sub(head.len() as u64) {
                     let step = missing.min(READ_BYTES);
-                    pages::reserve(head, step as usize)?;
+                    pages::reserve(head, step as usize).map_err(|_| {
+                        let problem = format!("out of memory after {} bytes; give it more, or check that the input ends", head.len());
+                        io::Error::new(io::ErrorKind::OutOfMemory, problem)
+                    })?;
                     if (rest.take(step).read_to_end(head)? as u64) < step {
                         break;
                     }

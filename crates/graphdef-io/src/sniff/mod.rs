@@ -26,6 +26,9 @@ pub(crate) fn sniff(source: &mut Source) -> Result<(Container, Encoding), OpenEr
         return Ok((Container::Events, Encoding::Binary));
     }
     let decoded = crate::text::decoded_head(head)?;
+    if text::comments_never_end(&decoded) {
+        return Err(OpenError::BareCarriageReturns);
+    }
     if let Some(format) = text::format_of(&decoded) {
         return Ok(format);
     }
