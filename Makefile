@@ -6,7 +6,7 @@ PYTHON := $(CURDIR)/.oracles/tf2/bin/python
 TOOLS := target/release
 CONFORMANCE = cd scripts && $(PYTHON) -m conformance $(if $(CORPUS),--corpus $(abspath $(CORPUS)))
 
-.PHONY: build test install dist lint conformance converters tensorboard bench fuzz test-neon
+.PHONY: build test install dist lint conformance oracles converters tensorboard bench fuzz test-neon
 .PHONY: regen regen-ops regen-schemas regen-fixtures picture
 
 build:
@@ -29,8 +29,12 @@ lint: $(PYTHON)
 	git ls-files '*.sh' .ci/run | xargs shellcheck
 
 # CORPUS=DIR adds real graphs, STEPS="a b" picks steps, QUICK=1 samples the slow comparisons.
-conformance: build $(PYTHON)
+conformance: build oracles
 	$(CONFORMANCE) $(if $(QUICK),--quick) $(STEPS)
+
+# With micromamba, also TensorFlow 1.15. Without it, the comparisons with that release are left out.
+oracles: $(PYTHON)
+	if command -v micromamba >/dev/null; then scripts/install_release.sh tf1; fi
 
 converters: build $(PYTHON)
 	$(PYTHON) -m pip install --quiet tf2onnx
@@ -77,4 +81,4 @@ picture: build $(PYTHON)
 
 $(PYTHON):
 	python3 -m venv .oracles/tf2
-	$@ -m pip install --quiet tensorflow-cpu==2.22.1 tensorboard==2.22.0 ruff mypy || { rm -rf .oracles/tf2; exit 1; }
+	$@ -m pip install --quiet --no-compile tensorflow-cpu==2.22.1 tensorboard==2.22.0 ruff mypy || { rm -rf .oracles/tf2; exit 1; }

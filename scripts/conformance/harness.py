@@ -51,7 +51,7 @@ class Context:
     def run(
         self, tool: str, *args: object, stdin: bytes = b""
     ) -> subprocess.CompletedProcess[bytes]:
-        command = [self.tools / tool, *map(str, args)]
+        command = [str(self.tools / tool), *map(str, args)]
         return subprocess.run(command, input=stdin, capture_output=True, check=False, timeout=120)
 
     def json_lines(self, tool: str, *args: object, stdin: bytes = b"") -> list[Any]:

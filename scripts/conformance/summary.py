@@ -13,6 +13,8 @@ from conformance.corpus import Sample, samples
 from conformance.harness import Context, Tally
 from conformance.oracle import all_nodes, source_of
 
+QUICK_BYTES = 300_000
+
 
 def counts_of(graph: Any) -> dict[str, Any]:
     names = {node.name for node in graph.node}
@@ -156,7 +158,7 @@ def run(context: Context) -> list[Tally]:
     refused = Tally("look-alikes are refused")
     for sample in context.samples():
         graph, tags = sample.graph(), sample.tag_args()
-        if graph is None:
+        if graph is None or (context.quick and graph.ByteSize() > QUICK_BYTES):
             continue
         (summary,) = context.json_lines("graph-summary", sample.path, "--all", *tags)
         expected = counts_of(graph)

@@ -162,7 +162,7 @@ class Prover:
         np.save(folder / "x", modern.feeds["x:0"])
         script = Path(__file__).with_name("tf1_models.py")
         # An empty environment, since TensorFlow 2 leaves TF2_BEHAVIOR in ours.
-        command = [TF1_PYTHON, "-I", script, folder, "stripped.pb"]
+        command = [str(TF1_PYTHON), "-I", str(script), str(folder), "stripped.pb"]
         subprocess.run(command, check=True, capture_output=True, env={})
         passes = (
             self.context.run("graph-check", "--tf", "1.15", folder / "stripped.pb").returncode == 0
@@ -212,7 +212,8 @@ def drive(model: Model, body: Any, table: str) -> tuple[list[Any], list[Any]]:
             return users["TensorArrayScatterV3"].inputs[2]
         return users["TensorArrayGatherV3"].outputs[0]
 
-    starts, results = {}, {}
+    starts: dict[str, Any] = {}
+    results: dict[str, Any] = {}
     with original.as_default():
         for side, name, dtype, relation, source in re.findall(
             r"  (\w+) +(\S+) +(\w+) +\S+ +(.*) (\S+:\d+)\n", table

@@ -4,18 +4,7 @@ set -eu
 cd "$(dirname "$0")/../.."
 
 # install FOLDER PYTHON_VERSION REQUIREMENT...
-install() {
-    folder=.oracles/$1
-    python_version=$2
-    shift 2
-    [ -x "$folder/bin/pip" ] ||
-        micromamba create --quiet --yes --prefix "$PWD/$folder" --channel conda-forge "python=$python_version" pip
-    "$folder/bin/pip" install --quiet "$@"
-}
-
-install tf1 3.7 tensorflow==1.15.5 'protobuf<3.21'
-install tf2.3 3.7 tensorflow-cpu==2.3.4 'protobuf<3.21'
-install tf2.12 3.10 tensorflow-cpu==2.12.1
+scripts/install_release.sh tf1 tf2.3 tf2.12
 
 lists=$(mktemp -d)
 trap 'rm -rf "$lists"' EXIT

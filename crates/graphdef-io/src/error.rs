@@ -20,7 +20,9 @@ pub enum OpenError {
     #[error("the text holds nothing but comments and blanks")]
     OnlyComments,
 
-    #[error("lines end in a bare carriage return, so a # comment would hide all after it; convert them with `tr '\\r' '\\n'`")]
+    #[error(
+        "lines end in a bare carriage return, so a # comment would hide all after it; convert them with `tr '\\r' '\\n'`"
+    )]
     BareCarriageReturns,
 
     #[error("{0}")]

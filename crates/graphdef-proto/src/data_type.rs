@@ -106,11 +106,6 @@ impl DataType {
         self.facts().map(|(_, width)| width).filter(|&width| width > 0)
     }
 
-    /// Whether elements are plain integers, neither quantized nor `bool`.
-    pub fn is_integer(self) -> bool {
-        self.name().is_some_and(|name| name.starts_with("int") || name.starts_with("uint"))
-    }
-
     /// Whether elements are real floating-point numbers.
     pub fn is_float(self) -> bool {
         self.name().is_some_and(|name| name.contains("float"))

@@ -7,6 +7,7 @@ mod loop_free;
 
 use graphdef_graph::{Graph, Loop, nearest_names};
 use graphdef_infer::{Options, infer};
+use graphdef_proto::wording::suggestion;
 use graphdef_proto::{GraphView, Printable};
 
 pub use loop_free::{LoopFreePart, largest_loop_free_part};
@@ -64,9 +65,6 @@ impl Editor<'_> {
 /// The position of the loop with this name or, without one, of the only loop.
 pub fn choose_loop(loops: &[Loop], name: Option<&str>) -> Result<usize, EditError> {
     const LISTED: usize = 5;
-    let list = |names: &[&str]| {
-        names.iter().map(|name| format!("'{}'", Printable(name))).collect::<Vec<_>>().join(", ")
-    };
     let names: Vec<&str> = loops.iter().map(|found| found.name.as_str()).collect();
     let refusal = match (name, loops) {
         (_, []) => "this graph has no loops".to_owned(),
@@ -76,21 +74,17 @@ pub fn choose_loop(loops: &[Loop], name: Option<&str>) -> Result<usize, EditErro
             format!(
                 "there are {} loops; pick one with --frame: {}{more}",
                 names.len(),
-                list(&names[..names.len().min(LISTED)])
+                Vec::from_iter(names.iter().take(LISTED).map(|name| format!("'{name}'")))
+                    .join(", ")
             )
         }
-        (Some(name), _) => match (
-            names.iter().position(|&other| other == name),
-            nearest_names(name, names.iter().copied()),
-        ) {
-            (Some(position), _) => return Ok(position),
-            (None, nearest) if nearest.is_empty() => {
-                format!("no loop is called '{}'; --list shows the names", Printable(name))
-            }
-            (None, nearest) => {
-                format!("no loop is called '{}'; did you mean {}?", Printable(name), list(&nearest))
-            }
+        (Some(name), _) => match names.iter().position(|&other| other == name) {
+            Some(position) => return Ok(position),
+            None => format!(
+                "no loop is called '{name}'{}",
+                suggestion(&nearest_names(name, names.into_iter()))
+            ),
         },
     };
-    Err(EditError::Refused(refusal))
+    Err(EditError::Refused(Printable(&refusal).to_string()))
 }

@@ -16,7 +16,7 @@ const RESULT_WORDS: [&str; 19] = [
     "argmax",
     "sigmoid",
     "box",
-    "decode",
+    "decoded",
     "heatmap",
     "mask",
     "generate",

@@ -39,7 +39,9 @@ fn skip_blanks(mut text: &[u8]) -> &[u8] {
 /// Only a line feed ends a comment, and text from classic Mac OS has none.
 pub(super) fn comments_never_end(text: &[u8]) -> bool {
     let comment = memchr::memchr(b'#', text).map_or(&[][..], |start| &text[start..]);
-    memchr::memchr(b'\n', text).is_none() && comment.trim_ascii_end().contains(&b'\r') && is_plain_text(text)
+    memchr::memchr(b'\n', text).is_none()
+        && comment.trim_ascii_end().contains(&b'\r')
+        && is_plain_text(text)
 }
 
 /// Whether the only control characters are blanks and terminal colours.
