@@ -81,4 +81,4 @@ picture: build $(PYTHON)
 
 $(PYTHON):
 	python3 -m venv .oracles/tf2
-	$@ -m pip install --quiet --no-compile tensorflow-cpu==2.22.1 tensorboard==2.22.0 ruff mypy || { rm -rf .oracles/tf2; exit 1; }
+	$@ -m pip install --quiet tensorflow-cpu==2.22.1 tensorboard==2.22.0 ruff mypy || { rm -rf .oracles/tf2; exit 1; }

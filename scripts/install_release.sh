@@ -14,5 +14,5 @@ for name; do
   folder=$PWD/.oracles/$name
   [ -x "$folder/bin/pip" ] ||
     micromamba create --quiet --yes --prefix "$folder" --channel conda-forge "python=$python" pip
-  "$folder/bin/pip" install --quiet --no-compile "${packages[@]}"
+  "$folder/bin/pip" install --quiet "${packages[@]}"
 done
