@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use graphdef_graph::{Edge, Flow, Graph, NodeId, Tensor};
-use graphdef_proto::{NodeView, Shape};
+use graphdef_proto::{NodeView, Shape, pages};
 use smallvec::SmallVec;
 
 use crate::algebra::{MAX_RANK, ShapeAlgebra};
@@ -52,7 +52,7 @@ impl<'p, 'a> Pass<'p, 'a> {
     ) -> Self {
         let inference = Inference {
             nodes: vec![NodeFacts::default(); graph.len()],
-            outputs: Vec::with_capacity(graph.len() + graph.len() / 4),
+            outputs: pages::with_capacity(graph.len() + graph.len() / 4),
             conflicts: BTreeMap::new(),
         };
         let (fresh, spare_outputs) = (Vec::new(), SPARE_OUTPUTS);

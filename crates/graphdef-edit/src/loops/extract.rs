@@ -27,30 +27,32 @@ pub(super) fn members(graph: &Graph, site: Option<LoopSite>) -> NodeSet {
     NodeSet::of(graph, framed.chain(whiles))
 }
 
+/// The Enters into the loop at `site` or, without one, into any outermost loop.
+fn entries(graph: &Graph, site: Option<LoopSite>) -> NodeSet {
+    let frames = graph.frames();
+    let is_entered =
+        |frame| site.map_or(frames[frame].parent.is_none(), |site| site == LoopSite::Frame(frame));
+    let enters = graph.nodes_with_op(|op| Flow::of(op) == Flow::Enter);
+    NodeSet::of(graph, enters.filter(|&id| frames.of_node(id).is_some_and(is_entered)))
+}
+
 pub(super) fn loops(
     graph: &Graph,
     site: Option<LoopSite>,
     runnable: bool,
     notes: &mut Vec<String>,
 ) -> Vec<u8> {
-    let members = members(graph, site);
+    let has_none =
+        graph.nodes_with_op(|op| is_while(op) || Flow::of(op) == Flow::Enter).next().is_none();
     if site.is_none() {
-        notes.extend(about_other_loops(graph, members.iter().next().is_none()));
+        notes.extend(about_other_loops(graph, has_none));
     }
-    if members.iter().next().is_none() {
-        return Rewrite::keeping(graph, members).write().to_vec();
+    if has_none {
+        return Rewrite::keeping(graph, NodeSet::empty(graph)).write().to_vec();
     }
-    let inference = infer(graph, &Options::default());
-    let frames = graph.frames();
-    let is_outermost = |id| {
-        frames.of_node(id).is_some_and(|frame| {
-            site.map_or(frames[frame].parent.is_none(), |site| site == LoopSite::Frame(frame))
-        })
-    };
-    let entries = NodeSet::of(
-        graph,
-        members.iter().filter(|&id| graph.flow(id) == Flow::Enter && is_outermost(id)),
-    );
+    let find_nodes = || (members(graph, site), entries(graph, site));
+    let (inference, (members, entries)) =
+        graph.join(|| infer(graph, &Options::default()), find_nodes);
     let mut rewrite = Rewrite::keeping(graph, members);
     let opaque = runnable.then(|| Opaque::of(graph, &inference));
     if let Some(opaque) = &opaque {
