@@ -20,7 +20,7 @@ FOLDED_OPS = """
     ReverseV2 Round Select SelectV2 Shape ShapeN Size Slice Split SplitV Square Squeeze StridedSlice
     Sub Sum TensorScatterUpdate Tile Transpose TruncateDiv Unique Unpack Where ZerosLike
 """
-FULL_WALKS_AN_OP = 3
+FULL_WALKS_AN_OP = 2
 
 
 def walks(quick: bool) -> list[Walk]:

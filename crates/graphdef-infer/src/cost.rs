@@ -62,9 +62,7 @@ pub(crate) fn formula(op: &str) -> Formula {
         "MatMul" | "SparseMatMul" | "_FusedMatMul" => |c| product(c, "transpose_a", "transpose_b"),
         "BatchMatMul" | "BatchMatMulV2" | "BatchMatMulV3" => |c| product(c, "adj_x", "adj_y"),
         "Einsum" => |c| einsum_multiplications(c)?.checked_mul(c.inputs.len() as u64),
-        "Conv2D" | "Conv3D" | "Conv" | "_FusedConv2D" => {
-            |c| multiply_adds(output(c)?, &c.shape(1).without_last(1))
-        }
+        "Conv2D" | "Conv3D" | "Conv" => |c| multiply_adds(output(c)?, &c.shape(1).without_last(1)),
         "DepthwiseConv2dNative" => |c| multiply_adds(output(c)?, &c.shape(1).without_last(2)),
         "Conv2DBackpropInput" | "Conv3DBackpropInputV2" => {
             |c| multiply_adds(c.shape(2), &c.shape(1).without_last(1))

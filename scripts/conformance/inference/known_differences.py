@@ -33,6 +33,7 @@ VAGUER = {
     "GatherV2|OneHot|RFFT([23]D)?|BroadcastArgs": "TensorFlow answers for some invalid arguments",
     "ParseSequenceExample|RandomIndexShuffle": "TensorFlow answers for some invalid arguments",
     "ApproxTopK": "the size without aggregate_to_topk is not worked out",
+    "DynamicPartition": "only vectors are folded",
     "Equal": "the scalar for shapes that do not broadcast is not folded",
 }
 
@@ -43,6 +44,7 @@ STRICTER = {
 LAXER = {
     "Fused(ResizeAnd)?PadConv2D|ResourceApplyProximalAdagrad": "TensorFlow refuses valid inputs",
     "Matrix(Set)?DiagV[23]": "TensorFlow refuses valid inputs",
+    "ResourceGatherNd": "without handle data, TensorFlow takes the handle for the variable",
     "SplitV": "TensorFlow takes an unknown axis for the last",
     "ApproxTopK|BroadcastTo|ComputeAccidentalHits|EncodeProto|ExtractVolumePatches": "unchecked",
     "LoadAndRemapMatrix|ParseSequenceExample|Ragged(Cross|TensorFromVariant)": "unchecked",

@@ -63,7 +63,9 @@ def with_probes(answer: Answer, graph: Any) -> Answer:
 
 
 def answers(walk: Walk) -> Iterator[Answer]:
-    label = f"{walk.op.name}.{walk.seed}.{int(walk.probes_values)}".lstrip("_")
+    label = f"{walk.op.name}.{walk.seed}.{int(walk.probes_values)}"
+    # A node's name cannot begin as an internal op's does.
+    label = f"internal{label}" if label.startswith("_") else label
     random, case = Random(label), None
     for step in range(walk.steps):
         if case is None:

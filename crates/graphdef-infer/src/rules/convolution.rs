@@ -6,7 +6,10 @@ use super::window::{Layout, Slide};
 
 pub(super) fn rule(op: &str) -> Option<Rule> {
     Some(match op {
-        "Conv2D" | "_FusedConv2D" => |c| convolution(c, 2),
+        "Conv2D" => |c| convolution(c, 2),
+        "_FusedConv2D" => {
+            |c| if c.attr_str("filter_format")? == "HWIO" { convolution(c, 2) } else { Ok(()) }
+        }
         "Conv3D" | "_FusedConv3D" => |c| convolution(c, 3),
         "Conv" => any_convolution,
         "DepthwiseConv2dNative" | "_FusedDepthwiseConv2dNative" => depthwise,
@@ -29,16 +32,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
                 2,
             )
         },
-        "Dilation2D" => |c| {
-            let layout = Layout::channels_last(2);
-            let (input, filter) = (layout.read(c, 0)?, c.dims::<3>(1)?);
-            let space = Slide::of(c, layout, Some("rates"))?.over(&input.space, &filter)?;
-            let has_sizes = input.space.iter().chain(&filter[..2]).all(|dim| dim.is_known());
-            if !c.sharp && !has_sizes {
-                return c.output(shape([input.batch, Dim::UNKNOWN, Dim::UNKNOWN, filter[2]]));
-            }
-            c.output(layout.shape(input.batch, &space, input.channels.merge(filter[2])?))
-        },
+        "Dilation2D" => dilation,
         "Dilation2DBackpropInput" => unchanged,
         "Dilation2DBackpropFilter" => |c| c.signature("-> &1"),
         "ExtractImagePatches" => |c| patches(c, 2, Some("rates")),
@@ -128,13 +122,26 @@ fn patches(c: &mut Context, axes: usize, dilations: Option<&str>) -> Result {
     let layout = Layout::channels_last(axes);
     let (input, sizes) = (layout.read(c, 0)?, c.attr_ints_of("ksizes", layout.rank())?);
     let window: Vec<Dim> = layout.space(&sizes).iter().map(|&size| Dim::new(size)).collect();
-    let has_sizes = c.sharp || input.space.iter().all(|dim| dim.is_known());
-    let slide = Slide::of(c, layout, dilations)?;
-    let space = match slide.over(&input.space, &window) {
-        // Import lets some windows through that leave no patch at all.
-        Err(_) if !c.sharp => of_rank(Some(axes)),
-        space if has_sizes => space?,
-        _ => of_rank(Some(axes)),
+    let space = match c.sharp || input.space.iter().all(|dim| dim.is_known()) {
+        true => lenient_slide(c, layout, dilations)?.over(&input.space, &window)?,
+        false => lenient_slide(c, layout, dilations).map(|_| of_rank(Some(axes)))?,
     };
     c.output(layout.shape(input.batch, &space, input.channels.times(product(&window))))
+}
+
+fn lenient_slide(c: &Context, layout: Layout, dilations: Option<&str>) -> Result<Slide> {
+    let mut slide = Slide::of(c, layout, dilations)?;
+    slide.may_be_empty = true;
+    Ok(slide)
+}
+
+fn dilation(c: &mut Context) -> Result {
+    let layout = Layout::channels_last(2);
+    let (input, filter) = (layout.read(c, 0)?, c.dims::<3>(1)?);
+    let slide = lenient_slide(c, layout, Some("rates"))?;
+    let channels = input.channels.merge(filter[2])?;
+    if !c.sharp && !input.space.iter().chain(&filter[..2]).all(|dim| dim.is_known()) {
+        return c.output(shape([input.batch, Dim::UNKNOWN, Dim::UNKNOWN, filter[2]]));
+    }
+    c.output(layout.shape(input.batch, &slide.over(&input.space, &filter)?, channels))
 }

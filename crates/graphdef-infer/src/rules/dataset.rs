@@ -68,6 +68,10 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         | "LMDBDataset"
         | "RebatchDatasetV2"
         | "SetStatsAggregatorDataset" => scalar,
+        "FixedLengthRecordDatasetV2" => |c| {
+            c.shape(0).at_most(1)?;
+            c.signature("_ [] [] [] [] -> []")
+        },
         other if other.contains("Dataset") => dataset,
         _ => return None,
     })
@@ -97,7 +101,7 @@ fn dataset(c: &mut Context) -> Result {
             }
             "batch_size" | "buffer_size" | "compression_type" | "count" | "drop_remainder"
             | "seed" | "seed2" | "start" | "stop" | "step" | "size" | "shift" | "stride"
-            | "num_shards" | "index" | "filename" | "header_bytes" | "record_bytes"
+            | "num_shards" | "index" | "filename" | "cache" | "header_bytes" | "record_bytes"
             | "footer_bytes" | "tag" | "snapshot_path" | "chunk_file" | "shard_dir"
             | "start_index" | "path" | "cardinality" | "seed_generator" | "sleep_microseconds"
             | "window_size" | "window_shift" | "window_stride" | "rate" | "header"

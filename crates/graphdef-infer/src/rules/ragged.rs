@@ -81,7 +81,8 @@ fn to_dense(c: &mut Context) -> Result {
     }
     let row = values.part(1..);
     if let Some(rank) = row.rank() {
-        c.shape(2).at_most(rank)?.broadcast(&row)?;
+        // The default is broadcast to a row, which must not grow.
+        c.shape(2).at_most(rank)?.broadcast(&row)?.merge(&row)?;
     }
     c.output(asked.merge(&of_rank(Some(levels + 1)).concat(&row))?)
 }

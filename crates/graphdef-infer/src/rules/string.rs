@@ -21,7 +21,15 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         | "UnicodeTranscode"
         | "_TensorToHashBucketFast" => unchanged,
         "RegexFullMatch" | "RegexReplace" => |c| c.signature("_ [] [] -> &0"),
-        "StringFormat" => scalar,
+        "StringFormat" => |c| {
+            let (template, mark) = (c.attr_str("template")?, c.attr_str("placeholder")?);
+            let (marks, inputs) = (template.matches(mark).count(), c.inputs.len());
+            require!(
+                mark.is_empty() || marks == inputs,
+                "the template has {marks} places for {inputs} inputs"
+            );
+            scalar(c)
+        },
         "StringJoin" => |c| {
             // An input of unknown rank may be a scalar, which joins with any shape.
             let shapes = || c.inputs.iter().map(|input| &input.shape);

@@ -78,6 +78,8 @@ pub(super) struct Slide {
     pub strides: Ints,
     dilations: Option<Ints>,
     padding: Padding,
+    /// Whether a window that overhangs by less than two strides gives no places, not a conflict.
+    pub may_be_empty: bool,
 }
 
 enum Padding {
@@ -122,7 +124,7 @@ impl Slide {
             "SAME" => Padding::Same,
             _ => Padding::Valid,
         };
-        Ok(Slide { layout, strides, dilations: None, padding })
+        Ok(Slide { layout, strides, dilations: None, padding, may_be_empty: false })
     }
 
     /// How many places a window has along one axis of the layout.
@@ -142,6 +144,10 @@ impl Slide {
         } else {
             window
         };
+        let overhang = reach.minus(padded).map_or(0, Dim::raw);
+        if self.may_be_empty && overhang > 0 && overhang / 2 < stride {
+            return Ok(Dim::new(0));
+        }
         let slack = padded.minus(reach).map_err(|_| {
             conflict!("a window of {reach} does not fit in a dimension of {padded}")
         })?;
