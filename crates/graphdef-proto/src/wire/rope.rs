@@ -6,6 +6,9 @@ use std::io::{self, IoSlice, Write};
 /// Copying a slice shorter than this is cheaper than keeping track of it.
 const BORROWED_FROM: usize = 2048;
 
+/// One fault maps this much of a cached file.
+const FAULT_AROUND: usize = 32 << 10;
+
 /// Serialized fields, some new and some borrowed, so that weights go from the input to the output
 /// without a copy in between.
 #[derive(Debug, Default)]
@@ -93,6 +96,9 @@ impl<'a> Rope<'a> {
     }
 
     pub fn write_to(&self, out: &mut impl Write) -> io::Result<()> {
+        // The kernel copies in small pieces from mapped pages that have not been touched yet.
+        let touched = self.slices().flat_map(|slice| slice.iter().step_by(FAULT_AROUND));
+        std::hint::black_box(touched.fold(0, |sum, byte| sum ^ byte));
         let mut slices: Vec<IoSlice> =
             self.slices().filter(|slice| !slice.is_empty()).map(IoSlice::new).collect();
         let mut rest = &mut slices[..];
