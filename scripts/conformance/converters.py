@@ -7,17 +7,18 @@ import sys
 from conformance import surgery_models
 from conformance.harness import Context, Tally
 
-CORPUS_MODELS = [
-    "onnx__tensorflow-onnx/models__gru__frozen.pb",
-    "uTensor__utensor_cgen/deep_cnn__cifar10_cnn.pb",
-    "edvardHua__PoseEstimationForMobile/release__hourglass_model__model.pb",
-]
+# Each with the options that it needs: the first does not record the rank of its input.
+CORPUS_MODELS = {
+    "onnx__tensorflow-onnx/models__gru__frozen.pb": ["--shape=X=?,784", "--shape=keep_prob="],
+    "uTensor__utensor_cgen/deep_cnn__cifar10_cnn.pb": [],
+    "edvardHua__PoseEstimationForMobile/release__hourglass_model__model.pb": [],
+}
 
 
 def run(context: Context) -> list[Tally]:
     generated = context.scratch / "cnn.pb"
     generated.write_bytes(surgery_models.keras_cnn().graph.SerializeToString())
-    real = [sample.path for sample in context.samples() if str(sample) in CORPUS_MODELS]
+    real = {s.path: CORPUS_MODELS[str(s)] for s in context.samples() if str(s) in CORPUS_MODELS}
     output = context.scratch / "converted"
     commands = {
         "tf2onnx": ["tf2onnx.convert", f"--output={output}", "--graphdef"],
@@ -36,7 +37,9 @@ def run(context: Context) -> list[Tally]:
             if target == "tflite" and context.json_lines("graph-loops", model):
                 continue
             arguments = shlex.split(
-                context.run("graph-summary", "--args", target, model).stdout.decode()
+                context.run(
+                    "graph-summary", "--args", target, model, *real.get(model, [])
+                ).stdout.decode()
             )
             output.unlink(missing_ok=True)
             result = subprocess.run(

@@ -13,6 +13,8 @@ use crate::writing::{Patch, patch_nodes, values};
 /// TensorBoard's own bound on the attr values that it sends to a browser.
 pub const LARGEST_VIEWED_ATTR: usize = 1024;
 
+pub(crate) const OUTPUT_SHAPES: &str = "_output_shapes";
+
 /// The attr values that were left out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Omitted {
@@ -30,8 +32,11 @@ pub fn for_viewing<'a>(
     let (values, bytes) = (AtomicU64::new(0), AtomicU64::new(0));
     let written = patch_nodes(graph, |id, node| {
         let mut patch = Patch::default();
-        if let (Some(id), Some(inference)) = (id, inference) {
-            record_shapes(id, inference, &mut patch);
+        let shapes = id.zip(inference).and_then(|(id, inference)| output_shapes(id, inference));
+        if let Some(shapes) =
+            shapes.filter(|shapes| keeps_weights || shapes.len() <= LARGEST_VIEWED_ATTR)
+        {
+            patch.set(OUTPUT_SHAPES, shapes);
         }
         if !keeps_weights && node.bytes().len() > LARGEST_VIEWED_ATTR {
             let omitted = omit_large_attrs(node, &mut patch);
@@ -43,12 +48,11 @@ pub fn for_viewing<'a>(
     (written, Omitted { values: values.into_inner(), bytes: bytes.into_inner() })
 }
 
-/// Sets `_output_shapes`, unless the node has no outputs or nobody knows how many.
-pub(crate) fn record_shapes(id: NodeId, inference: &Inference, patch: &mut Patch) {
+/// The value for [`OUTPUT_SHAPES`], unless the node has no outputs or nobody knows how many.
+pub(crate) fn output_shapes(id: NodeId, inference: &Inference) -> Option<Vec<u8>> {
     let outputs = inference.outputs(id);
-    if !outputs.is_empty() && inference.output_count(id) == Some(outputs.len()) {
-        patch.set("_output_shapes", values::shapes(outputs.iter().map(|output| &output.shape)));
-    }
+    let are_all = !outputs.is_empty() && inference.output_count(id) == Some(outputs.len());
+    are_all.then(|| values::shapes(outputs.iter().map(|output| &output.shape)))
 }
 
 fn omit_large_attrs<'a>(node: NodeView<'a>, patch: &mut Patch<'a>) -> Omitted {

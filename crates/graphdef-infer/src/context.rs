@@ -150,8 +150,12 @@ impl<'c> Context<'c> {
     pub fn partial_shape_from(&self, input: usize) -> Result<Shape> {
         match self.shape(input).at_most(1)?.rank() {
             Some(0) => {
-                let is_marker = self.int(input).is_none_or(|value| value == -1);
-                require!(is_marker, "input {input} is a scalar shape, which must be -1");
+                // Import refuses a scalar that it cannot read, although that may be -1 in every run.
+                let is_marker = self.int(input).map_or(self.sharp, |value| value == -1);
+                require!(
+                    is_marker,
+                    "input {input} is a scalar shape, which must be the constant -1"
+                );
                 Ok(Shape::UNKNOWN)
             }
             _ => self.shape_from(input),

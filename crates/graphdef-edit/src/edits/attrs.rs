@@ -6,8 +6,15 @@ use graphdef_ops::Release;
 use graphdef_proto::Attr;
 use graphdef_proto::wire::Rope;
 
-use crate::viewing::record_shapes;
+use crate::viewing::{OUTPUT_SHAPES, output_shapes};
 use crate::writing::{Patch, patch_nodes};
+
+/// Ops and attrs that an older release has without a default.
+const ONCE_REQUIRED: [(&str, &str); 3] = [
+    ("RaggedTensorFromVariant", "Tsplits"),
+    ("RaggedTensorToVariant", "Tsplits"),
+    ("XlaCallModule", "dim_args_spec"),
+];
 
 /// In function bodies too, since an older runtime refuses a new attr anywhere.
 pub(super) fn strip_defaults<'a>(graph: &Graph<'a>) -> Rope<'a> {
@@ -15,7 +22,7 @@ pub(super) fn strip_defaults<'a>(graph: &Graph<'a>) -> Rope<'a> {
         let mut patch = Patch::default();
         let attrs =
             graphdef_ops::lookup(node.op()).into_iter().flat_map(|op| op.definition().attrs());
-        for attr in attrs {
+        for attr in attrs.filter(|attr| !ONCE_REQUIRED.contains(&(node.op(), attr.name()))) {
             if attr.default_value().is_some_and(|default| node.attr(attr.name()) == Some(default)) {
                 patch.remove(attr.name());
             }
@@ -52,8 +59,7 @@ pub(super) fn clear_devices<'a>(graph: &Graph<'a>) -> Rope<'a> {
 pub(super) fn add_shapes<'a>(graph: &Graph<'a>) -> Rope<'a> {
     let inference = infer(graph, &Options::default());
     patch_nodes(graph, |id, _| {
-        let mut patch = Patch::default();
-        id.inspect(|&id| record_shapes(id, &inference, &mut patch));
-        patch
+        let shapes = id.and_then(|id| output_shapes(id, &inference));
+        shapes.map_or_else(Patch::default, |shapes| Patch::default().with(OUTPUT_SHAPES, shapes))
     })
 }

@@ -6,9 +6,8 @@ use graphdef_proto::wire::{self, Rope};
 use graphdef_proto::{Attr, Dim, FunctionView, NodeView, Printable, Shape};
 
 use crate::EditError;
+use crate::viewing::OUTPUT_SHAPES;
 use crate::writing::{Patch, Rewrite, map_fields, map_functions, patch_function, values};
-
-const RECORDED_SHAPES: &str = "_output_shapes";
 
 pub(super) fn set_shape<'a>(
     graph: &Graph<'a>,
@@ -58,8 +57,8 @@ pub(super) fn set_shape<'a>(
 
 /// `declared_too` also drops the shapes that a While, If or Case declares for its results.
 fn forget_shapes<'a>(node: NodeView<'a>, declared_too: bool, patch: &mut Patch<'a>) {
-    if node.attr(RECORDED_SHAPES).is_some() {
-        patch.remove(RECORDED_SHAPES);
+    if node.attr(OUTPUT_SHAPES).is_some() {
+        patch.remove(OUTPUT_SHAPES);
     }
     if declared_too && (is_while(node.op()) || is_branching(node.op())) {
         patch.set("output_shapes", values::shapes([]));
@@ -72,7 +71,7 @@ fn without_shapes(function: FunctionView<'_>) -> Rope<'_> {
         forget_shapes(node, true, &mut patch);
         patch
     };
-    let is_recorded = |entry| [RECORDED_SHAPES, "_input_shapes"].contains(&wire::string(entry, 1));
+    let is_recorded = |entry| [OUTPUT_SHAPES, "_input_shapes"].contains(&wire::string(entry, 1));
     patch_function(function, forget, |number, entry, out| match number {
         FunctionView::ATTR => is_recorded(entry),
         FunctionView::ARG_ATTR => {

@@ -64,8 +64,10 @@ Examples:
   graph-ops model.pb --shape input=1,320,320,3
   graph-loops model.pb | graph-ops
 
-Exit codes: 0 done; 1 no such node or function, or a --shape that the graph cannot take;
-2 bad usage, unreadable input or a failed write.";
+Exit codes:
+  0  done
+  1  no such node or function, or a --shape that the graph cannot take
+  2  bad usage, unreadable input or a failed write";
 
 impl Tool for GraphOps {
     fn run(self) -> Result<Outcome> {

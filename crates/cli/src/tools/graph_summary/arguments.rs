@@ -95,23 +95,33 @@ fn by_tensors(summary: &Summary, target: Target) -> Result<Vec<String>> {
         if tensor.port == 0 { graph.name(tensor.node).to_owned() } else { with_port(tensor) }
     };
     let shape = |tensor| summary.type_and_shape(tensor).1;
-    let open = inputs.iter().find(|&&tensor| fixed_sizes(shape(tensor)).is_none());
-    if let Some(&tensor) =
-        open.filter(|_| matches!(target, Target::Tflite | Target::BenchmarkModel))
-    {
+    let is_open = |&&tensor: &&Tensor| match target {
+        Target::Tflite | Target::BenchmarkModel => fixed_sizes(shape(tensor)).is_none(),
+        Target::Tf2onnx | Target::Openvino => shape(tensor).rank().is_none(),
+    };
+    let open = inputs.iter().find(is_open);
+    if let Some(&tensor) = open {
         let name = Printable(graph.name(tensor.node));
         note(format_args!(
-            "{opened}: '{name}' has the shape {}, and needs a fixed one; add --shape {name}=DIMS",
+            "{opened}: '{name}' has the shape {}, which a converter may refuse; add --shape {name}=DIMS",
             shape(tensor)
         ));
     }
     Ok(match target {
-        Target::Tf2onnx => vec![
-            "--inputs".into(),
-            joined(&inputs, ",", &with_port),
-            "--outputs".into(),
-            joined(&outputs, ",", &with_port),
-        ],
+        Target::Tf2onnx => {
+            let shaped = |tensor| match raw_sizes(shape(tensor)) {
+                sizes if sizes.is_empty() || !summary.reshaped.contains(&tensor) => {
+                    with_port(tensor)
+                }
+                sizes => format!("{}[{sizes}]", with_port(tensor)),
+            };
+            vec![
+                "--inputs".into(),
+                joined(&inputs, ",", &shaped),
+                "--outputs".into(),
+                joined(&outputs, ",", &with_port),
+            ]
+        }
         Target::Openvino => {
             let shaped = |tensor| {
                 with_port(tensor)

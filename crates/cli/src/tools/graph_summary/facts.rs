@@ -14,6 +14,8 @@ pub(super) struct Summary<'s, 'a> {
     pub opened: &'s Opened,
     pub graph: &'s Graph<'a>,
     pub meta_graph: Option<MetaGraphView<'a>>,
+    /// The tensors that `--shape` names.
+    pub reshaped: Vec<Tensor>,
     pub inference: Inference,
     pub interface: Interface,
     pub census: Census<'a>,
@@ -42,6 +44,7 @@ impl<'s, 'a> Summary<'s, 'a> {
         meta_graph: Option<MetaGraphView<'a>>,
         input_shapes: Vec<(Tensor, Shape)>,
     ) -> Self {
+        let reshaped = input_shapes.iter().map(|&(tensor, _)| tensor).collect();
         let infer_shapes = || infer(graph, &Options { input_shapes, ..Options::default() });
         let count = || {
             (
@@ -63,6 +66,7 @@ impl<'s, 'a> Summary<'s, 'a> {
             opened,
             graph,
             meta_graph,
+            reshaped,
             inference,
             interface,
             census,
