@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use graphdef_edit::{EditError, Editor, Port};
+use graphdef_graph::InputName;
 use graphdef_io::Container;
 use graphdef_proto::MetaGraphView;
 
@@ -35,7 +36,7 @@ fn port_table(ports: &[Port]) -> Table {
     for port in ports {
         let side = if port.is_input { "input" } else { "output" };
         let remark = port.remark.as_deref().unwrap_or_default();
-        if port.tensor.contains(':') {
+        if matches!(InputName::parse(&port.tensor), InputName::Port(..)) {
             table.row(&[&side, &port.tensor, &port.dtype, &port.shape, &remark]);
         } else {
             table.row(&[&"target", &port.tensor, &"", &"", &remark]);

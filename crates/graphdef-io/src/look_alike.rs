@@ -150,6 +150,7 @@ impl LookAlike {
                 .any(|field| matches!(field, (number, Value::Bytes(_)) if *number == wanted))
         };
         let has_op = |node: &[u8]| wire::bytes(node, 2).is_some();
+        let is_label = |item: &[u8]| !has_op(item) && wire::varint(item, 2) > 0;
         Some(match fields[..] {
             [(1, Value::Varint(1..=20)), ..]
                 if is_message(7) && wire::bytes(bytes, 2).is_none_or(is_plain_text) =>
@@ -167,7 +168,9 @@ impl LookAlike {
             {
                 named("Keras metadata (keras_metadata.pb)", USE_SAVED_MODEL)
             }
-            [(1, Value::Bytes(item)), ..] if !has_op(item) && wire::varint(item, 2) > 0 => {
+            [(1, Value::Bytes(first)), (1, Value::Bytes(second)), ..]
+                if is_label(first) && is_label(second) =>
+            {
                 LABEL_MAP
             }
             // A net's name, then its layers: field 100, or 2 in the oldest models.

@@ -85,7 +85,12 @@ impl Fit {
                     claimed |= field.rivals;
                     self.weigh(message, field, value, depth, is_cut);
                 }
-                None if message.field(number).is_some() || is_cut => self.wrong += 1,
+                // In a node, a field of the wrong wire type is as legal as any unknown one.
+                None if is_cut
+                    || (message.field(number).is_some() && *message != schema::NODE_DEF) =>
+                {
+                    self.wrong += 1
+                }
                 None => self.unknown += 1,
             }
             if is_cut || self.known + self.unknown + self.wrong > FIELDS_IN_ALL {
