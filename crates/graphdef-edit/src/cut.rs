@@ -149,7 +149,9 @@ impl Cut<'_, '_> {
             let Some(frame) = frames.of_outputs(tensor.node) else { continue };
             let [before, after] =
                 [Side::Before, Side::After].map(|side| nearest_outside_loops(graph, tensor, side));
-            let legal = if before == after {
+            let legal = if before.is_empty() {
+                "a tensor before or after it".to_owned()
+            } else if before == after {
                 self.quoted(&before)
             } else {
                 format!("{} before it, or {} after it", self.quoted(&before), self.quoted(&after))
