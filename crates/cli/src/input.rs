@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use graphdef_graph::{Graph, nearest_names};
-use graphdef_io::{Container, Model, OMITTED_ATTRS, OpenError, Progress, Selection};
+use graphdef_io::{Container, Model, OpenError, Progress, Selection};
 use graphdef_proto::Printable;
+use graphdef_proto::attr_names::OMITTED_ATTRS;
 use graphdef_proto::wording::suggestion;
 
 use crate::progress;

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use graphdef_graph::{Graph, NodeId};
 use graphdef_infer::Inference;
-use graphdef_io::OMITTED_ATTRS;
+use graphdef_proto::attr_names::{OMITTED_ATTRS, OUTPUT_SHAPES};
 use graphdef_proto::wire::{self, Rope};
 use graphdef_proto::{Attr, NodeView};
 
@@ -12,8 +12,6 @@ use crate::writing::{Patch, patch_nodes, values};
 
 /// TensorBoard's own bound on the attr values that it sends to a browser.
 pub const LARGEST_VIEWED_ATTR: usize = 1024;
-
-pub(crate) const OUTPUT_SHAPES: &str = "_output_shapes";
 
 /// The attr values that were left out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use graphdef_proto::attr_names::OUTPUT_SHAPES;
 use graphdef_proto::{Attr, DataType, FunctionView, ListView, NodeView, ShapeView};
 
 use crate::algebra::ShapeAlgebra;
@@ -9,7 +10,6 @@ use crate::context::valid_shape;
 use crate::facts::{Facts, Handle};
 use crate::failure::{Failure, Result};
 
-const OUTPUT_SHAPES: &str = "_output_shapes";
 const HANDLE_TYPES: &str = "_handle_dtypes";
 const HANDLE_SHAPES: &str = "_handle_shapes";
 

@@ -36,5 +36,5 @@ pub use folder::next_event_file;
 pub use look_alike::LookAlike;
 pub use model::Model;
 pub use output::{Output, existing_container};
-pub use select::{OMITTED_ATTRS, Selection};
+pub use select::Selection;
 pub use text::Progress;

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use graphdef_proto::attr_names::OMITTED_ATTRS;
 use graphdef_proto::{GraphView, MetaGraphView, NodeView, Printable};
 use memchr::memmem::Finder;
 
 use crate::{Container, Model, OpenError};
-
-/// The attr under which TensorBoard lists the attrs that were left out of a node.
-pub const OMITTED_ATTRS: &str = "_too_large_attrs";
 
 /// One graph of a model.
 #[derive(Clone, Copy, Debug)]

@@ -14,6 +14,7 @@
 //! # Ok::<(), graphdef_proto::WireError>(())
 //! ```
 
+pub mod attr_names;
 mod check;
 mod data_type;
 mod error;

@@ -2,6 +2,7 @@
 
 use graphdef_graph::Graph;
 use graphdef_ops::{RegisteredOp, Release};
+use graphdef_proto::attr_names::OMITTED_ATTRS;
 use graphdef_proto::{Attr, DataType, ListView, NodeView, OpView};
 
 use super::typing::Faults;
@@ -102,7 +103,7 @@ impl<'a> AttrRules<'a> {
     fn missing(&self, node: NodeView) -> Faults {
         let mut present: Vec<&str> = node.attrs().map(|(name, _)| name).collect();
         present.sort_unstable();
-        let cause = match present.binary_search(&"_too_large_attrs") {
+        let cause = match present.binary_search(&OMITTED_ATTRS) {
             Ok(_) => "; large attrs were left out of this graph for TensorBoard",
             Err(_) => "",
         };

@@ -15,6 +15,7 @@ use foldhash::HashSet;
 use graphdef_graph::{Graph, InputName, Signature};
 use graphdef_infer::{Inference, Mode, infer};
 use graphdef_ops::Release;
+use graphdef_proto::attr_names::OUTPUT_SHAPES;
 use graphdef_proto::{FunctionView, MetaGraphView};
 use rayon::prelude::*;
 
@@ -100,7 +101,7 @@ fn shapes(findings: &mut Findings, inference: &Inference) {
         .collect();
     let graph = findings.graph;
     for (id, message) in inference.conflicts().filter(|&(id, _)| !faulty.contains(graph.name(id))) {
-        let is_recorded = message.starts_with("_output_shapes");
+        let is_recorded = message.starts_with(OUTPUT_SHAPES);
         // After 1.15 this op's spare outputs became empty, which is why its old graphs fail since.
         if is_recorded
             && findings.options.release == Release::V1_15

@@ -4,9 +4,10 @@ use graphdef_graph::Graph;
 use graphdef_infer::{Options, infer};
 use graphdef_ops::Release;
 use graphdef_proto::Attr;
+use graphdef_proto::attr_names::OUTPUT_SHAPES;
 use graphdef_proto::wire::Rope;
 
-use crate::viewing::{OUTPUT_SHAPES, output_shapes};
+use crate::viewing::output_shapes;
 use crate::writing::{Patch, patch_nodes};
 
 /// Ops and attrs that an older release has without a default.

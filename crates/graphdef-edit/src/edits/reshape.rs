@@ -2,11 +2,11 @@
 
 use graphdef_graph::{Graph, NodeId, NodeSet, is_branching, is_constant, is_placeholder, is_while};
 use graphdef_infer::{Options, infer};
+use graphdef_proto::attr_names::OUTPUT_SHAPES;
 use graphdef_proto::wire::{self, Rope};
 use graphdef_proto::{Attr, Dim, FunctionView, NodeView, Printable, Shape};
 
 use crate::EditError;
-use crate::viewing::OUTPUT_SHAPES;
 use crate::writing::{Patch, Rewrite, map_fields, map_functions, patch_function, values};
 
 pub(super) fn set_shape<'a>(
