@@ -8,6 +8,7 @@ use graphdef_graph::{Graph, Tensor};
 use graphdef_proto::{DataType, FunctionView};
 
 use crate::annotations::{declared_arguments, refine_argument};
+use crate::conflict::{Reports, Shown};
 use crate::context::{Calls, Returned};
 use crate::facts::Facts;
 use crate::pass::{Pass, Setting};
@@ -35,6 +36,7 @@ pub(crate) struct Functions<'g, 'a> {
     answers: HashMap<(usize, Vec<Facts>, bool), Arc<Returned>>,
     in_progress: Vec<usize>,
     byte_budget: usize,
+    pub reports: Reports,
 }
 
 impl<'g, 'a> Functions<'g, 'a> {
@@ -45,6 +47,7 @@ impl<'g, 'a> Functions<'g, 'a> {
             bodies: HashMap::new(),
             answers: HashMap::new(),
             in_progress: Vec::new(),
+            reports: Reports::default(),
             byte_budget: outer
                 .library()
                 .view()
@@ -87,16 +90,21 @@ impl Calls for Functions<'_, '_> {
         let setting =
             Setting { sharp: self.sharp, arguments: &arguments, stale, input_shapes: &[] };
         self.in_progress.push(position);
-        let inference = Pass::new(&body.graph, &body.plans, setting, self).run();
+        let (inference, found) = Pass::new(&body.graph, &body.plans, setting, self).run();
         self.in_progress.pop();
-        let conflict = inference.conflicts().next();
+        let conflict = inference.conflicts.first_key_value().map(|(&node, shown)| {
+            if shown.is_in_callee {
+                return shown.clone();
+            }
+            let (node, reason) = (body.graph.name(node), &shown.message);
+            let message = format!("in function {name}, node {node}: {reason}");
+            Shown { kind: shown.kind, message, is_in_callee: true }
+        });
         let answer = Arc::new(Returned {
             results: body.returns.iter().map(|&result| inference.input(result).clone()).collect(),
             cost: inference.total_cost(),
-            conflict: conflict.map(|(node, why)| match why.starts_with("in function ") {
-                true => why.to_owned(),
-                false => format!("in function {name}, node {}: {why}", body.graph.name(node)),
-            }),
+            conflict,
+            report: self.reports.add(&body.graph, found),
         });
         self.answers.insert(question, answer.clone());
         Some(answer)

@@ -9,6 +9,7 @@ use graphdef_proto::{Attr, DataType, Dim, FuncView, ListView, NodeView, OpView, 
 use smallvec::SmallVec;
 
 use crate::algebra::{DimAlgebra, MAX_RANK, ShapeAlgebra, of_rank};
+use crate::conflict::{ReportId, Shown};
 use crate::cost::Cost;
 use crate::facts::{Facts, Handle, NO_FACTS};
 use crate::failure::{Failure, Result};
@@ -22,7 +23,9 @@ pub(crate) struct Returned {
     pub results: Vec<Facts>,
     pub cost: Cost,
     /// The first conflict in the body, described for a reader of the call.
-    pub conflict: Option<String>,
+    pub conflict: Option<Shown>,
+    /// All conflicts in the body and below it, if it has any.
+    pub report: Option<ReportId>,
 }
 
 /// Infers function bodies for the rules of ops that call them.
@@ -45,8 +48,10 @@ pub(crate) struct Context<'c> {
     /// A bit for each of the first 32 inputs whose value a rule has used.
     pub values_read: Cell<u32>,
     pub calls: &'c mut dyn Calls,
-    /// The last function body that ran for this node.
+    /// The body that a plain call runs.
     pub callee: Option<Arc<Returned>>,
+    /// The conflicts of the bodies that this node may run.
+    pub reports: &'c mut SmallVec<[ReportId; 2]>,
 }
 
 /// Inputs.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use graphdef_graph::{Graph, NodeId, NodeSet, Tensor, is_branching, is_while};
 
+use crate::conflict::{Conflict, ConflictKind, Shown};
 use crate::cost::Cost;
 use crate::facts::{Facts, NO_FACTS};
 
@@ -12,7 +13,8 @@ use crate::facts::{Facts, NO_FACTS};
 pub struct Inference {
     pub(crate) nodes: Vec<NodeFacts>,
     pub(crate) outputs: Vec<Facts>,
-    pub(crate) conflicts: BTreeMap<NodeId, String>,
+    pub(crate) conflicts: BTreeMap<NodeId, Shown>,
+    pub(crate) all_conflicts: Vec<Conflict>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -58,12 +60,24 @@ impl Inference {
 
     /// Why the node's inputs or attrs do not fit its op, or its `_output_shapes` its outputs.
     pub fn conflict(&self, node: NodeId) -> Option<&str> {
-        self.conflicts.get(&node).map(String::as_str)
+        self.conflicts.get(&node).map(|shown| shown.message.as_str())
+    }
+
+    /// The kind of [`Inference::conflict`]. A call has that of the conflict in its body.
+    pub fn conflict_kind(&self, node: NodeId) -> Option<ConflictKind> {
+        self.conflicts.get(&node).map(|shown| shown.kind)
     }
 
     /// Every [`Inference::conflict`], in the order of the file. Messages may quote the graph.
     pub fn conflicts(&self) -> impl Iterator<Item = (NodeId, &str)> {
-        self.conflicts.iter().map(|(&node, message)| (node, message.as_str()))
+        self.conflicts.iter().map(|(&node, shown)| (node, shown.message.as_str()))
+    }
+
+    /// Every conflict here and in the bodies that run from here, however deep, each
+    /// [`Conflict::key`] once. Those of a loop hold in its first iteration, or in all.
+    /// Import mode looks into plain calls only.
+    pub fn all_conflicts(&self) -> &[Conflict] {
+        &self.all_conflicts
     }
 
     /// The cost of running the node once, with the bodies that it calls. Costs can be added.

@@ -28,6 +28,7 @@ mod failure;
 mod algebra;
 mod annotations;
 mod calls;
+mod conflict;
 mod context;
 mod cost;
 mod facts;
@@ -43,6 +44,7 @@ mod value;
 use graphdef_graph::{Graph, Tensor};
 use graphdef_proto::Shape;
 
+pub use conflict::{Conflict, ConflictKind};
 pub use cost::Cost;
 pub use facts::{Facts, Handle};
 pub use inference::Inference;
@@ -89,5 +91,10 @@ pub fn infer_body(body: &Graph, arguments: &[Facts]) -> Inference {
 }
 
 fn run(graph: &Graph, setting: Setting) -> Inference {
-    Pass::new(graph, &plan::plans(graph), setting, &mut Functions::new(graph, setting.sharp)).run()
+    let mut functions = Functions::new(graph, setting.sharp);
+    let (mut inference, found) =
+        Pass::new(graph, &plan::plans(graph), setting, &mut functions).run();
+    let report = functions.reports.add(graph, found);
+    inference.all_conflicts = functions.reports.gather(report);
+    inference
 }

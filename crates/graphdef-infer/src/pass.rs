@@ -9,10 +9,11 @@ use smallvec::SmallVec;
 
 use crate::algebra::{MAX_RANK, ShapeAlgebra};
 use crate::annotations;
+use crate::conflict::{Found, Shown};
 use crate::context::{Calls, Context};
 use crate::cost::Cost;
 use crate::facts::Facts;
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::inference::{Inference, NodeFacts};
 use crate::plan::Plan;
 
@@ -36,11 +37,26 @@ pub(crate) struct Pass<'p, 'a> {
     pub setting: Setting<'p>,
     calls: &'p mut dyn Calls,
     pub inference: Inference,
+    /// The conflicts of each node's latest visit.
+    pub found: BTreeMap<NodeId, Found>,
+    /// The conflicts of the node at hand, and the first in the function that it calls.
+    fresh_found: Found,
+    in_callee: Option<Shown>,
     /// The outputs of the node at hand.
     fresh: Vec<Facts>,
     spare_outputs: usize,
-    /// Set when loops take too long to settle: their variables then become unknown.
-    pub gives_up_on_loops: bool,
+    pub loops: Loops,
+}
+
+/// What the variables of version 1 loops are taken to be.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Loops {
+    /// What holds in all iterations seen so far.
+    Settling,
+    /// Unknown, because settling took too long.
+    GivenUp,
+    /// What enters the loop.
+    FirstIteration,
 }
 
 impl<'p, 'a> Pass<'p, 'a> {
@@ -54,6 +70,7 @@ impl<'p, 'a> Pass<'p, 'a> {
             nodes: vec![NodeFacts::default(); graph.len()],
             outputs: pages::with_capacity(graph.len() + graph.len() / 4),
             conflicts: BTreeMap::new(),
+            all_conflicts: Vec::new(),
         };
         let (fresh, spare_outputs) = (Vec::new(), SPARE_OUTPUTS);
         Pass {
@@ -64,7 +81,10 @@ impl<'p, 'a> Pass<'p, 'a> {
             inference,
             fresh,
             spare_outputs,
-            gives_up_on_loops: false,
+            found: BTreeMap::new(),
+            fresh_found: Found::default(),
+            in_callee: None,
+            loops: Loops::Settling,
         }
     }
 
@@ -73,21 +93,15 @@ impl<'p, 'a> Pass<'p, 'a> {
         let earlier = self.inference.nodes[id.index()];
         let mut record = NodeFacts { is_visited: true, cost: Cost::of(None), ..earlier };
         self.fresh.clear();
-        let outcome =
-            match self.graph.argument_index(id).and_then(|at| self.setting.arguments.get(at)) {
-                Some(argument) => {
-                    self.fresh.push(argument.clone());
-                    (record.output_count, record.cost) = (Some(1), Cost::default());
-                    Ok(())
-                }
-                None => self.evaluate(id, &mut record),
-            };
-        self.override_shapes(id, &mut record);
-        match outcome {
-            Err(Failure::Conflict(message)) => drop(self.inference.conflicts.insert(id, message)),
-            _ if earlier.is_visited => drop(self.inference.conflicts.remove(&id)),
-            _ => {}
+        match self.graph.argument_index(id).and_then(|at| self.setting.arguments.get(at)) {
+            Some(argument) => {
+                self.fresh.push(argument.clone());
+                (record.output_count, record.cost) = (Some(1), Cost::default());
+            }
+            None => self.evaluate(id, &mut record),
         }
+        self.override_shapes(id, &mut record);
+        self.file_conflicts(id, earlier.is_visited);
         let outputs = &mut self.inference.outputs;
         let mut has_changed = earlier.is_stale != record.is_stale;
         if earlier.is_visited {
@@ -103,7 +117,7 @@ impl<'p, 'a> Pass<'p, 'a> {
         has_changed
     }
 
-    fn evaluate(&mut self, id: NodeId, record: &mut NodeFacts) -> Result {
+    fn evaluate(&mut self, id: NodeId, record: &mut NodeFacts) {
         let node = self.graph.node(id);
         let plan = self.plans[self.graph.op_id(id).index()].as_ref();
         let is_first_visit = !self.inference.nodes[id.index()].is_visited;
@@ -117,14 +131,33 @@ impl<'p, 'a> Pass<'p, 'a> {
             self.spare_outputs = room - self.fresh.len();
         }
         record.is_stale = self.setting.stale || self.reads_stale_input(id);
-        let outcome = plan.map_or(Ok(()), |plan| self.apply_rule(id, plan, record));
+        if let Some(Err(failure)) = plan.map(|plan| self.apply_rule(id, plan, record)) {
+            self.fresh_found.own.extend(failure.into_conflict());
+        }
         for output in &mut self.fresh {
             if output.shape.rank() > Some(MAX_RANK) {
                 output.forget();
             }
         }
-        let refined = self.apply_annotations(node, record);
-        outcome.and(refined)
+        if let Err(failure) = self.apply_annotations(node, record) {
+            self.fresh_found.own.extend(failure.of_record().into_conflict());
+        }
+    }
+
+    /// Puts the conflicts of this visit in the place of those of an earlier one.
+    fn file_conflicts(&mut self, id: NodeId, is_revisit: bool) {
+        if is_revisit {
+            self.inference.conflicts.remove(&id);
+            self.found.remove(&id);
+        }
+        if self.fresh_found.is_empty() {
+            return;
+        }
+        let found = std::mem::take(&mut self.fresh_found);
+        let own = found.own.first().cloned();
+        let own = own.map(|(kind, message)| Shown { kind, message, is_in_callee: false });
+        self.inference.conflicts.extend(self.in_callee.take().or(own).map(|shown| (id, shown)));
+        self.found.insert(id, found);
     }
 
     fn reads_stale_input(&self, id: NodeId) -> bool {
@@ -136,8 +169,11 @@ impl<'p, 'a> Pass<'p, 'a> {
         let (graph, inference, sharp) = (self.graph, &self.inference, self.setting.sharp);
         let heads_a_loop = is_loop_head(graph, id);
         // Until a loop's body has been seen, assume that it keeps what came in.
+        let loops = self.loops;
         let is_pending = |edge: Edge| {
-            let is_new = |source: NodeId| !inference.nodes[source.index()].is_visited;
+            let is_new = |source: NodeId| {
+                loops == Loops::FirstIteration || !inference.nodes[source.index()].is_visited
+            };
             sharp
                 && heads_a_loop
                 && graph.is_back_edge(edge, id)
@@ -160,8 +196,9 @@ impl<'p, 'a> Pass<'p, 'a> {
             values_read: Cell::new(0),
             calls: self.calls,
             callee: None,
+            reports: &mut self.fresh_found.in_bodies,
         };
-        let mut outcome = plan.rule.map_or(Ok(()), |rule| rule(&mut c));
+        let outcome = plan.rule.map_or(Ok(()), |rule| rule(&mut c));
         record.values_read = c.values_read.get();
         match (&outcome, plan.fold) {
             (Ok(()), Some(fold)) => fold.apply(&mut c, plan.rule),
@@ -170,16 +207,14 @@ impl<'p, 'a> Pass<'p, 'a> {
         }
         record.cost =
             c.callee.as_ref().map_or_else(|| Cost::of((plan.formula)(&c)), |body| body.cost);
-        if let Some(message) = c.callee.and_then(|body| body.conflict.clone()) {
-            outcome = Err(Failure::Conflict(message));
-        }
+        self.in_callee = c.callee.and_then(|body| body.conflict.clone());
         if let Some(variable) = self.fresh.first_mut().filter(|_| heads_a_loop) {
             // Facts about a loop variable may only get weaker, so that the loop settles. Its value
             // is dropped at once, since a counter would cost every loop a second round.
             *variable = match inference.outputs(id).first() {
-                _ if self.gives_up_on_loops => Facts::new(variable.dtype, Shape::UNKNOWN),
-                Some(earlier) => variable.join(earlier),
-                None => Facts { value: None, ..variable.clone() },
+                _ if loops == Loops::GivenUp => Facts::new(variable.dtype, Shape::UNKNOWN),
+                Some(earlier) if loops == Loops::Settling => variable.join(earlier),
+                _ => Facts { value: None, ..variable.clone() },
             };
         }
         outcome

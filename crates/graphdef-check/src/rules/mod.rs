@@ -13,9 +13,8 @@ mod typing;
 
 use foldhash::HashSet;
 use graphdef_graph::{Graph, InputName, Signature};
-use graphdef_infer::{Inference, Mode, infer};
+use graphdef_infer::{ConflictKind, Inference, Mode, infer};
 use graphdef_ops::Release;
-use graphdef_proto::attr_names::OUTPUT_SHAPES;
 use graphdef_proto::{FunctionView, MetaGraphView};
 use rayon::prelude::*;
 
@@ -101,7 +100,7 @@ fn shapes(findings: &mut Findings, inference: &Inference) {
         .collect();
     let graph = findings.graph;
     for (id, message) in inference.conflicts().filter(|&(id, _)| !faulty.contains(graph.name(id))) {
-        let is_recorded = message.starts_with(OUTPUT_SHAPES);
+        let is_recorded = inference.conflict_kind(id) == Some(ConflictKind::Recorded);
         // After 1.15 this op's spare outputs became empty, which is why its old graphs fail since.
         if is_recorded
             && findings.options.release == Release::V1_15

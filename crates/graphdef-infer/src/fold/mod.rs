@@ -86,6 +86,7 @@ impl Fold {
             inputs: &inputs.iter().collect::<Vec<_>>(),
             outputs: &mut outputs,
             calls: &mut *c.calls,
+            reports: &mut *c.reports,
             values_read: Default::default(),
             callee: None,
             ..*c

@@ -1,5 +1,6 @@
 //! Tests of inference through its public API, in one binary so that they link once.
 
+mod conflicts;
 mod control_flow;
 mod functions;
 mod limits;
