@@ -6,6 +6,7 @@ use anyhow::Result;
 use graphdef_io::Container;
 use graphdef_proto::wire::{Reader, Value};
 
+use crate::destination::Destination;
 use crate::input::Opened;
 
 /// `SavedModel.meta_graphs`.
@@ -19,6 +20,12 @@ pub(crate) struct Extent {
 }
 
 impl Extent {
+    /// Where to write. One MetaGraph of several must not replace them all.
+    pub fn destination(&self, opened: &Opened, destination: &Destination) -> Destination {
+        let picks_one = !self.graph && opened.has_tags() && opened.model.meta_graphs().len() > 1;
+        if picks_one { destination.for_excerpt() } else { destination.clone() }
+    }
+
     /// The container to write, and its bytes.
     pub fn of<'a>(&self, opened: &'a Opened) -> Result<(Container, Cow<'a, [u8]>)> {
         let (container, bytes) = (opened.model.container(), opened.model.bytes());

@@ -2,9 +2,10 @@
 
 use std::io::{self, BufWriter, IoSlice, IsTerminal, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use anyhow::{Result, bail};
-use graphdef_io::{Container, Output, existing_container};
+use anyhow::{Context, Result, bail};
+use graphdef_io::{Container, Content, Output, Reads};
 use graphdef_proto::wire::{self, Rope};
 use graphdef_proto::{GraphView, Printable, limits};
 
@@ -14,11 +15,22 @@ use crate::run::warning;
 
 const BUFFER_BYTES: usize = 64 << 10;
 
-#[derive(clap::Args, Debug)]
+static OPTION_FILES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// Keeps `-o` from replacing a file that an option names. Call it wherever such a file is read.
+pub(crate) fn option_file(path: &Path) -> &Path {
+    OPTION_FILES.lock().expect("nothing panics under this lock").push(path.to_owned());
+    path
+}
+
+#[derive(clap::Args, Clone, Debug, Default)]
 pub(crate) struct Destination {
     /// Write to this file, which is replaced atomically [default: stdout]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+
+    #[arg(skip)]
+    is_excerpt: bool,
 }
 
 impl Destination {
@@ -30,14 +42,22 @@ impl Destination {
         self.path().is_none() && io::stdout().is_terminal()
     }
 
+    /// For a graph that is taken out of the input, and so must not replace it.
+    pub fn for_excerpt(&self) -> Destination {
+        Destination { is_excerpt: true, ..self.clone() }
+    }
+
     /// For anything but a model: a report, a picture, text without its weights.
+    ///
+    /// If the reader closes the pipe, the rest is dropped, so that the tool still reaches its verdict.
     pub fn open(&self, inputs: &[impl AsRef<Path>]) -> Result<Writer> {
-        self.open_for(None, inputs)
+        Ok(Writer { outlives_reader: true, ..self.open_for(Content::Other, inputs)? })
     }
 
     /// For a model in `container`, as text or binary.
     pub fn open_model(&self, container: Container, input: &Opened) -> Result<Writer> {
-        self.open_for(Some(container), &[input])
+        let content = if self.is_excerpt { Content::Excerpt } else { Content::Model };
+        self.open_for(content(container), &[input])
     }
 
     /// Writes a model in binary form.
@@ -57,52 +77,31 @@ impl Destination {
         if model.is_empty() {
             wire::put_bytes(model.tail(), GraphView::VERSIONS, &[]);
         }
-        if model.len() as u64 > limits::TENSORFLOW_BYTES {
-            warning(format_args!(
-                "the output has {} bytes, and TensorFlow cannot load over 2 GiB",
-                model.len()
-            ));
-        }
+        warn_if_too_large(&model);
         model.write_to(&mut out)?;
         out.commit()
     }
 
-    fn open_for(
-        &self,
-        container: Option<Container>,
-        inputs: &[impl AsRef<Path>],
-    ) -> Result<Writer> {
+    /// For output without a verdict: a closed pipe ends the tool at once.
+    pub fn open_for(&self, content: Content, inputs: &[impl AsRef<Path>]) -> Result<Writer> {
         let Some(path) = self.path() else {
             return Ok(Writer::new(Output::stdout(), "<stdout>".into()));
         };
         let name = Printable(&path.to_string_lossy()).to_string();
-        let is_input =
-            || inputs.iter().any(|input| same_file::is_same_file(input, path).unwrap_or(false));
-        if let Some(existing) = existing_container(path)
-            && !holds_as_much(container, existing)
-            && (existing.has_meta_graph() || is_input())
-        {
-            let new = container.map_or("output that is not a model".into(), |new| match new {
-                Container::GraphDef => "a bare GraphDef".into(),
-                Container::Events => "an event file".into(),
-                _ => format!("a {new}"),
-            });
-            bail!(
-                "{name}: will not replace this {existing} with {new}; choose another name, or remove it first"
-            );
-        }
-        let output = Output::file(path).map_err(|error| named(&name, error))?;
+        let option_files = OPTION_FILES.lock().expect("nothing panics under this lock").clone();
+        let reads = option_files.into_iter().fold(Reads::default(), Reads::file);
+        let reads = inputs.iter().fold(reads, |reads, input| reads.model(input.as_ref()));
+        let output = Output::file(path, content, &reads).with_context(|| name.clone())?;
         Ok(Writer::new(output, name))
     }
 }
 
-/// Whether a `new` output has room for all that an `existing` container holds.
-fn holds_as_much(new: Option<Container>, existing: Container) -> bool {
-    match existing {
-        Container::SavedModel => new == Some(existing),
-        Container::MetaGraphDef => new.is_some_and(Container::has_meta_graph),
-        Container::GraphDef => new.is_some_and(|new| new != Container::Events),
-        Container::Events => new == Some(existing),
+pub(crate) fn warn_if_too_large(model: &Rope) {
+    if model.len() as u64 > limits::TENSORFLOW_BYTES {
+        warning(format_args!(
+            "the output has {} bytes, and TensorFlow cannot load over 2 GiB",
+            model.len()
+        ));
     }
 }
 
@@ -111,6 +110,8 @@ pub(crate) struct Writer {
     buffer: BufWriter<Output>,
     name: String,
     is_terminal: bool,
+    outlives_reader: bool,
+    has_lost_reader: bool,
 }
 
 impl Writer {
@@ -119,6 +120,8 @@ impl Writer {
             is_terminal: output.is_terminal(),
             buffer: BufWriter::with_capacity(BUFFER_BYTES, output),
             name,
+            outlives_reader: false,
+            has_lost_reader: false,
         }
     }
 
@@ -126,40 +129,60 @@ impl Writer {
         self.is_terminal
     }
 
-    pub fn commit(self) -> Result<()> {
-        let output = self.buffer.into_inner().map_err(io::IntoInnerError::into_error);
-        Ok(output.and_then(Output::commit).map_err(|error| named(&self.name, error))?)
+    pub fn replaces_input(&self) -> bool {
+        self.buffer.get_ref().replaces_input()
     }
 
+    /// Whether the pipe is closed, so that nothing more need be formatted.
+    pub fn has_lost_reader(&self) -> bool {
+        self.has_lost_reader
+    }
+
+    pub fn commit(mut self) -> Result<()> {
+        self.flush()?;
+        let (output, _unread) = self.buffer.into_parts();
+        Ok(output.commit().map_err(|error| named(&self.name, error))?)
+    }
+
+    /// `dropped` is the result if there is no reader to write to.
     #[inline]
     fn attempt<T>(
         &mut self,
+        dropped: T,
         write: impl FnOnce(&mut BufWriter<Output>) -> io::Result<T>,
     ) -> io::Result<T> {
+        if self.has_lost_reader {
+            return Ok(dropped);
+        }
         if self.is_terminal {
             progress::stop();
         }
-        write(&mut self.buffer).map_err(|error| named(&self.name, error))
+        write(&mut self.buffer).or_else(|error| {
+            self.has_lost_reader =
+                self.outlives_reader && error.kind() == io::ErrorKind::BrokenPipe;
+            if self.has_lost_reader { Ok(dropped) } else { Err(named(&self.name, error)) }
+        })
     }
 }
 
 impl Write for Writer {
     #[inline]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.attempt(|buffer| buffer.write(bytes))
+        self.attempt(bytes.len(), |buffer| buffer.write(bytes))
     }
 
     #[inline]
     fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.attempt(|buffer| buffer.write_all(bytes))
+        self.attempt((), |buffer| buffer.write_all(bytes))
     }
 
     fn write_vectored(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
-        self.attempt(|buffer| buffer.write_vectored(slices))
+        let length = slices.iter().map(|slice| slice.len()).sum();
+        self.attempt(length, |buffer| buffer.write_vectored(slices))
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.attempt(BufWriter::flush)
+        self.attempt((), BufWriter::flush)
     }
 }
 

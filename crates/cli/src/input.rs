@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use graphdef_graph::{Graph, nearest_names};
-use graphdef_io::{Container, Model, OpenError, Progress, Selection};
+use graphdef_io::{Container, Model, OpenError, Progress, Reads, Selection};
 use graphdef_proto::Printable;
 use graphdef_proto::attr_names::OMITTED_ATTRS;
 use graphdef_proto::wording::suggestion;
@@ -15,7 +15,7 @@ use graphdef_proto::wording::suggestion;
 use crate::progress;
 use crate::run::{NoInput, note, refusal, warning};
 
-const STDIN: &str = "/dev/stdin";
+const STDIN: &str = Reads::STDIN;
 
 /// One input.
 #[derive(clap::Args, Debug)]

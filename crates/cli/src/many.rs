@@ -1,9 +1,10 @@
 //! Reports on many files in one run.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use graphdef_io::Reads;
 use rayon::prelude::*;
 
 use crate::destination::Destination;
@@ -26,6 +27,14 @@ pub(crate) struct Inputs {
 }
 
 impl Inputs {
+    fn paths(&self) -> Vec<&Path> {
+        let is_stdin = |path: &&Path| *path == Path::new("-");
+        let named = self.files.iter().map(PathBuf::as_path);
+        let reads_stdin = self.files.is_empty() || named.clone().any(|path| is_stdin(&path));
+        let stdin = reads_stdin.then_some(Path::new(Reads::STDIN));
+        named.filter(|path| !is_stdin(path)).chain(stdin).collect()
+    }
+
     /// Renders each file's report in parallel and writes them in argument order, `separator`
     /// between them. It goes on past a bad file, and the worst outcome counts.
     pub fn report_each(
@@ -43,7 +52,7 @@ impl Inputs {
             progress::advance(1);
             (text, outcome)
         };
-        let mut out = destination.open(&self.files)?;
+        let mut out = destination.open(&self.paths())?;
         let (mut worst, mut has_written) = (Outcome::Done, false);
         let mut write = |(text, outcome): (Vec<u8>, Result<Outcome>)| -> Result<()> {
             if !text.is_empty() {
@@ -66,6 +75,7 @@ impl Inputs {
             write(render_file(self.files.first()))?;
         } else {
             progress::stage("files", self.files.len() as u64);
+            graphdef_proto::threads::start();
             for batch in self.files.chunks(BATCH_FILES) {
                 let reports: Vec<_> =
                     batch.par_iter().with_max_len(1).map(|path| render_file(Some(path))).collect();

@@ -24,7 +24,10 @@ pub(crate) fn start() {
         thread::sleep(QUIET_TIME);
         if !bar.is_finished() {
             bar.set_draw_target(ProgressDrawTarget::stderr());
-            bar.enable_steady_tick(Duration::from_millis(100));
+        }
+        while !bar.is_finished() {
+            bar.tick();
+            thread::sleep(Duration::from_millis(100));
         }
     });
 }

@@ -23,6 +23,7 @@ pub(crate) fn compare_pairs<'a>(
     let change =
         |pair| Change::of(Subject::Node, pair, describe, |old, new| details(old, new, options));
     // Short runs, since the weights of a model are in a few neighbouring nodes.
+    graphdef_proto::threads::start();
     pairs.into_par_iter().with_max_len(16).filter_map(change).collect()
 }
 

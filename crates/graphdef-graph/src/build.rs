@@ -69,6 +69,7 @@ impl<'a> Graph<'a> {
         let chunks = if nodes.len() <= CHUNK_NODES {
             vec![Chunk::read(&mut nodes, 0, &hasher)]
         } else {
+            graphdef_proto::threads::start();
             let runs = nodes.par_chunks_mut(CHUNK_NODES).enumerate();
             runs.map(|(index, run)| Chunk::read(run, index * CHUNK_NODES, &hasher)).collect()
         };

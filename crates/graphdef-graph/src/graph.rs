@@ -258,6 +258,7 @@ pub(crate) fn map_ranges<T: Send>(len: usize, work: impl Fn(Range<usize>) -> T +
     if len <= CHUNK_NODES {
         return vec![work(0..len)];
     }
+    graphdef_proto::threads::start();
     let starts = (0..len).into_par_iter().step_by(CHUNK_NODES);
     starts.map(|start| work(start..len.min(start + CHUNK_NODES))).collect()
 }
@@ -267,5 +268,10 @@ pub(crate) fn join<A: Send, B: Send>(
     first: impl FnOnce() -> A + Send,
     second: impl FnOnce() -> B + Send,
 ) -> (A, B) {
-    if len <= CHUNK_NODES { (first(), second()) } else { rayon::join(first, second) }
+    if len <= CHUNK_NODES {
+        (first(), second())
+    } else {
+        graphdef_proto::threads::start();
+        rayon::join(first, second)
+    }
 }

@@ -11,6 +11,7 @@ use crate::{Container, OpenError};
 
 const HEADER_BYTES: usize = 12;
 const FOOTER_BYTES: usize = 4;
+const WRITER: &str = "graph2events";
 const GRAPH_DEF: u32 = 4;
 const META_GRAPH_DEF: u32 = 9;
 
@@ -22,7 +23,7 @@ pub fn event_file(mut graph: Rope<'_>, wall_time: f64, step: i64) -> Rope<'_> {
     let version = Event {
         wall_time,
         what: Some(event::What::FileVersion("brain.Event:2".into())),
-        source_metadata: Some(SourceMetadata { writer: "graph2events".into() }),
+        source_metadata: Some(SourceMetadata { writer: WRITER.into() }),
         ..Event::default()
     };
     let mut file = Rope::default();
@@ -61,10 +62,13 @@ fn masked_crc<'a>(slices: impl IntoIterator<Item = &'a [u8]>) -> u32 {
     };
     let (crc, _) = match &shares[..] {
         [only] => checksum(only),
-        _ => shares.par_iter().map(checksum).reduce(
-            || (0, 0),
-            |left, right| (crc32c::crc32c_combine(left.0, right.0, right.1), left.1 + right.1),
-        ),
+        _ => {
+            graphdef_proto::threads::start();
+            shares.par_iter().map(checksum).reduce(
+                || (0, 0),
+                |left, right| (crc32c::crc32c_combine(left.0, right.0, right.1), left.1 + right.1),
+            )
+        }
     };
     mask(crc)
 }
@@ -82,6 +86,19 @@ fn record_length(bytes: &[u8]) -> Option<u64> {
 
 pub(crate) fn starts_with_record(bytes: &[u8]) -> bool {
     record_length(bytes).is_some()
+}
+
+/// Whether [`event_file`] wrote this file, and nothing was added since.
+pub(crate) fn is_only_our_graph(mut file: &[u8]) -> bool {
+    let mut next_event = || {
+        let length = usize::try_from(record_length(file)?).ok()?;
+        let record = file.split_off(..length.checked_add(HEADER_BYTES + FOOTER_BYTES)?)?;
+        Some(&record[HEADER_BYTES..][..length])
+    };
+    let source = next_event().and_then(|event| Event::decode(event).ok()?.source_metadata);
+    source.is_some_and(|source| source.writer == WRITER)
+        && next_event().is_some()
+        && file.is_empty()
 }
 
 /// The last whole graph of an event file.

@@ -32,9 +32,11 @@ mod text;
 pub use container::{Container, Encoding};
 pub use error::OpenError;
 pub use events::event_file;
-pub use folder::next_event_file;
 pub use look_alike::LookAlike;
 pub use model::Model;
-pub use output::{Output, existing_container};
+pub use output::{
+    Content, FolderOutput, Loss, Output, OutputError, Reads, add_to_log,
+    remove_unfinished_on_signals,
+};
 pub use select::Selection;
 pub use text::Progress;

@@ -95,6 +95,7 @@ impl Checker {
                     .map(|claimed| (claimed, checker.needs_merging)),
             )
         };
+        crate::threads::start();
         // Whoever finds a chunk's end checks it too, while it is in that core's cache.
         let mut results: Vec<_> =
             wire::chunks(bytes, CHUNK_BYTES).par_bridge().map(check_chunk).collect();

@@ -24,6 +24,7 @@ pub mod pages;
 mod printable;
 pub mod schema;
 mod shape;
+pub mod threads;
 mod view;
 pub mod wire;
 pub mod wording;

@@ -1,15 +1,15 @@
+use std::env;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{SystemTime, UNIX_EPOCH};
-use std::{env, fs};
 
 use anyhow::{Context, Result};
 use graphdef_edit::{LARGEST_VIEWED_ATTR, for_viewing};
 use graphdef_graph::Graph;
 use graphdef_infer::{Options, infer};
-use graphdef_io::{Container, event_file, next_event_file};
+use graphdef_io::{Container, add_to_log, event_file};
 
-use crate::destination::Destination;
+use crate::destination::{Destination, warn_if_too_large};
 use crate::input::Input;
 use crate::run::note;
 use crate::table::{byte_size, counted, grouped};
@@ -59,15 +59,14 @@ impl Tool for Graph2Events {
         let graph = Graph::new(opened.unwrap()?.graph);
         let inference = (!self.no_shapes).then(|| infer(&graph, &Options::default()));
         let (viewed, omitted) = for_viewing(&graph, inference.as_ref(), self.keep_weights);
-        let (destination, step) = match &self.logdir {
-            Some(folder) => file_in(folder, wall_time)?,
-            None => (self.destination, 0),
-        };
-        destination.write_binary(
-            Container::Events,
-            event_file(viewed, wall_time, step),
-            &opened,
-        )?;
+        if let Some(folder) = &self.logdir {
+            warn_if_too_large(&viewed);
+            add_to_log(folder, &viewed, wall_time)
+                .with_context(|| format!("{}: cannot write there", folder.display()))?;
+        } else {
+            let file = event_file(viewed, wall_time, 0);
+            self.destination.write_binary(Container::Events, file, &opened)?;
+        }
         if omitted.values > 0 {
             note(format_args!(
                 "{opened}: left out {} over {} bytes ({} in all); --keep-weights keeps them",
@@ -77,7 +76,7 @@ impl Tool for Graph2Events {
             ));
         }
         if let Some(folder) = &self.logdir {
-            let mut out = Destination { output: None }.open(&[&opened])?;
+            let mut out = Destination::default().open(&[&opened])?;
             writeln!(
                 out,
                 "{}",
@@ -97,10 +96,4 @@ fn wall_time() -> Result<f64> {
         }
         None => Ok(SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs_f64()),
     }
-}
-
-fn file_in(folder: &Path, wall_time: f64) -> Result<(Destination, i64)> {
-    let next = fs::create_dir_all(folder).and_then(|()| next_event_file(folder, wall_time));
-    let (path, step) = next.with_context(|| format!("{}: cannot write there", folder.display()))?;
-    Ok((Destination { output: Some(path) }, step))
 }

@@ -9,7 +9,7 @@ use graphdef_ops::Release;
 use graphdef_proto::{MetaGraphView, Printable};
 use serde::Serialize;
 
-use crate::destination::Destination;
+use crate::destination::{Destination, option_file};
 use crate::input::Opened;
 use crate::json::{Shown, write_line};
 use crate::many::Inputs;
@@ -100,8 +100,8 @@ impl Tool for GraphCheck {
 }
 
 fn read_op_list(path: &Path) -> Result<BTreeSet<String>> {
-    let text =
-        std::fs::read_to_string(path).with_context(|| format!("--ops {}", path.display()))?;
+    let text = std::fs::read_to_string(option_file(path))
+        .with_context(|| format!("--ops {}", path.display()))?;
     let is_separator = |letter: char| letter.is_whitespace() || ",\"'[]\u{feff}".contains(letter);
     let names = text
         .lines()

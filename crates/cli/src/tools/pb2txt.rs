@@ -1,4 +1,5 @@
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use graphdef_io::Content;
 use graphdef_text::{JsonLosses, PrintOptions};
 
 use crate::conversion::Extent;
@@ -49,9 +50,9 @@ impl Tool for Pb2Txt {
         let opened = self.input.open()?;
         let (container, bytes) = self.extent.of(&opened)?;
         let mut out = if self.brief {
-            self.destination.open(&[&opened])?
+            self.destination.open_for(Content::Other, &[&opened])?
         } else {
-            self.destination.open_model(container, &opened)?
+            self.extent.destination(&opened, &self.destination).open_model(container, &opened)?
         };
         let options = PrintOptions {
             keep_order: self.keep_order,
@@ -64,6 +65,10 @@ impl Tool for Pb2Txt {
             let losses =
                 graphdef_text::print_json(&bytes, container.schema(), options, &mut out, &advance)?;
             if losses != JsonLosses::default() {
+                ensure!(
+                    !out.replaces_input(),
+                    "{opened}: will not replace this file with JSON that leaves out {losses}; choose another name"
+                );
                 warning(format_args!(
                     "{opened}: the JSON leaves out {losses}; the text format keeps all"
                 ));

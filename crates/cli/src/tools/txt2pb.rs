@@ -34,7 +34,8 @@ impl Tool for Txt2Pb {
         let opened = self.input.open()?;
         opened.require_weights()?;
         let (container, bytes) = self.extent.of(&opened)?;
-        self.destination.write_binary(container, bytes[..].into(), &opened)?;
+        let destination = self.extent.destination(&opened, &self.destination);
+        destination.write_binary(container, bytes[..].into(), &opened)?;
         Ok(Outcome::Done)
     }
 }

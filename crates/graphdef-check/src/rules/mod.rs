@@ -39,6 +39,7 @@ pub(crate) fn map_functions<'a, T: Send>(
 ) -> Vec<T> {
     let functions = graph.library().functions();
     if has_large_library(graph) {
+        graphdef_proto::threads::start();
         functions.par_iter().map(|&function| work(function)).collect()
     } else {
         functions.iter().map(|&function| work(function)).collect()
@@ -57,6 +58,7 @@ pub(crate) fn apply<'a>(
     let infer_shapes =
         || infer(graph, &graphdef_infer::Options { mode: Mode::Import, ..Default::default() });
     let (of_nodes, inference) = if graph.len() >= PARALLEL_NODES {
+        graphdef_proto::threads::start();
         rayon::join(|| check_nodes(graph, options, false), infer_shapes)
     } else {
         (check_nodes(graph, options, false), infer_shapes())
@@ -66,6 +68,7 @@ pub(crate) fn apply<'a>(
     let is_followed = followed::functions(&mut findings, bodies);
     let check_body = |(body, is_followed)| check_nodes(body, options, is_followed);
     if has_large_library(graph) {
+        graphdef_proto::threads::start();
         findings.list.par_extend(bodies.par_iter().zip(is_followed).flat_map_iter(check_body));
     } else {
         findings.list.extend(bodies.iter().zip(is_followed).flat_map(check_body));

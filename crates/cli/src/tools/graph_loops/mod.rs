@@ -61,7 +61,7 @@ impl Tool for GraphLoops {
             }
             _ => LoopForm::Nodes,
         };
-        edit_and_write(&opened, &self.destination, |editor, _| {
+        edit_and_write(&opened, &self.destination.for_excerpt(), |editor, _| {
             editor.extract_loops(self.frame.as_deref(), form)
         })
     }

@@ -97,9 +97,15 @@ impl Tool for GraphOps {
         };
         let mut out = self.destination.open(&[&opened])?;
         for batch in nodes.chunks(CHUNK_NODES * BATCH_CHUNKS) {
+            if out.has_lost_reader() {
+                break;
+            }
             let texts = match batch.len() {
                 ..=CHUNK_NODES => vec![format(batch)],
-                _ => batch.par_chunks(CHUNK_NODES).map(format).collect(),
+                _ => {
+                    graphdef_proto::threads::start();
+                    batch.par_chunks(CHUNK_NODES).map(format).collect()
+                }
             };
             for text in texts {
                 out.write_all(&text?)?;

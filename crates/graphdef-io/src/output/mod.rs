@@ -1,13 +1,39 @@
-//! Writes to stdout, or replaces a file atomically.
+//! Writes to stdout, or replaces a file atomically if that destroys nothing.
 
-use std::fs::{self, File, OpenOptions};
+mod folder;
+mod log;
+mod reads;
+mod rule;
+#[cfg(test)]
+mod tests;
+mod unfinished;
+
+use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, IoSlice, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+pub use self::folder::FolderOutput;
+pub use self::log::add_to_log;
+pub use self::reads::Reads;
+pub use self::rule::{Content, Loss};
+use self::unfinished::Unfinished;
+pub use self::unfinished::remove_unfinished_on_signals;
 
-use crate::source::Source;
-use crate::{Container, sniff};
+/// Why an output cannot be opened.
+#[derive(Debug, thiserror::Error)]
+pub enum OutputError {
+    #[error(transparent)]
+    Loss(#[from] Loss),
+
+    #[error("cannot write: {0}")]
+    Io(io::Error),
+}
+
+impl From<io::Error> for OutputError {
+    fn from(error: io::Error) -> Self {
+        OutputError::Io(error)
+    }
+}
 
 /// As in Linux.
 const SYMLINK_HOPS: usize = 40;
@@ -22,8 +48,11 @@ enum Sink {
     /// A device, a FIFO or an inherited descriptor, which cannot be replaced.
     Direct(File),
     Replacement {
-        temporary: NamedTempFile,
+        file: File,
+        unfinished: Unfinished,
+        temporary: PathBuf,
         target: PathBuf,
+        replaces_input: bool,
     },
 }
 
@@ -39,28 +68,37 @@ impl Output {
         Output(Sink::Stdout(io::stdout()))
     }
 
-    /// Writes through symlinks, and keeps the permissions of a file that exists.
-    pub fn file(path: &Path) -> io::Result<Output> {
+    /// Opens `path` for `content`, unless that would destroy something that `content` cannot give
+    /// back: what the run `reads`, a checkpoint, a training log, or a richer container.
+    ///
+    /// It writes through symlinks, and keeps the owner and permissions of a file that exists.
+    pub fn file(path: &Path, content: Content, reads: &Reads) -> Result<Output, OutputError> {
         let target = follow_links(path)?;
+        let replaces_input = rule::judge(path, &target, content, reads)?;
         if is_descriptor(&target) && target.ends_with("1") {
             return Ok(Output::stdout());
         }
         // Opening first makes a read-only file refuse, as it would a shell's `>`.
-        let permissions = match OpenOptions::new().append(true).open(&target) {
+        let existing = match OpenOptions::new().append(true).open(&target) {
             Ok(file) if is_descriptor(&target) || !file.metadata()?.is_file() => {
                 return Ok(Output(Sink::Direct(file)));
             }
-            Ok(file) => Some(file.metadata()?.permissions()),
+            Ok(file) => Some(file.metadata()?),
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-            Err(error) => return Err(error),
+            Err(error) => return Err(error.into()),
         };
-        let create = |path: &Path| File::create_new(path);
-        let temporary =
-            tempfile::Builder::new().prefix(".graphdef-").make_in(folder_of(&target), create)?;
-        if let Some(permissions) = permissions {
-            temporary.as_file().set_permissions(permissions)?;
+        let unfinished = Unfinished::new();
+        let (file, temporary) =
+            unfinished.make_in(folder_of(&target), |path| File::create_new(path))?;
+        if let Some(existing) = existing {
+            take_over_access(&file, &existing)?;
         }
-        Ok(Output(Sink::Replacement { temporary, target }))
+        Ok(Output(Sink::Replacement { file, unfinished, temporary, target, replaces_input }))
+    }
+
+    /// Whether the commit puts this output in the place of the model that was read.
+    pub fn replaces_input(&self) -> bool {
+        matches!(self.0, Sink::Replacement { replaces_input: true, .. })
     }
 
     pub fn is_terminal(&self) -> bool {
@@ -75,8 +113,12 @@ impl Output {
     /// Puts the new file in place. Dropping an output instead leaves the old file as it was.
     pub fn commit(mut self) -> io::Result<()> {
         self.flush()?;
-        if let Sink::Replacement { temporary, target } = self.0 {
-            temporary.persist(target)?;
+        if let Sink::Replacement { file, unfinished, temporary, target, replaces_input } = self.0 {
+            // After a crash, any other output can be made again from its input.
+            if replaces_input {
+                file.sync_all()?;
+            }
+            unfinished.finish(|| fs::rename(temporary, target))?;
         }
         Ok(())
     }
@@ -84,8 +126,7 @@ impl Output {
     fn writer(&mut self) -> &mut dyn Write {
         match &mut self.0 {
             Sink::Stdout(stdout) => stdout,
-            Sink::Direct(file) => file,
-            Sink::Replacement { temporary, .. } => temporary.as_file_mut(),
+            Sink::Direct(file) | Sink::Replacement { file, .. } => file,
         }
     }
 }
@@ -104,10 +145,15 @@ impl Write for Output {
     }
 }
 
-/// What the regular file at `path` holds, judged by its beginning.
-pub fn existing_container(path: &Path) -> Option<Container> {
-    let file = File::open(Some(path).filter(|path| path.is_file())?).ok()?;
-    sniff::sniff(&mut Source::of_file(file).ok()?).ok().map(|(container, _)| container)
+fn take_over_access(file: &File, existing: &Metadata) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        // Only root may give a file away, but any member may give it to a group.
+        let _ = fchown(file, None, Some(existing.gid()));
+        let _ = fchown(file, Some(existing.uid()), None);
+    }
+    file.set_permissions(existing.permissions())
 }
 
 /// Unlike `canonicalize`, this follows a link to a file that does not exist yet.
