@@ -16,6 +16,7 @@
 
 pub mod attr_names;
 mod check;
+mod coding;
 mod data_type;
 mod error;
 pub mod limits;
@@ -36,6 +37,7 @@ pub mod types {
 }
 
 pub use check::{check, check_nested};
+pub use coding::{Coding, IntCoding};
 pub use data_type::DataType;
 pub use error::{Fault, WireError};
 pub use merge::MapKey;

@@ -31,9 +31,11 @@ mod graph;
 mod meta_graph;
 mod op;
 mod tensor;
+mod tensor_writer;
 
 pub use attr::{Attr, FuncView, ListView, ShapeView};
 pub use graph::{FunctionView, GraphView, LibraryView, NodeView};
 pub use meta_graph::MetaGraphView;
 pub use op::{ArgView, AttrDefView, OpView};
-pub use tensor::TensorView;
+pub use tensor::{TensorFault, TensorView};
+pub use tensor_writer::TensorWriter;
