@@ -120,7 +120,7 @@ fn analyse(view: GraphView) {
         Vec::from_iter(graph.ids().nth(graph.len() / 2).map(|id| graph.name(id).to_owned()));
     edit(&|editor| editor.cut(&middle, &[], None).is_ok());
     edit(&|editor| editor.apply(&[Edit::Prefix("p".into()), Edit::StripDefaultAttrs]).is_ok());
-    for id in graph.nodes_with_op(graphdef_graph::is_placeholder).take(2) {
+    for id in graph.nodes_with_op(graphdef_ops::is_placeholder).take(2) {
         let name = || graph.name(id).to_owned();
         edit(&|editor| editor.apply(&[Edit::Bind(name(), "0".into())]).is_ok());
         edit(&|editor| editor.apply(&[Edit::Shape(name(), "2,4".parse().unwrap())]).is_ok());

@@ -109,7 +109,7 @@ impl Opened {
     pub fn unwrap(&self) -> Result<Selection<'_>> {
         let selection = self.select()?;
         if selection.meta_graph.is_some()
-            && selection.graph.nodes().any(|node| graphdef_graph::is_variable(node.op()))
+            && selection.graph.nodes().any(|node| graphdef_ops::is_variable(node.op()))
         {
             note(format_args!(
                 "{self}: this model's weights are in {}, and are not in the output",

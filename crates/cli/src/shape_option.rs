@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use anyhow::Result;
-use graphdef_check::resolve_tensor;
+use graphdef_analysis::resolve_tensor;
 use graphdef_graph::{Graph, Tensor};
 use graphdef_proto::{Printable, Shape};
 

@@ -47,7 +47,6 @@ mod code;
 mod effects;
 mod finding;
 mod rules;
-mod tensors;
 
 use std::collections::BTreeSet;
 
@@ -57,10 +56,7 @@ use graphdef_proto::MetaGraphView;
 
 pub use code::{Code, Severity};
 pub use finding::Finding;
-pub use tensors::{
-    Caution, Endpoint, NameError, Needs, Refusal, Side, Tensors, nearest_outside_loops, resolve,
-    resolve_tensor,
-};
+pub use graphdef_analysis::{Caution, Endpoint, NameError, Refusal, Tensors};
 
 /// What a graph is held to.
 #[derive(Clone, Debug)]

@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use graphdef_graph::{
-    Flow, Graph, InputName, Interface, NodeId, NodeSet, Tensor, is_constant, is_variable, is_while,
-    nearest_names,
-};
+use graphdef_graph::{Flow, Graph, InputName, Interface, NodeId, NodeSet, Tensor, nearest_names};
 use graphdef_infer::Inference;
+use graphdef_ops::{Passing, is_constant, is_variable, is_while, passing};
 use graphdef_proto::DataType;
 
 use crate::{MOST_BOXES, Options, Part, SMALL_GRAPH_NODES, UnknownPart};
@@ -135,8 +133,11 @@ fn weights(
     let mut weights = NodeSet::empty(graph);
     for &id in graph.order().nodes() {
         let op = graph.op(id);
-        let passes_on = matches!(op, "Identity" | "ReadVariableOp" | "Cast" | "Dequantize")
-            || (graph.flow(id) == Flow::Enter && graph.is_constant_enter(id));
+        let passes_on = match passing(op) {
+            Some(Passing::Unchanged | Passing::Converted) => true,
+            Some(Passing::Routed) => graph.flow(id) == Flow::Enter && graph.is_constant_enter(id),
+            Some(Passing::Reshaped) | None => false,
+        };
         let is_weight =
             |input: Option<Tensor>| input.is_some_and(|input| weights.contains(input.node));
         let holds = is_constant(op)

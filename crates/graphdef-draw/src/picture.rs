@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use graphdef_graph::{FrameId, Frames, Graph, NodeId, Tensor, Weight, is_while};
+use graphdef_graph::{FrameId, Frames, Graph, NodeId, Tensor, Weight};
+use graphdef_ops::is_while;
 
 use crate::choice::{Choice, Mark};
 use crate::fold::Group;

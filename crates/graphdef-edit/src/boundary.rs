@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use graphdef_graph::{Flow, Graph, NodeId, NodeSet, Tensor, is_table_initializer};
+use graphdef_graph::{Flow, Graph, NodeId, NodeSet, Tensor};
 use graphdef_infer::Inference;
+use graphdef_ops::is_table_initializer;
 use graphdef_proto::DataType;
 
 /// The type of `tensor` as input `slot` of `node`: its own or, after a custom op, the one that

@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use graphdef_check::{Endpoint, Side, nearest_outside_loops, resolve, resolve_tensor};
-use graphdef_graph::{
-    Edge, Graph, InputName, Interface, NodeId, NodeSet, Tensor, is_placeholder, is_variable,
-};
+use graphdef_analysis::{Endpoint, Side, nearest_outside_loops, resolve, resolve_tensor};
+use graphdef_graph::{Edge, Graph, InputName, Interface, NodeId, NodeSet, Tensor};
 use graphdef_infer::{Facts, Inference, Options, infer};
+use graphdef_ops::{is_placeholder, is_variable};
 use graphdef_proto::{DataType, GraphView, MetaGraphView, Printable, Shape};
 
 use crate::boundary::{branch_merged_later, input_type, table_initializers};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use graphdef_check::NameError;
+use graphdef_analysis::NameError;
 use graphdef_graph::{Graph, NodeId};
 use graphdef_proto::wire::Rope;
 use graphdef_proto::{DataType, GraphView, Printable, Shape};

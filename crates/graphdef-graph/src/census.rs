@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
 use foldhash::HashMap;
+use graphdef_ops::{is_constant, is_variable};
 use graphdef_proto::{Attr, DataType, NodeView, ShapeView, TensorView};
 
-use crate::{Graph, NodeId, is_constant, is_variable};
+use crate::{Graph, NodeId};
 
 /// The size of some tensors, as they would be in memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
+use graphdef_ops::{Passing, is_branching};
 
-use crate::{Flow, Graph, NodeId, Tensor, is_branching};
+use crate::{Flow, Graph, NodeId, Origins, Tensor};
 
 /// The conditionals that one tensor steers.
 #[derive(Debug)]
@@ -20,12 +21,12 @@ pub struct Steered {
 impl Graph<'_> {
     /// In the order of the predicates. A loop's own Switches are not conditionals.
     pub fn conditionals(&self, include: impl Fn(NodeId) -> bool) -> Vec<Steered> {
-        let mut origins = HashMap::default();
+        let mut origins = Origins::new(Passing::Reshaped);
         let mut groups: BTreeMap<Tensor, Vec<NodeId>> = BTreeMap::new();
         for id in self.nodes_with_op(|op| is_branching(op) || Flow::of(op) == Flow::Switch) {
             let Some(predicate) = self.predicate(id).filter(|_| include(id)) else { continue };
             if self.flow(predicate.node) != Flow::LoopCond {
-                groups.entry(self.origin(predicate, &mut origins)).or_default().push(id);
+                groups.entry(origins.of(self, predicate)).or_default().push(id);
             }
         }
         let steered = |(predicate, nodes): (Tensor, Vec<NodeId>)| Steered {
@@ -43,7 +44,7 @@ impl Graph<'_> {
 
     /// Where [`Graph::predicate`] comes from, before any identities.
     pub fn steering_tensor(&self, id: NodeId) -> Option<Tensor> {
-        Some(self.origin(self.predicate(id)?, &mut HashMap::default()))
+        Some(self.origin(self.predicate(id)?, Passing::Reshaped))
     }
 
     /// Each `tf.cond` switches its predicate once, and gives its other Switches one copy of it.
@@ -56,19 +57,5 @@ impl Graph<'_> {
         let copies: HashSet<Option<Tensor>> =
             others.into_iter().map(|id| self.predicate(id)).collect();
         functional.len() + pivots.len().max(copies.len())
-    }
-
-    fn origin(&self, mut tensor: Tensor, known: &mut HashMap<Tensor, Tensor>) -> Tensor {
-        let mut path = Vec::new();
-        while !known.contains_key(&tensor) {
-            known.insert(tensor, tensor);
-            path.push(tensor);
-            let passes_on = matches!(self.flow(tensor.node), Flow::Switch | Flow::Enter)
-                || matches!(self.op(tensor.node), "Identity" | "Squeeze");
-            tensor = self.data_input(tensor.node, 0).filter(|_| passes_on).unwrap_or(tensor);
-        }
-        let origin = known[&tensor];
-        known.extend(path.into_iter().map(|step| (step, origin)));
-        origin
     }
 }

@@ -16,6 +16,7 @@
 
 mod body;
 mod build;
+mod call_site;
 mod census;
 mod conditionals;
 mod consumers;
@@ -26,10 +27,11 @@ mod interface;
 mod library;
 mod loops;
 mod name;
-mod op_kinds;
 mod order;
+mod origin;
 mod reach;
 
+pub use call_site::{CallSite, Callee};
 pub use census::{Census, Weight};
 pub use conditionals::Steered;
 pub use consumers::Consumer;
@@ -37,11 +39,9 @@ pub use edge::{Edge, NodeId, Tensor};
 pub use frames::{Frame, FrameFault, FrameId, Frames};
 pub use graph::{Flow, Graph, NodeIds, OpId};
 pub use interface::{Input, InputKind, Interface, Role, Signature, SignatureTensor, is_pivot};
-pub use library::Library;
+pub use library::{Library, possible_function_names};
 pub use loops::{Loop, LoopSite, holds_loop};
 pub use name::{InputName, nearest_names};
-pub use op_kinds::{
-    is_branching, is_call, is_constant, is_placeholder, is_table_initializer, is_variable, is_while,
-};
 pub use order::Order;
+pub use origin::Origins;
 pub use reach::NodeSet;

@@ -49,22 +49,9 @@ impl<'a> Library<'a> {
 
     /// The positions of the functions that `node` names, as its op or anywhere in its attrs.
     pub fn callees(&self, node: NodeView<'a>) -> Vec<usize> {
-        if self.functions.is_empty() {
-            return Vec::new();
-        }
-        let mut callees = Vec::from_iter(self.position(node.op()));
-        let mut pending = Vec::new();
-        let mut visit = |value: Attr<'a>, pending: &mut Vec<Attr<'a>>| {
-            // Ops that hand a function to Python or XLA name it in a string.
-            callees.extend(value.str().and_then(|name| self.position(name)));
-            for func in value.funcs() {
-                callees.extend(self.position(func.name()));
-                pending.extend(func.attrs().map(|(_, value)| value));
-            }
-        };
-        node.attrs().for_each(|(_, value)| visit(value, &mut pending));
-        while let Some(value) = pending.pop() {
-            visit(value, &mut pending);
+        let mut callees = Vec::new();
+        if !self.functions.is_empty() {
+            possible_function_names(node, |name| callees.extend(self.position(name)));
         }
         callees
     }
@@ -99,21 +86,54 @@ impl<'a> Library<'a> {
         refers
     }
 
-    /// For each function, whether `nodes` need it: directly, through calls, or as a gradient.
+    /// For each function, whether `nodes` need it: see [`Library::reached_from`].
     pub fn needed_by(&self, nodes: impl Iterator<Item = NodeView<'a>>) -> Vec<bool> {
-        let mut needed = vec![false; self.functions.len()];
-        if needed.is_empty() {
-            return needed;
+        if self.functions.is_empty() {
+            return Vec::new();
         }
+        self.reached_from(nodes.flat_map(|node| self.callees(node)).collect())
+    }
+
+    /// For each function, whether it is one of `pending` or may run because of one: through calls,
+    /// as a gradient, or as the other implementation of the same `api_implements`, which Grappler
+    /// may call instead.
+    pub fn reached_from(&self, mut pending: Vec<usize>) -> Vec<bool> {
+        let mut needed = vec![false; self.functions.len()];
         let gradients: HashMap<&str, &str> = self.view.gradients().collect();
-        let mut pending: Vec<usize> = nodes.flat_map(|node| self.callees(node)).collect();
+        let interface = |function: FunctionView<'a>| function.attr("api_implements")?.bytes();
+        let mut implementations: HashMap<&[u8], Vec<usize>> = HashMap::default();
+        for (position, &function) in self.functions.iter().enumerate() {
+            if let Some(interface) = interface(function) {
+                implementations.entry(interface).or_default().push(position);
+            }
+        }
         while let Some(position) = pending.pop() {
             if !std::mem::replace(&mut needed[position], true) {
                 let function = self.functions[position];
                 pending.extend(function.nodes().flat_map(|node| self.callees(node)));
                 pending.extend(gradients.get(function.name()).and_then(|name| self.position(name)));
+                let twins = interface(function).and_then(|name| implementations.remove(name));
+                pending.extend(twins.into_iter().flatten());
             }
         }
         needed
+    }
+}
+
+/// Gives `visit` each text in a node that names a function if the library has one of that name.
+pub fn possible_function_names<'a>(node: NodeView<'a>, mut visit: impl FnMut(&'a str)) {
+    visit(node.op());
+    let mut pending = Vec::new();
+    let mut search = |value: Attr<'a>, pending: &mut Vec<Attr<'a>>| {
+        // Ops that hand a function to Python or XLA name it in a string.
+        value.str().into_iter().for_each(&mut visit);
+        for func in value.funcs() {
+            visit(func.name());
+            pending.extend(func.attrs().map(|(_, value)| value));
+        }
+    };
+    node.attrs().for_each(|(_, value)| search(value, &mut pending));
+    while let Some(value) = pending.pop() {
+        search(value, &mut pending);
     }
 }

@@ -1,9 +1,10 @@
 //! The loops of a graph and of its functions, of both kinds.
 
 use foldhash::HashMap;
+use graphdef_ops::{Passing, is_while};
 use graphdef_proto::{Attr, FunctionView};
 
-use crate::{Flow, FrameId, Graph, NodeId, is_while};
+use crate::{Flow, FrameId, Graph, NodeId, Origins, Tensor};
 
 /// Where a loop is in the graph or function body that holds it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,17 +69,10 @@ impl<'a> Graph<'a> {
 
     /// For each argument of a While's body, whether the body returns it unchanged.
     pub fn unchanged_arguments(&self) -> Vec<bool> {
-        let is_argument = |(position, mut tensor): (usize, Option<crate::Tensor>)| {
-            // Bounded, since a broken body may have a cycle of identities.
-            for _ in 0..8 {
-                match tensor {
-                    Some(passed) if self.op(passed.node) == "Identity" => {
-                        tensor = self.data_input(passed.node, 0)
-                    }
-                    _ => break,
-                }
-            }
-            tensor.and_then(|tensor| self.argument_index(tensor.node)) == Some(position)
+        let mut origins = Origins::new(Passing::Unchanged);
+        let is_argument = |(position, tensor): (usize, Option<Tensor>)| {
+            let origin = tensor.map(|tensor| origins.of(self, tensor));
+            origin.and_then(|origin| self.argument_index(origin.node)) == Some(position)
         };
         self.returns().into_iter().enumerate().map(is_argument).collect()
     }
@@ -156,8 +150,10 @@ impl<'a> Finder<'a> {
     }
 
     fn add_while(&mut self, graph: &Graph<'a>, id: NodeId, parent: Option<usize>) {
-        let [(cond_nodes, _), (body_nodes, captured)] = ["cond", "body"].map(|attr| {
-            let Some(function) = graph.function_attr(id, attr) else { return (0, 0) };
+        let callees = graph.call_site(id).map(|site| site.callees()).unwrap_or_default();
+        let [(cond_nodes, _), (body_nodes, captured)] = [0, 1].map(|position| {
+            let function = callees.get(position).and_then(|f| graph.library().find(f.name()));
+            let Some(function) = function else { return (0, 0) };
             *self.whiles.entry(function.bytes().as_ptr()).or_insert_with(|| {
                 let unchanged = Graph::of_function(graph, function).unchanged_arguments();
                 (

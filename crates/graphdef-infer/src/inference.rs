@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use graphdef_graph::{Graph, NodeId, NodeSet, Tensor, is_branching, is_while};
+use graphdef_graph::{Graph, NodeId, NodeSet, Tensor};
+use graphdef_ops::{is_branching, is_while};
 
 use crate::conflict::{Conflict, ConflictKind, Shown};
 use crate::cost::Cost;

@@ -15,7 +15,9 @@
 mod arguments;
 mod release;
 mod table;
+mod traits;
 
 pub use arguments::{ArgTypes, Argument, attr_or_default, input_types, output_types};
 pub use release::Release;
 pub use table::{RegisteredOp, all, lookup};
+pub use traits::*;

@@ -3,7 +3,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use graphdef_diff::{Change, Detail, Options, Side, Subject, Verdict, WeightChange, diff};
-use graphdef_graph::{Graph, is_variable};
+use graphdef_graph::Graph;
+use graphdef_ops::is_variable;
 use graphdef_proto::{Attr, Printable};
 use serde_json::json;
 

@@ -1,7 +1,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use graphdef_check::{Endpoint, Needs, Refusal, Tensors};
+use graphdef_analysis::{Endpoint, Initializer, Needs, Refusal, Run, Tensors};
 use graphdef_graph::{Graph, InputKind, Interface, Tensor};
 use graphdef_infer::Facts;
 use graphdef_proto::Printable;
@@ -51,7 +51,7 @@ or a failed write.";
 /// One line of the report.
 #[derive(Default, Serialize)]
 struct Row<'t> {
-    /// `feed`, `fetch`, `target`, `needs-feed` or `run-first`.
+    /// `feed`, `fetch`, `target`, `needs-feed`, `run-first`, or `use` for state that stays empty.
     role: &'static str,
     /// As given, or else as resolved.
     name: String,
@@ -95,9 +95,9 @@ impl Tool for GraphTensors {
         }
         self.feed.iter().for_each(|name| report.add_feed(name, tensors.feed(name)));
         self.fetch.iter().for_each(|name| report.add_fetch(name, tensors.fetch(name)));
-        let is_refused = report.rows.iter().any(|row| row.error.is_some());
-        let variables =
-            if is_refused || report.fetches.is_empty() { 0 } else { report.add_needs(is_listing) };
+        let has_needs = !report.is_refused() && !report.fetches.is_empty();
+        let needs = has_needs.then(|| report.add_needs(is_listing));
+        let variables = needs.map_or(0, |needs| needs.variables.len());
 
         let mut out = self.destination.open(&[&opened])?;
         if self.json {
@@ -117,11 +117,15 @@ impl Tool for GraphTensors {
                 "{opened}: found nothing to feed or fetch; graph-ops lists every tensor"
             ));
         }
-        Ok(Outcome::findings_if(is_refused))
+        Ok(Outcome::findings_if(report.is_refused()))
     }
 }
 
 impl<'t> Report<'t> {
+    fn is_refused(&self) -> bool {
+        self.rows.iter().any(|row| row.error.is_some())
+    }
+
     fn list(&mut self, interface: &Interface) {
         let (graph, tensors) = (self.graph, self.tensors);
         for input in interface.inputs.iter().filter(|input| tensors.is_usable(input.tensor)) {
@@ -174,9 +178,8 @@ impl<'t> Report<'t> {
         self.rows.push(Row { name: name.to_owned(), warnings, ..row });
     }
 
-    /// Returns how many variables the fetches need.
-    fn add_needs(&mut self, is_listing: bool) -> usize {
-        let needs = Needs::of(self.graph, &self.feeds, &self.fetches);
+    fn add_needs(&mut self, is_listing: bool) -> Needs<'t> {
+        let needs = Needs::of(self.graph, &self.feeds, &self.fetches, Run::Session);
         // No name was refused, so the first rows are the feeds.
         for (row, feed) in self.rows.iter_mut().zip(&self.feeds) {
             if needs.unused_feeds.contains(feed) {
@@ -185,16 +188,29 @@ impl<'t> Report<'t> {
                 );
             }
         }
-        for tensor in needs.placeholders {
+        for &tensor in &needs.placeholders {
             self.rows.push(self.row("needs-feed", Endpoint::Tensor(tensor)));
         }
-        for id in needs.table_initializers {
+        for &Initializer { node: id, .. } in &needs.initializers {
             let mut users = self.graph.consumers(id).iter().map(|consumer| consumer.node);
             let group = users.find(|&user| self.graph.op(user) == "NoOp");
             let remark = group.map(|group| format!("part of {}", self.graph.name(group)));
             self.rows.push(Row { remark, ..self.row("run-first", Endpoint::Target(id)) });
         }
-        needs.variables.len()
+        for table in &needs.empty_tables {
+            let error = format!("nothing fills the table '{table}', so every look-up in it fails");
+            self.refuse_run(table, error);
+        }
+        for pop in needs.starved_pops.iter().map(|&id| self.graph.name(id)) {
+            let error = format!("these feeds cut off the loop that fills the stack of '{pop}'");
+            self.refuse_run(pop, error);
+        }
+        needs
+    }
+
+    fn refuse_run(&mut self, name: &str, error: String) {
+        let name = name.to_owned();
+        self.rows.push(Row { role: "use", name, error: Some(error), ..Row::default() });
     }
 
     fn row(&self, role: &'static str, endpoint: Endpoint) -> Row<'t> {

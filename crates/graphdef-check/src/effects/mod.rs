@@ -3,8 +3,8 @@
 mod saver;
 mod table;
 
-use graphdef_graph::{Flow, Graph, NodeId, Tensor, is_constant};
-use graphdef_ops::attr_or_default;
+use graphdef_graph::{Flow, Graph, NodeId, Tensor};
+use graphdef_ops::{attr_or_default, is_constant};
 use graphdef_proto::{Attr, FuncView, MetaGraphView};
 
 use crate::finding::Findings;

@@ -4,7 +4,8 @@
 //! Names in the file prove neither, so both are found from structure. In doubt the answer is no.
 
 use foldhash::HashMap;
-use graphdef_graph::{Graph, InputName, NodeId, NodeSet, Signature, Tensor, is_call};
+use graphdef_graph::{Graph, InputName, NodeId, NodeSet, Signature, Tensor};
+use graphdef_ops::is_call;
 use graphdef_proto::{Attr, DataType, MetaGraphView};
 
 use super::constant_strings;

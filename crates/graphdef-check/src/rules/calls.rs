@@ -1,7 +1,7 @@
 //! References to functions, calls, and what functions return.
 
 use foldhash::HashMap;
-use graphdef_graph::{Graph, NodeId, is_branching, is_call, is_while};
+use graphdef_graph::{CallSite, Graph, NodeId};
 use graphdef_proto::wording::counted;
 use graphdef_proto::{ArgView, DataType, FuncView};
 
@@ -25,26 +25,23 @@ pub(super) fn check_reference(graph: &Graph, attr: &str, func: FuncView) -> Opti
 
 /// Holds a call, a conditional or a loop to the signatures of its functions.
 pub(super) fn check_call(graph: &Graph, id: NodeId, typing: &mut Typing) {
-    let op = graph.op(id);
     let (Some(inputs), Some(outputs)) = (&typing.inputs, &typing.outputs) else { return };
-    if !(is_call(op) || is_branching(op) || is_while(op)) {
-        return;
-    }
-    for (attr, value) in graph.node(id).attrs().filter(|(name, _)| !name.starts_with('_')) {
-        for function in value.funcs().filter_map(|func| graph.library().find(func.name())) {
-            let signature = function.signature();
-            let skipped = usize::from(is_branching(op));
-            let arguments = difference("argument", signature.inputs(), inputs, skipped);
-            let results =
-                || difference("result", signature.outputs(), outputs, 0).filter(|_| attr != "cond");
-            if let Some(difference) = arguments.or_else(results) {
-                let message = format!("function '{}' {difference}", function.name());
-                let lacks_tensors = signature.inputs().count() > inputs.len()
-                    || signature.outputs().count() > outputs.len();
-                let stops_import = lacks_tensors && followed::callee(graph, id).is_some();
-                let code = if stops_import { Code::InputCount } else { Code::CallMismatch };
-                typing.faults.push((code, message));
-            }
+    // A function that is used as an op gave the node its types.
+    let Some(site) = CallSite::of(graph.node(id), false) else { return };
+    for (position, callee) in site.callees().into_iter().enumerate() {
+        let Some(function) = graph.library().find(callee.name()) else { continue };
+        let signature = function.signature();
+        let is_condition = position == 0 && matches!(site, CallSite::While { .. });
+        let arguments = difference("argument", signature.inputs(), inputs, site.first_argument());
+        let results =
+            || difference("result", signature.outputs(), outputs, 0).filter(|_| !is_condition);
+        if let Some(difference) = arguments.or_else(results) {
+            let message = format!("function '{}' {difference}", function.name());
+            let lacks_tensors = signature.inputs().count() > inputs.len()
+                || signature.outputs().count() > outputs.len();
+            let stops_import = lacks_tensors && followed::callee(graph, id).is_some();
+            let code = if stops_import { Code::InputCount } else { Code::CallMismatch };
+            typing.faults.push((code, message));
         }
     }
 }

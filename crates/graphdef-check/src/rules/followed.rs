@@ -1,7 +1,8 @@
 //! The functions that import builds, to infer the shapes of a call. It refuses the graph if one
 //! cannot be built, and does not look into any other.
 
-use graphdef_graph::{Graph, NodeId, is_call};
+use graphdef_graph::{CallSite, Graph, NodeId};
+use graphdef_ops::is_call;
 use graphdef_proto::Attr;
 
 use super::typing::Typings;
@@ -16,13 +17,12 @@ pub(super) fn callee(graph: &Graph, id: NodeId) -> Option<usize> {
     if node.attr("_disable_call_shape_inference").and_then(Attr::bool) == Some(true) {
         return None;
     }
-    let op = graph.op(id);
-    graph.library().position(if is_call(op) { node.attr("f")?.func()?.name() } else { op })
+    let CallSite::Direct(callee) = graph.call_site(id)? else { return None };
+    graph.library().position(callee.name())
 }
 
 fn calls(graph: &Graph) -> Vec<(NodeId, usize)> {
-    let calls = graph.nodes_with_op(|op| is_call(op) || graph.library().position(op).is_some());
-    calls.filter_map(|id| Some((id, callee(graph, id)?))).collect()
+    graph.calling_nodes().filter_map(|id| Some((id, callee(graph, id)?))).collect()
 }
 
 /// Returns for each function whether import builds it, and reports the calls that never end.

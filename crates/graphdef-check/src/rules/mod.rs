@@ -12,6 +12,7 @@ mod op_types;
 mod typing;
 
 use foldhash::HashSet;
+use graphdef_analysis::may_exist;
 use graphdef_graph::{Graph, InputName, Signature};
 use graphdef_infer::{ConflictKind, Inference, Mode, infer};
 use graphdef_ops::Release;
@@ -21,7 +22,6 @@ use rayon::prelude::*;
 pub(crate) use op_types::op_types;
 
 use crate::finding::Findings;
-use crate::tensors::may_exist;
 use crate::{Code, Finding, Options, Severity};
 use typing::Typings;
 

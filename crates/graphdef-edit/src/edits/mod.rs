@@ -7,7 +7,7 @@ mod reshape;
 
 use std::borrow::Cow;
 
-use graphdef_check::{NameError, resolve};
+use graphdef_analysis::{NameError, resolve};
 use graphdef_graph::{Graph, InputName, NodeId};
 use graphdef_proto::{GraphView, Printable, Shape};
 

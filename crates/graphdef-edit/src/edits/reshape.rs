@@ -1,7 +1,8 @@
 //! Gives an input another shape.
 
-use graphdef_graph::{Graph, NodeId, NodeSet, is_branching, is_constant, is_placeholder, is_while};
+use graphdef_graph::{Graph, NodeId, NodeSet};
 use graphdef_infer::{Options, infer};
+use graphdef_ops::{is_branching, is_constant, is_placeholder, is_while};
 use graphdef_proto::attr_names::OUTPUT_SHAPES;
 use graphdef_proto::wire::{self, Rope};
 use graphdef_proto::{Attr, Dim, FunctionView, NodeView, Printable, Shape};

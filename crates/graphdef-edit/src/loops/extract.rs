@@ -1,10 +1,9 @@
 //! The loops of a graph as a graph of their own.
 
 use foldhash::HashMap;
-use graphdef_graph::{
-    Flow, Graph, LoopSite, NodeId, NodeSet, Tensor, is_constant, is_variable, is_while,
-};
+use graphdef_graph::{Flow, Graph, LoopSite, NodeId, NodeSet, Tensor};
 use graphdef_infer::{Facts, Inference, Options, infer};
+use graphdef_ops::{is_constant, is_variable, is_while};
 use graphdef_proto::Attr;
 
 use crate::boundary::{input_type, table_initializers};

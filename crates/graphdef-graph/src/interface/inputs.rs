@@ -1,8 +1,10 @@
 //! Where data enters a graph.
 
+use graphdef_ops::is_placeholder;
+
 use super::Role;
 use super::roles::Ends;
-use crate::{Graph, Tensor, is_placeholder};
+use crate::{Graph, Tensor};
 
 /// A tensor that a caller would feed.
 #[derive(Clone, Copy, Debug)]

@@ -1,10 +1,9 @@
 //! Sorts the nodes that nothing consumes by what they are for.
 
+use graphdef_ops::{is_constant, is_placeholder, is_table_initializer, is_variable, is_while};
+
 use super::{Input, hints};
-use crate::{
-    Flow, Graph, NodeId, NodeSet, is_constant, is_placeholder, is_table_initializer, is_variable,
-    is_while,
-};
+use crate::{Flow, Graph, NodeId, NodeSet};
 
 /// Why a node that nothing consumes is not a likely output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

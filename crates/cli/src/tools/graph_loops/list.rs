@@ -116,7 +116,7 @@ fn write_conditionals(out: &mut impl Write, graph: &Graph) -> Result<()> {
     let mut table = Table::default();
     for group in &groups {
         let source = group.predicate.node;
-        let remedy = match graphdef_graph::is_placeholder(graph.op(source)) {
+        let remedy = match graphdef_ops::is_placeholder(graph.op(source)) {
             true => shell::command_line([
                 "graph-edit",
                 "--bind",

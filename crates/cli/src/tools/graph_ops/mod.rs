@@ -4,8 +4,9 @@ use std::io::Write;
 
 use anyhow::{Result, bail};
 use glob::Pattern;
-use graphdef_graph::{Graph, InputName, NodeId, is_branching, is_call, is_while, nearest_names};
+use graphdef_graph::{Graph, InputName, NodeId, nearest_names};
 use graphdef_infer::{Inference, Mode, Options, infer, infer_body};
+use graphdef_ops::{is_branching, is_call, is_while};
 use graphdef_proto::wording::suggestion;
 use graphdef_proto::{NodeView, Printable};
 use rayon::prelude::*;

@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 use graphdef_graph::{
-    Census, Graph, Input, Interface, NodeId, Role, SignatureTensor, Tensor, Weight, is_branching,
-    is_constant, is_variable,
+    Census, Graph, Input, Interface, NodeId, Role, SignatureTensor, Tensor, Weight,
 };
 use graphdef_infer::{Cost, Inference, Options, infer};
+use graphdef_ops::{is_branching, is_constant, is_variable};
 use graphdef_proto::{DataType, MetaGraphView, Shape};
 
 use crate::input::Opened;

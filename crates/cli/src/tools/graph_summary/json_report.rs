@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use graphdef_graph::{InputKind, SignatureTensor, Tensor, Weight, is_constant, is_variable};
+use graphdef_graph::{InputKind, SignatureTensor, Tensor, Weight};
+use graphdef_ops::{is_constant, is_variable};
 use serde::Serialize;
 
 use super::facts::Summary;

@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
-use graphdef_graph::{Input, InputKind, Role, Signature, Weight, is_constant, is_variable};
+use graphdef_graph::{Input, InputKind, Role, Signature, Weight};
 use graphdef_infer::Cost;
+use graphdef_ops::{is_constant, is_variable};
 use graphdef_proto::Printable;
 
 use super::facts::{Scope, Summary};

@@ -1,6 +1,7 @@
 //! Works out which branches a bound value decides, and which nodes can then never run.
 
-use graphdef_graph::{Edge, Flow, Graph, NodeId, is_branching, is_constant};
+use graphdef_graph::{Edge, Flow, Graph, NodeId};
+use graphdef_ops::{is_branching, is_constant};
 use graphdef_proto::{Attr, DataType};
 
 /// A tensor of one element whose value is known.

@@ -6,8 +6,9 @@ mod resolve;
 
 use std::collections::BTreeMap;
 
-use graphdef_graph::{Graph, NodeId, NodeSet, is_constant, is_placeholder};
+use graphdef_graph::{Graph, NodeId, NodeSet};
 use graphdef_infer::{Options, infer};
+use graphdef_ops::{is_constant, is_placeholder};
 use graphdef_proto::{GraphView, Printable, limits};
 
 use self::liveness::Liveness;
@@ -95,7 +96,7 @@ fn without_orphaned_functions(before: &Graph, after: &Graph, report: &mut Report
 fn unresolved_calls(graph: &Graph, bound: NodeId) -> Vec<String> {
     let liveness = Liveness::of(graph, bound);
     let loops =
-        graph.nodes_with_op(graphdef_graph::is_while).filter(|&id| liveness.reads_bound_value(id));
+        graph.nodes_with_op(graphdef_ops::is_while).filter(|&id| liveness.reads_bound_value(id));
     loops
         .map(|id| {
             format!(

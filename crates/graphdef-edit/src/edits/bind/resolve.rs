@@ -1,9 +1,8 @@
 //! One round of resolving the conditionals that a bound value decides.
 
 use foldhash::HashMap;
-use graphdef_graph::{
-    Edge, Flow, Graph, InputName, NodeId, NodeSet, is_branching, is_constant, is_pivot, is_variable,
-};
+use graphdef_graph::{Edge, Flow, Graph, InputName, NodeId, NodeSet, is_pivot};
+use graphdef_ops::{is_branching, is_constant, is_variable};
 use graphdef_proto::types::TensorProto;
 use graphdef_proto::wire::Rope;
 use graphdef_proto::{Attr, DataType, FunctionView, NodeView, Printable, Shape};

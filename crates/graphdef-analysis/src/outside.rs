@@ -29,7 +29,7 @@ pub fn nearest_outside_loops(graph: &Graph, tensor: Tensor, side: Side) -> Vec<T
 }
 
 /// The tensors that pass `test` at the least distance along data edges.
-pub(super) fn nearest(
+pub(crate) fn nearest(
     graph: &Graph,
     start: Tensor,
     side: Side,

@@ -27,7 +27,7 @@ pub enum NameError {
     #[error("no node is named '{name}'{}", suggestion(.nearest))]
     UnknownNode { name: String, nearest: Vec<String> },
 
-    #[error("'{node}' is inside the function '{function}', where no name reaches it{}", super::offer(.instead))]
+    #[error("'{node}' is inside the function '{function}', where no name reaches it{}", crate::tensors::offer(.instead))]
     InFunction { node: String, function: String, instead: Vec<String> },
 
     #[error("'{node}' has several outputs; choose from {}", ports(.node, *.count))]
@@ -50,7 +50,7 @@ fn ports(node: &str, count: usize) -> String {
 }
 
 /// Whether the node has this output, or may have it because its op is unknown.
-pub(crate) fn may_exist(graph: &Graph, tensor: Tensor) -> bool {
+pub fn may_exist(graph: &Graph, tensor: Tensor) -> bool {
     graph.output_count(tensor.node).is_none_or(|count| (tensor.port as usize) < count)
 }
 

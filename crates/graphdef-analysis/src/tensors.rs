@@ -3,11 +3,6 @@
 //! After an import TensorFlow calls every tensor feedable and fetchable, and fails only in
 //! `Session.run`. The verdicts here come from the graph's structure.
 
-mod branches;
-mod names;
-mod needs;
-mod outside;
-
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
@@ -15,13 +10,11 @@ use graphdef_graph::{Graph, Tensor};
 use graphdef_infer::{Facts, Inference, infer};
 use graphdef_proto::DataType;
 
-pub(crate) use names::may_exist;
-pub use names::{Endpoint, NameError, resolve, resolve_tensor};
-pub use needs::Needs;
-pub use outside::{Side, nearest_outside_loops};
-
-use branches::Branches;
-use outside::nearest;
+use crate::outside::nearest;
+use crate::{
+    Branches, Endpoint, Feedable, NameError, Obstacle, Side, nearest_outside_loops, resolve,
+    resolve_tensor,
+};
 
 /// Why a name cannot be fed or fetched. The messages quote the graph's names as they are.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -34,6 +27,9 @@ pub enum Refusal {
 
     #[error("'{tensor}' is a {dtype} handle, which has no value outside TensorFlow{}", offer(.instead))]
     Handle { tensor: String, dtype: DataType, instead: Vec<String> },
+
+    #[error("'{tensor}' is the flow of a TensorArray; feeding it would skip the writes, and reads would give zeros{}", offer(.instead))]
+    ArrayFlow { tensor: String, instead: Vec<String> },
 }
 
 /// Why a feed or a fetch that TensorFlow accepts may not do what is meant.
@@ -54,7 +50,7 @@ pub enum Caution {
     FedRef,
 }
 
-fn offer(instead: &[String]) -> String {
+pub(crate) fn offer(instead: &[String]) -> String {
     if instead.is_empty() {
         String::new()
     } else {
@@ -67,13 +63,15 @@ fn offer(instead: &[String]) -> String {
 pub struct Tensors<'g, 'a> {
     graph: &'g Graph<'a>,
     inference: Inference,
+    feedable: Feedable,
     branches: OnceLock<Branches>,
 }
 
 impl<'g, 'a> Tensors<'g, 'a> {
     /// Infers the graph's types and shapes.
     pub fn new(graph: &'g Graph<'a>) -> Self {
-        Tensors { graph, inference: infer(graph, &Default::default()), branches: OnceLock::new() }
+        let inference = infer(graph, &Default::default());
+        Tensors { graph, inference, feedable: Feedable::new(graph), branches: OnceLock::new() }
     }
 
     /// A tensor's type and shape.
@@ -141,32 +139,40 @@ impl<'g, 'a> Tensors<'g, 'a> {
     }
 
     fn vet(&self, tensor: Tensor, side: Side) -> Result<Tensor, Refusal> {
-        if self.is_usable(tensor) {
-            return Ok(tensor);
-        }
-        let (graph, frames) = (self.graph, self.graph.frames());
-        let name = graph.tensor_name(tensor).to_string();
-        let usable_after =
-            |handle| nearest(graph, handle, Side::After, |other| self.is_usable(other));
-        let Some(frame) = frames.of_outputs(tensor.node) else {
-            let (dtype, instead) =
-                (self.facts(tensor).dtype.base(), self.names(usable_after(tensor)));
-            return Err(Refusal::Handle { tensor: name, dtype, instead });
-        };
-        let mut outside = nearest_outside_loops(graph, tensor, side);
-        outside.retain(|&other| self.is_usable(other));
-        let instead = self.names(if outside.is_empty() { usable_after(tensor) } else { outside });
-        Err(Refusal::InLoop { tensor: name, frame: frames[frame].name.clone(), instead })
+        let graph = self.graph;
+        let name = || graph.tensor_name(tensor).to_string();
+        let usable_after = || nearest(graph, tensor, Side::After, |other| self.is_usable(other));
+        Err(match (self.feedable.obstacle(graph, &self.inference, tensor), side) {
+            (None, _) | (Some(Obstacle::ArrayFlow), Side::After) => return Ok(tensor),
+            (Some(Obstacle::ArrayFlow), Side::Before) => {
+                Refusal::ArrayFlow { tensor: name(), instead: self.names(usable_after()) }
+            }
+            (Some(Obstacle::Handle), _) => {
+                let dtype = self.facts(tensor).dtype.base();
+                // An old graph's handle is a string, which can be fetched.
+                if dtype == DataType::STRING && side == Side::After {
+                    return Ok(tensor);
+                }
+                Refusal::Handle { tensor: name(), dtype, instead: self.names(usable_after()) }
+            }
+            (Some(Obstacle::InLoop(frame)), _) => {
+                let mut outside = nearest_outside_loops(graph, tensor, side);
+                outside.retain(|&other| self.is_usable(other));
+                let instead = self.names(if outside.is_empty() { usable_after() } else { outside });
+                Refusal::InLoop {
+                    tensor: name(),
+                    frame: graph.frames()[frame].name.clone(),
+                    instead,
+                }
+            }
+        })
     }
 
     /// Whether a session can feed and fetch it.
     pub fn is_usable(&self, tensor: Tensor) -> bool {
-        self.graph.frames().of_outputs(tensor.node).is_none()
-            && !matches!(self.facts(tensor).dtype.base(), DataType::RESOURCE | DataType::VARIANT)
-            && self
-                .inference
-                .output_count(tensor.node)
-                .is_none_or(|count| (tensor.port as usize) < count)
+        let count = self.inference.output_count(tensor.node);
+        self.feedable.obstacle(self.graph, &self.inference, tensor).is_none()
+            && count.is_none_or(|count| (tensor.port as usize) < count)
     }
 
     fn names(&self, tensors: Vec<Tensor>) -> Vec<String> {

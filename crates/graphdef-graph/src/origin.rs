@@ -1,0 +1,47 @@
+//! Where a tensor comes from, before the ops that only hand it on.
+
+use foldhash::HashMap;
+use graphdef_ops::{Passing, passing};
+
+use crate::{Graph, Tensor};
+
+impl Graph<'_> {
+    /// The input that this output hands on, if its op changes no more of it than `most` says.
+    #[inline]
+    pub fn passed_input(&self, tensor: Tensor, most: Passing) -> Option<Tensor> {
+        let op = self.op(tensor.node);
+        passing(op).filter(|&passing| passing <= most)?;
+        self.data_input(tensor.node, if op == "IdentityN" { tensor.port as usize } else { 0 })
+    }
+
+    /// The end of the chain of [`Graph::passed_input`]. For many tensors, use [`Origins`].
+    pub fn origin(&self, tensor: Tensor, most: Passing) -> Tensor {
+        Origins::new(most).of(self, tensor)
+    }
+}
+
+/// Finds [`Graph::origin`] for many tensors of one graph, walking each chain once.
+#[derive(Debug)]
+pub struct Origins {
+    most: Passing,
+    known: HashMap<Tensor, Tensor>,
+}
+
+impl Origins {
+    pub fn new(most: Passing) -> Self {
+        Origins { most, known: HashMap::default() }
+    }
+
+    pub fn of(&mut self, graph: &Graph, mut tensor: Tensor) -> Tensor {
+        let mut path = Vec::new();
+        // Marking each step at once also ends a cycle.
+        while !self.known.contains_key(&tensor) {
+            self.known.insert(tensor, tensor);
+            path.push(tensor);
+            tensor = graph.passed_input(tensor, self.most).unwrap_or(tensor);
+        }
+        let origin = self.known[&tensor];
+        self.known.extend(path.into_iter().map(|step| (step, origin)));
+        origin
+    }
+}
