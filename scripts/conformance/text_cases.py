@@ -1,10 +1,11 @@
 """pb2txt and txt2pb on made-up inputs, against TensorFlow's printer and parsers."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from google.protobuf import text_format
+from google.protobuf import json_format, text_format
 from tensorflow.core.framework.graph_pb2 import GraphDef
 from tensorflow.core.framework.node_def_pb2 import NodeDef
 from tensorflow.core.protobuf.meta_graph_pb2 import AssetFileDef, MetaGraphDef
@@ -17,7 +18,9 @@ TESTS = ROOT / "crates/graphdef-text/src/tests"
 
 def run(context: Context) -> list[Tally]:
     return [
-        grammar(context),
+        grammar(context, "grammar_cases.txt", {"Python": parse_in_python, "C++": parse_in_cpp}),
+        grammar(context, "detached_sign_cases.txt", {"C++": parse_in_cpp}),
+        json_numbers(context),
         odd_messages(context),
         marked_comments(context),
         saved_model_runs(context),
@@ -42,9 +45,9 @@ def parse_in_cpp(text: str) -> Any:
     return GraphDef(node=map(NodeDef.FromString, nodes.numpy()))
 
 
-def grammar(context: Context) -> Tally:
-    tally = Tally("grammar cases are read, or refused, as by both of TensorFlow's parsers")
-    for case in (TESTS / "grammar_cases.txt").read_text().split("\n"):
+def grammar(context: Context, cases: str, parsers: dict[str, Callable[[str], Any]]) -> Tally:
+    tally = Tally(f"{cases} is read, or refused, as in {' and '.join(parsers)}")
+    for case in (TESTS / cases).read_text().split("\n"):
         if not case or case.startswith("//"):
             continue
         content = case.partition("  =>  ")[0].replace("⏎", "\n").replace("␍", "\r")
@@ -52,9 +55,23 @@ def grammar(context: Context) -> Tally:
         result = context.run("txt2pb", stdin=text.encode())
         verdicts = [
             result.returncode == 2 if graph is None else holds(result.stdout, graph)
-            for graph in (parse_in_python(text), parse_in_cpp(text))
+            for graph in (parse(text) for parse in parsers.values())
         ]
-        tally.record(case, all(verdicts), f"Python and C++ agree with us: {verdicts}")
+        tally.record(case, all(verdicts), f"the parsers agree with us: {verdicts}")
+    return tally
+
+
+def json_numbers(context: Context) -> Tally:
+    tally = Tally("numbers in JSON are read, or refused, as in Python")
+    for case in (TESTS / "json_number_cases.txt").read_text().splitlines()[1:]:
+        tensor = case.partition("  =>  ")[0]
+        text = '{"node": [{"attr": {"value": {"tensor": {' + tensor + "}}}}]}"
+        result = context.run("txt2pb", stdin=text.encode())
+        try:
+            agrees = holds(result.stdout, json_format.Parse(text, GraphDef()))
+        except json_format.ParseError:
+            agrees = result.returncode == 2
+        tally.record(case, agrees, result.stderr.decode())
     return tally
 
 

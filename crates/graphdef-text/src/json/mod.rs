@@ -4,6 +4,7 @@
 //! own messages are held whole, order their maps anew in each run and have no bound on depth.
 
 mod grammar;
+mod numbers;
 mod print;
 mod values;
 

@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::iter;
 
 use graphdef_proto::schema::{self, Field, Kind, Message};
+use graphdef_proto::wire::WireType;
 use prost_reflect::{DescriptorPool, DynamicMessage, FieldDescriptor, MessageDescriptor, Value};
 use serde::de::value::MapDeserializer;
 
+use super::numbers;
 use crate::marks::{PLAIN_DOUBLE_NAN, PLAIN_FLOAT_NAN};
 use crate::parse::Fault;
 
@@ -79,7 +81,23 @@ impl Mapping {
         field: &Field,
         mut json: serde_json::Value,
     ) -> Result<Encoded, Fault> {
+        let is_number = field.wire_type != WireType::Bytes;
         match (field.kind, &json) {
+            (kind, serde_json::Value::String(text))
+                if is_number && let Some(number) = numbers::from_quoted(kind, text) =>
+            {
+                json = number
+            }
+            // prost-reflect would clamp a whole number such as 2^63 that is written as a float.
+            (kind, serde_json::Value::Number(number))
+                if !matches!(kind, Kind::Float | Kind::Double)
+                    && let Some(real) =
+                        number.as_f64().filter(|it| number.is_f64() && it.fract() == 0.0) =>
+            {
+                json = serde_json::Number::from_i128(real as i128)
+                    .ok_or_else(|| Fault::expected_value(kind))?
+                    .into()
+            }
             // prost-reflect would refuse 3.4028235e38, which lies above the largest float but rounds to it.
             (Kind::Float, serde_json::Value::Number(number)) => {
                 json = number

@@ -5,7 +5,7 @@ use graphdef_proto::schema::{self, Field, Kind as FieldKind, Label, Message};
 use super::encoder::Encoder;
 use super::error::Fault;
 use super::lex::{Kind, MAX_WORD, Token, Tokens};
-use super::literal::Number;
+use super::literal::{self, Number};
 use super::{Grammar, values};
 use crate::{any, marks};
 
@@ -19,6 +19,8 @@ enum Expect {
     Colon,
     /// Or a list of values.
     Value,
+    /// The rest of a number whose minus sign stands apart.
+    Magnitude,
     FirstItem,
     Item,
     Comma,
@@ -76,7 +78,7 @@ impl Grammar for TextGrammar {
     fn current_field(&self) -> Option<&'static Field> {
         use Expect::*;
         match self.expect {
-            Colon | Value | FirstItem | Item | Comma | MoreString => Some(self.field),
+            Colon | Value | Magnitude | FirstItem | Item | Comma | MoreString => Some(self.field),
             _ => self.encoder.holder(),
         }
     }
@@ -181,6 +183,7 @@ impl TextGrammar {
             (Colon | Value, _, b'[') => (self.expect, self.in_list) = (FirstItem, true),
             (FirstItem | Comma, _, b']') => (self.expect, self.in_list) = (Separator, false),
             (Colon | Value | FirstItem | Item, ..) => self.value(text, tokens, token)?,
+            (Magnitude, ..) => self.negated(text, token)?,
             (Comma, _, b',') => self.expect = Item,
             (Comma, ..) => return Err(Fault::Expected("',' or ']'")),
             (MoreString | MoreUnknownFields, ..) => {
@@ -265,6 +268,18 @@ impl TextGrammar {
         Ok(())
     }
 
+    #[cold]
+    fn negated(&mut self, text: &[u8], magnitude: Token) -> Result<(), Fault> {
+        if !matches!(magnitude.kind, Kind::Number(_) | Kind::Word) {
+            return Err(Fault::expected_value(self.field.kind));
+        }
+        let word = [b"-", magnitude.word(text)].concat();
+        match literal::number(&word, word.len()) {
+            Some((number, value)) => self.digits(number, value),
+            None => self.named_value(&word),
+        }
+    }
+
     /// Takes the lines that add further numbers to the packed field, and returns the tokens after them.
     #[inline(never)]
     fn more_of_run<'t>(&mut self, text: &[u8], mut tokens: &'t [Token]) -> &'t [Token] {
@@ -285,6 +300,10 @@ impl TextGrammar {
 
     #[inline(always)]
     fn named_value(&mut self, word: &[u8]) -> Result<(), Fault> {
+        if word == b"-" && values::is_signed(self.field.kind) {
+            self.expect = Expect::Magnitude;
+            return Ok(());
+        }
         let bits = values::from_name(self.field.kind, word)?;
         self.encoder.number(self.field, bits);
         self.end_value();

@@ -58,6 +58,14 @@ pub(super) fn from_name(kind: Kind, word: &[u8]) -> Result<u64, Fault> {
     bits.ok_or_else(|| Fault::expected_value(kind))
 }
 
+/// Whether a value may begin with a minus sign.
+pub(super) fn is_signed(kind: Kind) -> bool {
+    matches!(
+        kind,
+        Kind::Float | Kind::Double | Kind::Int32 | Kind::Int64 | Kind::Sint64 | Kind::Enum(_)
+    )
+}
+
 /// The bits on the wire of a `sint64`.
 pub(crate) fn zigzag(bits: u64) -> u64 {
     bits << 1 ^ (bits as i64 >> 63) as u64

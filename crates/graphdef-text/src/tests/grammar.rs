@@ -4,7 +4,8 @@ use super::*;
 use crate::parse::{TextGrammar, parse_in_blocks};
 
 /// The cases that the conformance run also puts to TensorFlow's two parsers.
-const CASES: &str = include_str!("grammar_cases.txt");
+const CASES: &str =
+    concat!(include_str!("grammar_cases.txt"), include_str!("detached_sign_cases.txt"));
 
 #[test]
 fn the_grammar_cases_read_as_listed() {

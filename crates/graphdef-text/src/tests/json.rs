@@ -72,6 +72,16 @@ fn every_spelling_of_a_value_is_read() {
     );
 }
 
+/// The conformance run also puts these cases to Python's parser.
+#[test]
+fn numbers_are_read_as_in_python() {
+    for case in include_str!("json_number_cases.txt").lines().skip(1) {
+        let (json, expected) = case.split_once("  =>  ").unwrap();
+        let outcome = read(&format!("{{{json}}}"), &TENSOR_PROTO);
+        assert_eq!(outcome.as_deref().unwrap_or("refused"), expected, "{json}");
+    }
+}
+
 #[test]
 fn long_values_pass_in_parts() {
     let content: Vec<u8> = (0..400_001).map(|index: u32| (index % 251) as u8).collect();
