@@ -97,6 +97,7 @@ impl<'a> Graph<'a> {
             consumers: OnceLock::new(),
             order: OnceLock::new(),
             frames: OnceLock::new(),
+            unknown_names: Default::default(),
         };
         // Of two nodes with one name, an input means the first and not the latest.
         if !graph.duplicates().is_empty() {

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use crate::build::Names;
 use crate::consumers::Consumers;
+use crate::unknown_names::UnknownNames;
 use crate::{Edge, Frames, InputName, Library, NodeId, Order, Tensor};
 
 /// A dense number for each op type that occurs in one graph.
@@ -77,6 +78,7 @@ pub struct Graph<'a> {
     pub(crate) consumers: OnceLock<Consumers>,
     pub(crate) order: OnceLock<Order>,
     pub(crate) frames: OnceLock<Frames>,
+    pub(crate) unknown_names: UnknownNames<'a>,
 }
 
 impl<'a> Graph<'a> {
@@ -153,11 +155,6 @@ impl<'a> Graph<'a> {
     #[inline]
     pub fn tensor_name(&self, tensor: Tensor) -> InputName<'a> {
         InputName::Port(self.name(tensor.node), tensor.port)
-    }
-
-    /// Names of nodes that `wanted` may have been meant as.
-    pub fn nearest_names(&self, wanted: &str) -> Vec<&'a str> {
-        crate::nearest_names(wanted, self.nodes.iter().map(|node| node.name))
     }
 
     #[inline]

@@ -30,6 +30,7 @@ mod name;
 mod order;
 mod origin;
 mod reach;
+mod unknown_names;
 
 pub use call_site::{CallSite, Callee};
 pub use census::{Census, Weight};
