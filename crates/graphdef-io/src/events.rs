@@ -3,17 +3,16 @@
 use byteorder::{ByteOrder, LittleEndian};
 use graphdef_proto::types::{Event, SourceMetadata, event};
 use graphdef_proto::wire::{self, Reader, Rope};
-use graphdef_proto::{Fault, MetaGraphView, WireError, schema};
+use graphdef_proto::{EventView, Fault, GraphView, MetaGraphView, WireError, schema};
 use prost::Message;
 use rayon::prelude::*;
 
-use crate::{Container, OpenError};
+use crate::{Container, OpenError, trace};
 
 const HEADER_BYTES: usize = 12;
 const FOOTER_BYTES: usize = 4;
 const WRITER: &str = "graph2events";
-const GRAPH_DEF: u32 = 4;
-const META_GRAPH_DEF: u32 = 9;
+const GRAPH_DEF: u32 = EventView::GRAPH_DEF;
 
 /// The share of a large record that one thread checksums.
 const CHECKSUM_CHUNK_BYTES: usize = 4 << 20;
@@ -104,12 +103,14 @@ pub(crate) fn is_only_our_graph(mut file: &[u8]) -> bool {
 /// The last whole graph of an event file.
 pub(crate) struct LastGraph<'a> {
     pub bytes: &'a [u8],
+    /// In place of that, the graphs of a trace that has several, checked and joined.
+    pub joined: Option<Vec<u8>>,
     /// Why a later graph, if there is one, could not be read.
     pub obstacle: Option<WireError>,
 }
 
 pub(crate) fn last_graph(file: &[u8]) -> Result<LastGraph<'_>, OpenError> {
-    let (mut graph, mut meta_graph, mut obstacle) = (None, None, None);
+    let (mut graph, mut meta_graph, mut traced, mut obstacle) = (None, None, None, None);
     let mut rest = file;
     // A writer that is still running, or was killed, leaves part of a record at the end.
     while rest.len() >= HEADER_BYTES {
@@ -137,14 +138,18 @@ pub(crate) fn last_graph(file: &[u8]) -> Result<LastGraph<'_>, OpenError> {
         let event = &record[..record.len() - FOOTER_BYTES];
         if let Some(bytes) = wire::bytes(event, GRAPH_DEF) {
             graph = Some((record, bytes));
-        } else if let Some(bytes) = wire::bytes(event, META_GRAPH_DEF) {
+        } else if let Some(bytes) = wire::bytes(event, EventView::META_GRAPH_DEF) {
             meta_graph = MetaGraphView::new(bytes)
                 .graph()
                 .map(|graph| (record, graph.bytes()))
                 .or(meta_graph);
+        } else if graph.is_none()
+            && let Some(first) = EventView::new(event).traced_graphs().next()
+        {
+            traced = Some((record, first.bytes()));
         }
     }
-    let Some((record, bytes)) = graph.or(meta_graph) else {
+    let Some((record, bytes)) = graph.or(meta_graph).or(traced) else {
         let container = Container::Events;
         return Err(
             obstacle.map_or(OpenError::NoGraphEvent, |error| OpenError::Wire { container, error })
@@ -156,7 +161,20 @@ pub(crate) fn last_graph(file: &[u8]) -> Result<LastGraph<'_>, OpenError> {
             offset: wire::offset_in(file, record) - HEADER_BYTES,
         });
     }
-    Ok(LastGraph { bytes, obstacle })
+    let traced: Vec<GraphView> = EventView::new(event).traced_graphs().collect();
+    let joined = (traced.len() > 1).then(|| join_traced(file, &traced)).transpose()?;
+    Ok(LastGraph { bytes, joined, obstacle })
+}
+
+fn join_traced(file: &[u8], graphs: &[GraphView]) -> Result<Vec<u8>, OpenError> {
+    let checked = graphs.iter().map(|graph| {
+        graphdef_proto::check(graph.bytes(), &schema::GRAPH_DEF).map_err(|mut error| {
+            error.offset += wire::offset_in(file, graph.bytes());
+            OpenError::Wire { container: Container::Events, error }
+        })
+    });
+    let checked = checked.collect::<Result<Vec<_>, _>>()?;
+    Ok(trace::joined(checked.iter().map(|bytes| GraphView::new(bytes))))
 }
 
 /// What there is of the graph in an event that was cut short, if it is a graph's event.
@@ -170,6 +188,48 @@ fn cut_graph(event: &[u8]) -> Option<&[u8]> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// An event as `tf.summary.trace_export` writes it.
+    fn trace_record(plugin: &str, graphs: &[&str]) -> Vec<u8> {
+        let within = |path: &[u32], payload: &[u8]| {
+            path.iter().rev().fold(payload.to_vec(), |inner, &number| {
+                let mut outer = Vec::new();
+                wire::put_bytes(&mut outer, number, &inner);
+                outer
+            })
+        };
+        let run: Vec<u8> = graphs.iter().flat_map(|text| within(&[4, 2], &binary(text))).collect();
+        let value = [within(&[8, 8], &run), within(&[9, 1, 1], plugin.as_bytes())].concat();
+        let (event, mut file) = (within(&[5, 1], &value), Rope::default());
+        put_record(&mut file, &mut event[..].into());
+        file.to_vec()
+    }
+
+    fn binary(text: &str) -> Vec<u8> {
+        graphdef_text::parse(text.as_bytes(), &schema::GRAPH_DEF).unwrap()
+    }
+
+    #[test]
+    fn a_trace_opens_as_its_graphs_side_by_side() {
+        let graph = |scope: &str| {
+            format!(
+                "node {{ name: '{scope}x' op: 'Enter' attr {{ key: 'frame_name' value {{ s: '{scope}loop' }} }} }}
+                 node {{ name: '{scope}y' op: 'f' input: ['{scope}x:0', '^{scope}x']
+                   attr {{ key: '_class' value {{ list {{ s: 'loc:@{scope}x' }} }} }} }}"
+            )
+        };
+        let rest = "library { function { signature { name: 'f' } } } versions { producer: 7 }";
+        let one = graph("") + rest;
+        let opened = |file: Vec<u8>| crate::Model::from_bytes(file).map(|it| it.bytes().to_vec());
+        let trace = trace_record("graph_run_metadata_graph", &[&one, &one]);
+        let both = graph("graph_1/") + &graph("graph_2/") + rest;
+        assert_eq!(opened(trace.clone()).unwrap(), binary(&both));
+        let later = trace_record("graph_run_metadata", &[&one]);
+        assert_eq!(opened([trace.clone(), later].concat()).unwrap(), binary(&one));
+        let logged = event_file(binary(rest)[..].into(), 1.0, 0).to_vec();
+        assert_eq!(opened([logged, trace].concat()).unwrap(), binary(rest));
+        assert!(matches!(opened(trace_record("text", &[&one])), Err(OpenError::NoGraphEvent)));
+    }
 
     #[test]
     fn checksum_is_tensorflows() {

@@ -28,6 +28,7 @@ mod select;
 mod sniff;
 mod source;
 mod text;
+mod trace;
 
 pub use container::{Container, Encoding};
 pub use error::OpenError;

@@ -79,6 +79,9 @@ impl Model {
         if container == Container::Events {
             let graph = events::last_graph(&file)?;
             (message, model.unread_events) = (graph.bytes, graph.obstacle);
+            if let Some(joined) = graph.joined {
+                return Ok(Model { bytes: joined.into(), ..model });
+            }
         }
         model.bytes = match graphdef_proto::check(message, container.schema()) {
             Ok(Cow::Borrowed(unchanged)) => file.slice_ref(unchanged),

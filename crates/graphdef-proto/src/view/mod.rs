@@ -27,6 +27,7 @@ macro_rules! view {
 
 mod attr;
 mod equality;
+mod event;
 mod graph;
 mod meta_graph;
 mod op;
@@ -34,6 +35,7 @@ mod tensor;
 mod tensor_writer;
 
 pub use attr::{Attr, FuncView, ListView, ShapeView};
+pub use event::EventView;
 pub use graph::{FunctionView, GraphView, LibraryView, NodeView};
 pub use meta_graph::MetaGraphView;
 pub use op::{ArgView, AttrDefView, OpView};
