@@ -1,7 +1,6 @@
 //! From a name that a user gives to a tensor or a target.
 
 use graphdef_graph::{Graph, InputName, NodeId, Tensor};
-use graphdef_proto::FunctionView;
 use graphdef_proto::wording::suggestion;
 
 /// What a name stands for.
@@ -81,14 +80,11 @@ pub fn resolve(graph: &Graph, name: &str) -> Result<Endpoint, NameError> {
 
 fn unknown(graph: &Graph, name: &str) -> NameError {
     let library = graph.library();
-    let holds_it = |function: &FunctionView| function.nodes().any(|node| node.name() == name);
-    let Some(position) =
-        library.functions().iter().position(holds_it).filter(|_| graph.function().is_none())
-    else {
+    let Some(position) = graph.function_holding(name).filter(|_| graph.function().is_none()) else {
         let nearest = graph.nearest_names(name).into_iter().map(str::to_owned).collect();
         return NameError::UnknownNode { name: name.to_owned(), nearest };
     };
-    let caller = graph.ids().find(|&id| library.callees(graph.node(id)).contains(&position));
+    let caller = graph.first_caller(position);
     NameError::InFunction {
         node: name.to_owned(),
         function: library.functions()[position].name().to_owned(),

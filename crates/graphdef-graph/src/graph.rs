@@ -78,7 +78,7 @@ pub struct Graph<'a> {
     pub(crate) consumers: OnceLock<Consumers>,
     pub(crate) order: OnceLock<Order>,
     pub(crate) frames: OnceLock<Frames>,
-    pub(crate) unknown_names: UnknownNames<'a>,
+    pub(crate) unknown_names: UnknownNames,
 }
 
 impl<'a> Graph<'a> {

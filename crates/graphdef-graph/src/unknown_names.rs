@@ -13,10 +13,10 @@ const SEARCHES: usize = 10;
 const SEARCHED_NAMES: usize = 500_000;
 
 #[derive(Debug, Default)]
-pub(crate) struct UnknownNames<'a> {
+pub(crate) struct UnknownNames {
     searches: AtomicUsize,
     /// For each name in a function's body, the position of the first function that has it.
-    holders: OnceLock<HashMap<&'a str, usize>>,
+    holders: OnceLock<HashMap<Box<str>, usize>>,
     /// By the position of the function.
     first_callers: OnceLock<HashMap<usize, NodeId>>,
 }
@@ -37,7 +37,7 @@ impl<'a> Graph<'a> {
         let holders = self.unknown_names.holders.get_or_init(|| {
             let functions = self.library.functions().iter().enumerate().rev();
             functions
-                .flat_map(|(at, body)| body.nodes().map(move |node| (node.name(), at)))
+                .flat_map(|(at, body)| body.nodes().map(move |node| (node.name().into(), at)))
                 .collect()
         });
         holders.get(name).copied()
