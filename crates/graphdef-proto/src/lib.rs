@@ -18,6 +18,7 @@ pub mod attr_names;
 mod check;
 mod coding;
 mod data_type;
+mod disputed;
 mod error;
 pub mod limits;
 mod merge;
@@ -39,6 +40,7 @@ pub mod types {
 pub use check::{check, check_nested};
 pub use coding::{Coding, IntCoding};
 pub use data_type::DataType;
+pub use disputed::disputed_map_entry;
 pub use error::{Fault, WireError};
 pub use merge::MapKey;
 pub use printable::Printable;

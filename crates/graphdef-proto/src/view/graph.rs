@@ -76,6 +76,11 @@ impl<'a> LibraryView<'a> {
     pub fn gradients(self) -> impl Iterator<Item = (&'a str, &'a str)> {
         wire::all_bytes(self.0, Self::GRADIENT).map(string_pair)
     }
+
+    /// The functions that Python takes as the gradients of nodes with a `_gradient_op_type`.
+    pub fn registered_gradient_functions(self) -> impl Iterator<Item = &'a str> {
+        wire::all_bytes(self.0, Self::REGISTERED_GRADIENT).map(|entry| wire::string(entry, 1))
+    }
 }
 
 view! {

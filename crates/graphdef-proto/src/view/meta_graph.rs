@@ -4,7 +4,20 @@ use prost::Message;
 
 use super::GraphView;
 use crate::types::{SaverDef, SignatureDef};
-use crate::wire;
+use crate::wire::{self, WireType};
+use crate::{check, schema};
+
+/// Where models kept their assets before `asset_file_def`.
+pub(super) const ASSETS_COLLECTION: &str = "saved_model_assets";
+
+/// A file that comes with a SavedModel.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AssetFile {
+    /// The tensor that a loader feeds with the file's path.
+    pub tensor: String,
+    /// Its path from the folder `assets`, as the model gives it.
+    pub filename: String,
+}
 
 view! {
     /// A `MetaGraphDef`.
@@ -77,6 +90,50 @@ impl<'a> MetaGraphView<'a> {
     pub fn exported_functions(self) -> impl Iterator<Item = &'a str> {
         let objects = wire::bytes(self.0, 7).unwrap_or_default();
         wire::all_bytes(objects, 2).map(|entry| wire::string(entry, 1))
+    }
+
+    /// The assets that loaders use: `asset_file_def`, or without any the collection that came
+    /// before it. One that cannot be read has empty names.
+    pub fn assets(self) -> Vec<AssetFile> {
+        let mut encoded: Vec<&[u8]> = wire::all_bytes(self.0, 6).collect();
+        if encoded.is_empty() {
+            let mut entries = wire::all_bytes(self.0, 4);
+            let entry = entries.find(|entry| wire::string(entry, 1) == ASSETS_COLLECTION);
+            let list = entry.and_then(|entry| wire::bytes(wire::bytes(entry, 2)?, 5));
+            let payload = |any| match wire::string(any, 1).ends_with("/tensorflow.AssetFileDef") {
+                true => wire::bytes(any, 2).unwrap_or_default(),
+                false => &[],
+            };
+            encoded.extend(wire::all_bytes(list.unwrap_or_default(), 1).map(payload));
+        }
+        let read = |bytes| {
+            // What an `Any` holds has not been checked, nor its repeated fields merged.
+            let asset = check(bytes, &schema::ASSET_FILE_DEF).ok()?;
+            let tensor = wire::string(wire::bytes(&asset, 1).unwrap_or_default(), 1).to_owned();
+            Some(AssetFile { tensor, filename: wire::string(&asset, 2).to_owned() })
+        };
+        encoded.into_iter().map(|bytes| read(bytes).unwrap_or_default()).collect()
+    }
+
+    /// For each object of the object graph that is an asset, its index in `asset_file_def`.
+    pub fn asset_objects(self) -> impl Iterator<Item = Option<i32>> + use<'a> {
+        let objects = wire::all_bytes(wire::bytes(self.0, 7).unwrap_or_default(), 1);
+        objects.map(|object| Some(wire::varint(wire::bytes(object, 5)?, 1) as i32))
+    }
+
+    /// Each function of the object graph, with the objects that `tf.saved_model.load` passes as
+    /// its last arguments.
+    pub fn bound_inputs(self) -> impl Iterator<Item = (&'a str, Vec<i32>)> {
+        wire::all_bytes(wire::bytes(self.0, 7).unwrap_or_default(), 2).map(|entry| {
+            let objects =
+                wire::scalars(wire::bytes(entry, 2).unwrap_or_default(), 2, WireType::Varint);
+            (wire::string(entry, 1), objects.map(|object| object as i32).collect())
+        })
+    }
+
+    /// Whether there is a collection with this key, of any kind, even an empty one.
+    pub fn has_collection(self, key: &str) -> bool {
+        wire::all_bytes(self.0, 4).any(|entry| wire::string(entry, 1) == key)
     }
 
     fn info(self) -> &'a [u8] {

@@ -31,13 +31,16 @@ mod event;
 mod graph;
 mod meta_graph;
 mod op;
+mod place;
+mod references;
 mod tensor;
 mod tensor_writer;
 
 pub use attr::{Attr, FuncView, ListView, ShapeView};
 pub use event::EventView;
 pub use graph::{FunctionView, GraphView, LibraryView, NodeView};
-pub use meta_graph::MetaGraphView;
+pub use meta_graph::{AssetFile, MetaGraphView};
 pub use op::{ArgView, AttrDefView, OpView};
+pub use place::{INIT_OP_COLLECTIONS, INIT_OP_SIGNATURE, Place, Reference, SaverPart};
 pub use tensor::{TensorFault, TensorView};
 pub use tensor_writer::TensorWriter;
