@@ -13,6 +13,8 @@ from tensorflow.core.framework.op_def_pb2 import OpDef, OpList
 # Oldest first, as in graphdef_ops::Release.
 RELEASES = ["1.15", "2.3", "2.12", "2.22"]
 CONTRIB_FLAG = 0x80
+# A session rewrites these into other ops before it looks for kernels.
+NEED_NO_KERNEL = {"AccumulateNV2", "XlaClusterOutput"}
 ATTR_ABSENT = 0
 ANY_TYPE = 2**64 - 1
 
@@ -47,12 +49,13 @@ def counted(name: str) -> bytes:
     return bytes([len(name)]) + name.encode("ascii")
 
 
-def record(versions: dict[int, OpDef], is_contrib: bool) -> bytes:
+def record(versions: dict[int, OpDef], is_contrib: bool, on_cpu: list[set[str]]) -> bytes:
     """One op's record, given its definition in each release that has it."""
     latest = without_prose(versions[max(versions)])
     definition: bytes = latest.SerializeToString(deterministic=True)
     flags = sum(1 << release for release in versions) | (CONTRIB_FLAG if is_contrib else 0)
-    packed = counted(latest.name) + struct.pack("<BH", flags, len(definition)) + definition
+    cpu = sum(1 << release for release in versions if latest.name in on_cpu[release])
+    packed = counted(latest.name) + struct.pack("<BBH", flags, cpu, len(definition)) + definition
     latest_types = allowed_types(latest)
     for release, op in versions.items():
         types = allowed_types(op)
@@ -63,14 +66,18 @@ def record(versions: dict[int, OpDef], is_contrib: bool) -> bytes:
 
 
 def pack(folder: Path) -> bytes:
-    """The table for a folder that holds RELEASE.ops for each release, and contrib.ops."""
+    """The table for a folder with each RELEASE.ops, contrib.ops, and a .cpu of each."""
     releases = [read_ops(folder / f"{release}.ops") for release in RELEASES]
     with_contrib = read_ops(folder / "contrib.ops")
     contrib = with_contrib.keys() - releases[0].keys()
     releases[0] = with_contrib
+    on_cpu = [
+        NEED_NO_KERNEL | set((folder / f"{release}.cpu").read_text().split())
+        for release in ["contrib", *RELEASES[1:]]
+    ]
     records = [
         record(
-            {index: ops[name] for index, ops in enumerate(releases) if name in ops}, name in contrib
+            {index: ops[name] for index, ops in enumerate(releases) if name in ops}, name in contrib, on_cpu
         )
         for name in sorted(set().union(*releases))
     ]
@@ -87,9 +94,9 @@ def unpack(table: bytes, release: str) -> dict[str, OpDef]:
     ops = {}
     for start, _ in struct.iter_unpack("<II", table[4:records]):
         after_name = records + start + 1 + table[records + start]
-        flags, length = struct.unpack_from("<BH", table, after_name)
+        flags, _, length = struct.unpack_from("<BBH", table, after_name)
         if flags >> RELEASES.index(release) & 1:
-            op = OpDef.FromString(table[after_name + 3 :][:length])
+            op = OpDef.FromString(table[after_name + 4 :][:length])
             ops[op.name] = op
     return ops
 

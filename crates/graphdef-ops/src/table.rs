@@ -2,8 +2,9 @@
 //!
 //! ```text
 //! table       u32 count, count x (u32 start, u32 end), records sorted by name
-//! record      name, u8 flags, u16 length, OpDef, differences
+//! record      name, u8 flags, u8 cpu, u16 length, OpDef, differences
 //! flags       a bit for each release that has the op; 0x80 if 1.15 has it in contrib
+//! cpu         a bit for each release in which a CPU can run the op
 //! difference  attr name, u8 release, u64 set of allowed types (0: the release lacks the attr)
 //! name        u8 length, bytes
 //! ```
@@ -23,6 +24,7 @@ const ANY_TYPE: u64 = u64::MAX;
 #[derive(Clone, Copy, Debug)]
 pub struct RegisteredOp {
     flags: u8,
+    cpu: u8,
     definition: OpView<'static>,
     /// Where a release's attrs differ from `definition`.
     differences: &'static [u8],
@@ -60,9 +62,14 @@ fn type_bit(dtype: DataType) -> u64 {
 impl RegisteredOp {
     fn at(bounds: &[u8; 8]) -> RegisteredOp {
         let (_, rest) = split_name(record(bounds));
-        let length = LittleEndian::read_u16(&rest[1..]);
-        let (definition, differences) = rest[3..].split_at(length.into());
-        RegisteredOp { flags: rest[0], definition: OpView::new(definition), differences }
+        let length = LittleEndian::read_u16(&rest[2..]);
+        let (definition, differences) = rest[4..].split_at(length.into());
+        RegisteredOp {
+            flags: rest[0],
+            cpu: rest[1],
+            definition: OpView::new(definition),
+            differences,
+        }
     }
 
     pub fn name(self) -> &'static str {
@@ -77,6 +84,11 @@ impl RegisteredOp {
     /// Whether the release has the op; for 1.15, in its core or in its contrib.
     pub fn is_in(self, release: Release) -> bool {
         self.flags & (1 << release as u8) != 0
+    }
+
+    /// Whether the release has a kernel of the op for the CPU, its own or XLA's, or needs none.
+    pub fn runs_on_cpu(self, release: Release) -> bool {
+        self.cpu & (1 << release as u8) != 0
     }
 
     /// Whether 1.15 has the op only once `tf.contrib` is loaded.
@@ -134,6 +146,16 @@ mod tests {
         assert_eq!(releases_of("GatherTree"), [true, false, false, false]);
         assert!(lookup("GatherTree").unwrap().is_contrib());
         assert!(!lookup("Add").unwrap().is_contrib());
+    }
+
+    #[test]
+    fn knows_what_a_cpu_can_run() {
+        let on_cpu = |name| Release::ALL.map(|release| lookup(name).unwrap().runs_on_cpu(release));
+        for name in ["MatMul", "Placeholder", "NoOp", "AccumulateNV2", "XlaDot"] {
+            assert_eq!(on_cpu(name), [true; 4], "{name}");
+        }
+        assert_eq!([on_cpu("CudnnRNN"), on_cpu("NcclAllReduce")], [[false; 4]; 2]);
+        assert_eq!(on_cpu("BoostedTreesPredict"), [true, true, false, false]);
     }
 
     #[test]
