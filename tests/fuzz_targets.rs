@@ -23,7 +23,9 @@ pub fn wire(bytes: &[u8]) {
 pub fn text(text: &[u8]) {
     for root in [&schema::GRAPH_DEF, &schema::SAVED_MODEL] {
         let options = ParseOptions { json: text.starts_with(b"{"), ..ParseOptions::default() };
-        if let Ok(bytes) = graphdef_text::parse_with(&mut &*text, root, options) {
+        if let Ok(graphdef_text::Parsed { bytes, .. }) =
+            graphdef_text::parse_with(&mut &*text, root, options)
+        {
             assert!(check(&bytes, root).is_ok());
             assert_stable_text(&check(&bytes, root).unwrap(), root);
             if *root == schema::GRAPH_DEF {

@@ -7,9 +7,8 @@ use std::{fs, io};
 use graphdef_proto::Printable;
 use walkdir::WalkDir;
 
+use crate::saved_model::MODEL_FILES;
 use crate::{Model, OpenError};
-
-const SAVED_MODEL_FILES: [&str; 2] = ["saved_model.pb", "saved_model.pbtxt"];
 
 /// Bounds on the search, so that naming a home folder by mistake fails quickly.
 const DEPTH: usize = 4;
@@ -17,7 +16,7 @@ const ENTRIES: usize = 20_000;
 
 pub(crate) fn open(folder: &Path) -> Result<Model, OpenError> {
     if let Some(file) =
-        SAVED_MODEL_FILES.iter().map(|name| folder.join(name)).find(|file| file.is_file())
+        MODEL_FILES.iter().map(|(name, _)| folder.join(name)).find(|file| file.is_file())
     {
         return Model::open(file);
     }

@@ -1,7 +1,8 @@
 //! Opens any file that holds a TensorFlow graph, or says what the file is instead.
 //!
-//! Content decides, never the name: a GraphDef, MetaGraphDef or SavedModel, binary or text, or an
-//! event file. [`Model::open`] takes a path, [`Model::from_bytes`] bytes.
+//! Content decides: a GraphDef, MetaGraphDef or SavedModel, binary or text, or an event file. Only
+//! `saved_model.pb` is first tried as what its name says, since TensorFlow reads it so.
+//! [`Model::open`] takes a path, [`Model::from_bytes`] bytes.
 //!
 //! ```
 //! use graphdef_io::{Container, Model};
@@ -24,6 +25,8 @@ mod mmap;
 mod model;
 mod output;
 mod pipe;
+mod readings;
+mod saved_model;
 mod select;
 mod sniff;
 mod source;
@@ -39,5 +42,6 @@ pub use output::{
     Content, FolderOutput, Loss, Output, OutputError, Reads, add_to_log,
     remove_unfinished_on_signals,
 };
+pub use saved_model::{FaultyFile, FileFault, SavedModelFolder, stays_in_assets};
 pub use select::Selection;
 pub use text::Progress;

@@ -70,7 +70,7 @@ impl LookAlike {
     pub(crate) fn of_text(text: &[u8]) -> Option<LookAlike> {
         let has = |part: &str| memmem::find(text, part.as_bytes()).is_some();
         let start = text.trim_ascii_start();
-        if start.starts_with(b"version https://git-lfs") {
+        if is_lfs_pointer(start) {
             return Some(named("a Git LFS pointer", "fetch the real file with `git lfs pull`"));
         }
         if start.starts_with(b"<") {
@@ -215,4 +215,8 @@ impl LookAlike {
             ),
         }
     }
+}
+
+pub(crate) fn is_lfs_pointer(head: &[u8]) -> bool {
+    head.starts_with(b"version https://git-lfs")
 }

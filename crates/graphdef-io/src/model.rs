@@ -6,10 +6,12 @@ use std::io::Read;
 use std::path::Path;
 
 use bytes::Bytes;
-use graphdef_proto::{WireError, wire};
+use graphdef_proto::{WireError, limits, wire};
 
 use crate::source::Source;
-use crate::{Container, Encoding, OpenError, Progress, events, folder, sniff, text};
+use crate::{
+    Container, Encoding, OpenError, Progress, SavedModelFolder, events, folder, sniff, text,
+};
 
 /// A container in binary form, checked and ready for views. A binary file is mapped, not read.
 #[derive(Debug)]
@@ -18,6 +20,10 @@ pub struct Model {
     container: Container,
     encoding: Encoding,
     unread_events: Option<WireError>,
+    has_disputed_escape: bool,
+    folder: Option<SavedModelFolder>,
+    /// The input as it came, unless it was text from a pipe.
+    pub(crate) file_bytes: Option<Bytes>,
 }
 
 impl Model {
@@ -29,10 +35,22 @@ impl Model {
     /// [`Model::open`], telling `progress` how far it has read.
     pub fn open_reporting(path: &Path, progress: Progress) -> Result<Model, OpenError> {
         if path.is_dir() {
-            folder::open(path)
-        } else {
-            Model::from_file(File::open(path)?, progress)
+            return folder::open(path);
         }
+        let source = Source::of_file(File::open(path)?)?;
+        let folder = SavedModelFolder::around(path);
+        let as_named = match (&folder, &source) {
+            (Some(folder), Source::Whole { bytes, .. })
+                if folder.expected_encoding() == Encoding::Binary
+                    && bytes.len() as u64 <= limits::INPUT_BYTES =>
+            {
+                Model::read_as(bytes, Container::SavedModel, Encoding::Binary)
+                    .filter(Model::has_ops)
+            }
+            _ => None,
+        };
+        let model = as_named.map_or_else(|| Model::load(source, progress), Ok)?;
+        Ok(Model { folder, ..model })
     }
 
     /// Reads a regular file from its current position, or a pipe to its end.
@@ -67,14 +85,40 @@ impl Model {
         self.unread_events.as_ref()
     }
 
+    /// Whether the text has an escape that TensorFlow's Python parser reads otherwise.
+    pub fn has_disputed_escape(&self) -> bool {
+        self.has_disputed_escape
+    }
+
+    /// The folder around a file named `saved_model.pb` or `saved_model.pbtxt`, whatever it holds.
+    pub fn folder(&self) -> Option<&SavedModelFolder> {
+        self.folder.as_ref()
+    }
+
+    pub(crate) fn new(
+        bytes: Bytes,
+        container: Container,
+        encoding: Encoding,
+        file_bytes: Option<Bytes>,
+    ) -> Model {
+        let (unread_events, has_disputed_escape, folder) = (None, false, None);
+        Model { bytes, container, encoding, unread_events, has_disputed_escape, folder, file_bytes }
+    }
+
     fn load(mut source: Source, progress: Progress) -> Result<Model, OpenError> {
         let (container, encoding) = sniff::sniff(&mut source)?;
-        let mut model = Model { bytes: Bytes::new(), container, encoding, unread_events: None };
+        let mut model = Model::new(Bytes::new(), container, encoding, None);
         if encoding != Encoding::Binary {
-            model.bytes = text::transcode(source, container, encoding, progress)?;
+            if let Source::Whole { bytes, .. } = &source {
+                model.file_bytes = Some(bytes.clone());
+            }
+            let parsed = text::transcode(source, container, encoding, progress)?;
+            (model.bytes, model.has_disputed_escape) =
+                (parsed.bytes.into(), parsed.has_disputed_escape);
             return if model.bytes.is_empty() { Err(OpenError::OnlyComments) } else { Ok(model) };
         }
         let file = source.into_bytes()?;
+        model.file_bytes = Some(file.clone());
         let mut message = &file[..];
         if container == Container::Events {
             let graph = events::last_graph(&file)?;

@@ -63,12 +63,7 @@ impl Model {
 
     /// A node, in any graph or function, whose weights were left out for TensorBoard.
     pub fn node_without_weights(&self) -> Option<NodeView<'_>> {
-        let mut graphs: Vec<GraphView> =
-            self.meta_graphs().into_iter().filter_map(MetaGraphView::graph).collect();
-        if !self.container().has_meta_graph() {
-            graphs.push(GraphView::new(self.bytes()));
-        }
-        graphs.into_iter().find_map(node_without_weights)
+        self.graphs().into_iter().find_map(node_without_weights)
     }
 }
 

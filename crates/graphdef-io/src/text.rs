@@ -2,9 +2,8 @@
 
 use std::io::{self, Read};
 
-use bytes::Bytes;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use graphdef_text::ParseOptions;
+use graphdef_text::{ParseOptions, Parsed};
 
 use crate::source::Source;
 use crate::{Container, Encoding, OpenError};
@@ -26,11 +25,11 @@ pub(crate) fn transcode(
     container: Container,
     encoding: Encoding,
     progress: Progress,
-) -> Result<Bytes, OpenError> {
+) -> Result<Parsed, OpenError> {
     let (total, input) = (source.length(), source.into_reader());
     let mut text = decoded(Reporting { input, done: 0, total, progress });
     let options = ParseOptions { json: encoding == Encoding::Json, finite: total.is_some() };
-    Ok(graphdef_text::parse_with(&mut text, container.schema(), options)?.into())
+    Ok(graphdef_text::parse_with(&mut text, container.schema(), options)?)
 }
 
 /// Is told the bytes read so far, and in all, of a text whose length is known. Binary input is

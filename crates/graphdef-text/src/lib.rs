@@ -25,5 +25,5 @@ mod tests;
 mod vector;
 
 pub use json::{JsonLosses, print_json};
-pub use parse::{ParseError, ParseOptions, TextError, parse, parse_with};
+pub use parse::{ParseError, ParseOptions, Parsed, TextError, parse, parse_with};
 pub use print::{PrintOptions, print};

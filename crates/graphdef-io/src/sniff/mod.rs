@@ -6,6 +6,7 @@ mod text;
 use crate::source::Source;
 use crate::{Container, Encoding, LookAlike, OpenError, events};
 
+pub(crate) use binary::is_identifier;
 pub(crate) use text::{first_field, is_plain_text};
 
 /// Text is recognised by its first field, which must come within this many bytes.

@@ -2,7 +2,7 @@
 
 use graphdef_proto::schema::{self, Field, Kind, Label, Message};
 use graphdef_proto::wire::{self, Reader, WireType};
-use graphdef_proto::{MapKey, check, limits, pages};
+use graphdef_proto::{MapKey, limits, pages};
 
 use super::error::Fault;
 use super::output::Output;
@@ -48,8 +48,6 @@ pub(crate) struct Encoder {
     depth: usize,
     /// The packed field whose run of values is open.
     run: Option<&'static Field>,
-    /// Set when fields that an older schema did not know have bypassed the rules.
-    needs_check: bool,
 }
 
 impl Encoder {
@@ -59,7 +57,6 @@ impl Encoder {
             frames: Box::new([Frame::new(root, None); _]),
             depth: 0,
             run: None,
-            needs_check: false,
         }
     }
 
@@ -194,14 +191,20 @@ impl Encoder {
         Ok(())
     }
 
+    /// Drops the fields that the schema knows. TensorFlow skips the comment, so they would make
+    /// this another model than the one that it loads.
     pub fn close_unknown_fields(&mut self) -> Result<(), Fault> {
+        let message = self.message();
         let mut fields = Reader::new(self.output.payload());
+        let mut unknown = Vec::new();
         while let Some(found) = fields.try_next().map_err(|_| Fault::BadMark)? {
-            self.needs_check |= self.frames[self.depth]
-                .message
-                .known_field(found.number, found.value.wire_type())
-                .is_some();
+            if message.known_field(found.number, found.value.wire_type()).is_none() {
+                unknown.extend_from_slice(found.raw);
+            }
         }
+        let start = self.len() - self.output.payload().len();
+        self.output.bytes.truncate(start);
+        self.output.bytes.extend_from_slice(&unknown);
         self.output.unwrap(WRAPPER);
         Ok(())
     }
@@ -297,11 +300,6 @@ impl Encoder {
     pub fn finish(&mut self) -> Result<Vec<u8>, Fault> {
         self.reserve(0)?;
         self.complete();
-        if self.needs_check {
-            return Ok(check(&self.output.bytes, self.message())
-                .map_err(|_| Fault::BadMark)?
-                .into_owned());
-        }
         Ok(std::mem::take(&mut self.output.bytes))
     }
 }

@@ -105,6 +105,10 @@ pub(crate) enum Fault {
     BadUtf8,
     #[error("a '#@graphdef-tools' comment is damaged; deleting it drops only what it carries")]
     BadMark,
+    #[error(
+        "nothing may follow a '#@graphdef-tools' comment on its line, since TensorFlow would skip it"
+    )]
+    TextAfterMark,
     #[error("truncated: the text ends inside a string")]
     EndsInString,
     #[error("truncated: the text ends {}", match open { 0 => "inside a field".into(), 1 => "with 1 bracket open".into(), _ => format!("with {open} brackets open") })]

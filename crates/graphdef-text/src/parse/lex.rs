@@ -17,6 +17,10 @@ pub(crate) enum Mode {
     Comment,
     /// With the quote that will end it.
     String(u8),
+    /// The same, for the string of a marked comment.
+    MarkedString(u8),
+    /// The rest of a marked comment's line.
+    AfterMark,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +38,8 @@ pub(crate) enum Kind {
     Punctuation,
     UnknownFieldsMark,
     NanBitsMark,
+    /// Follows a mark's one value.
+    MarkEnd,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -70,6 +76,8 @@ pub(crate) struct Tokens {
     is_json: bool,
     is_last: bool,
     pub newlines: u64,
+    /// Whether a string has an escape that Python and C++ read differently.
+    pub has_disputed_escape: bool,
     pub end_mode: Mode,
     /// What ended the list early, and its offset.
     pub fault: Option<(usize, Fault)>,
@@ -92,7 +100,7 @@ impl Tokens {
     }
 
     pub fn ends_in_string(&self) -> bool {
-        matches!(self.end_mode, Mode::String(_))
+        matches!(self.end_mode, Mode::String(_) | Mode::MarkedString(_))
     }
 
     pub(super) fn lex(&mut self, block: &Block, mode: Mode, is_json: bool) {
@@ -100,7 +108,7 @@ impl Tokens {
         self.list.clear();
         self.decoded.clear();
         self.numbers.clear();
-        (self.newlines, self.end_mode) = (0, Mode::Between);
+        (self.newlines, self.end_mode, self.has_disputed_escape) = (0, Mode::Between, false);
         self.fault = self.lex_all(block.padded_text(), block.text().len(), mode).err();
         // In a loop of their own, the slow steps of several numbers overlap.
         for &index in &self.numbers {
@@ -117,6 +125,8 @@ impl Tokens {
             Mode::Between => 0,
             Mode::Comment => self.skip_comment(&text[..end], 0),
             Mode::String(quote) => self.decode_string(&text[..end], 0, 0, quote)?,
+            Mode::MarkedString(quote) => self.marked_string(&text[..end], 0, 0, quote)?,
+            Mode::AfterMark => self.after_mark(&text[..end], 0)?,
         };
         let mut line_end = None;
         loop {
@@ -167,7 +177,7 @@ impl Tokens {
                 }
                 b' ' => at += run(&text[at..], vector::leading_spaces),
                 b'\t' | b'\r' | 0x0b | 0x0c => at += 1,
-                b'#' => at = self.comment(&text[..end], at)?,
+                b'#' => at = self.comment(text, end, at)?,
                 _ if at == end => return Ok(()),
                 _ => return Err((at, Fault::stray(&text[at..end]))),
             }
@@ -205,20 +215,61 @@ impl Tokens {
         self.list.push(Token { kind, start: start as u32, length: length as u16, value });
     }
 
-    /// The rest of a marked comment is lexed like any other text.
-    fn comment(&mut self, text: &[u8], at: usize) -> Result<usize, (usize, Fault)> {
-        if text.get(at + 1) == Some(&b'@') {
-            let end = at + 2 + text[at + 2..].iter().take_while(|&&byte| is_word(byte)).count();
-            let kind = match str::from_utf8(&text[at..end]) {
-                Ok(marks::UNKNOWN_FIELDS) => Kind::UnknownFieldsMark,
-                Ok(marks::NAN_BITS) => Kind::NanBitsMark,
-                Ok(marks::BRIEF) => return Err((at, Fault::Brief)),
-                _ => return Ok(self.skip_comment(text, at)),
-            };
-            self.push(kind, at, 0);
+    /// To TensorFlow a mark's whole line is a comment, and the next is not. So a mark takes one
+    /// value, from its own line, and nothing else may stand there.
+    fn comment(&mut self, padded: &[u8], end: usize, at: usize) -> Result<usize, (usize, Fault)> {
+        let text = &padded[..end];
+        if text.get(at + 1) != Some(&b'@') {
+            return Ok(self.skip_comment(text, at));
+        }
+        let word_end = at + 2 + text[at + 2..].iter().take_while(|&&byte| is_word(byte)).count();
+        let kind = match str::from_utf8(&text[at..word_end]) {
+            Ok(marks::UNKNOWN_FIELDS) => Kind::UnknownFieldsMark,
+            Ok(marks::NAN_BITS) => Kind::NanBitsMark,
+            Ok(marks::BRIEF) => return Err((at, Fault::Brief)),
+            _ => return Ok(self.skip_comment(text, at)),
+        };
+        self.push(kind, at, 0);
+        let value = after_blanks(text, word_end);
+        match (kind, padded[value]) {
+            (Kind::UnknownFieldsMark, quote @ (b'"' | b'\'')) => {
+                self.marked_string(text, value, value + 1, quote)
+            }
+            (Kind::NanBitsMark, b'0'..=b'9') => {
+                let length = word_length(padded, value)?;
+                self.numbers.push(self.list.len() as u32);
+                self.push_word(Kind::Word, padded, value, length);
+                self.push(Kind::MarkEnd, value + length, 0);
+                self.after_mark(text, value + length)
+            }
+            _ => Err((value, Fault::BadMark)),
+        }
+    }
+
+    fn marked_string(
+        &mut self,
+        text: &[u8],
+        start: usize,
+        at: usize,
+        quote: u8,
+    ) -> Result<usize, (usize, Fault)> {
+        let end = self.decode_string(text, start, at, quote)?;
+        if self.ends_in_string() {
+            self.end_mode = Mode::MarkedString(quote);
             return Ok(end);
         }
-        Ok(self.skip_comment(text, at))
+        self.push(Kind::MarkEnd, end, 0);
+        self.after_mark(text, end)
+    }
+
+    fn after_mark(&mut self, text: &[u8], at: usize) -> Result<usize, (usize, Fault)> {
+        let at = after_blanks(text, at);
+        match text.get(at) {
+            Some(b'\n') => {}
+            Some(_) => return Err((at, Fault::TextAfterMark)),
+            None => self.end_mode = Mode::AfterMark,
+        }
+        Ok(at)
     }
 
     fn skip_comment(&mut self, text: &[u8], at: usize) -> usize {
@@ -246,7 +297,14 @@ impl Tokens {
                     at += 2;
                 }
                 Some(b'\\') => match literal::rare_escape(&text[at + 1..], &mut self.decoded) {
-                    Some(length) => at += 1 + length,
+                    Some(length) => {
+                        // Python keeps the first two as they are, and reads what `\u005c` gives anew.
+                        self.has_disputed_escape |= matches!(
+                            (text[at + 1], self.decoded.last()),
+                            (b'?' | b'X', _) | (b'u' | b'U', Some(b'\\'))
+                        );
+                        at += 1 + length;
+                    }
                     None if self.is_last && text[at + 1..].iter().all(|&byte| is_word(byte)) => {
                         break Err((text.len(), Fault::EndsInString));
                     }
@@ -268,6 +326,10 @@ impl Tokens {
         }
         outcome
     }
+}
+
+fn after_blanks(text: &[u8], at: usize) -> usize {
+    at + text[at..].iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r')).count()
 }
 
 /// The length of the run that `leading` measures. A block's padding ends every run.

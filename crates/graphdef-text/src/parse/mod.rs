@@ -37,7 +37,16 @@ const BYTES_PER_TOKEN: usize = 16;
 /// number, lists packed, map entries in the order of the text. The result needs no
 /// [`graphdef_proto::check`].
 pub fn parse(mut input: impl Read + Send, root: &'static Message) -> Result<Vec<u8>, ParseError> {
-    parse_with(&mut input, root, ParseOptions::default())
+    parse_with(&mut input, root, ParseOptions::default()).map(|parsed| parsed.bytes)
+}
+
+/// What [`parse_with`] gives.
+#[derive(Debug, Default)]
+pub struct Parsed {
+    /// The serialized message.
+    pub bytes: Vec<u8>,
+    /// Whether a string has `\?`, `\X41` or `\u005c`, which Python reads otherwise than C++ and we.
+    pub has_disputed_escape: bool,
 }
 
 /// What is known of an input to [`parse_with`].
@@ -54,7 +63,7 @@ pub fn parse_with(
     input: &mut (dyn Read + Send),
     root: &'static Message,
     options: ParseOptions,
-) -> Result<Vec<u8>, ParseError> {
+) -> Result<Parsed, ParseError> {
     let idle_limit = if options.finite { u64::MAX } else { limits::IDLE_TEXT_BYTES };
     let parse =
         if options.json { parse_in_blocks::<JsonGrammar> } else { parse_in_blocks::<TextGrammar> };
@@ -80,7 +89,7 @@ pub(crate) fn parse_in_blocks<G: Grammar>(
     root: &'static Message,
     block_size: usize,
     idle_limit: u64,
-) -> Result<Vec<u8>, ParseError> {
+) -> Result<Parsed, ParseError> {
     let mut blocks = Blocks::new(input, block_size);
     let mut parser = Parser {
         grammar: G::new(root),
@@ -89,7 +98,7 @@ pub(crate) fn parse_in_blocks<G: Grammar>(
         columns: 0,
         idle_bytes: 0,
         idle_limit,
-        encoded: Vec::new(),
+        parsed: Parsed::default(),
     };
     pipeline::run(
         |job: &mut Job| {
@@ -104,7 +113,7 @@ pub(crate) fn parse_in_blocks<G: Grammar>(
                 .map_err(|(offset, fault)| parser.locate(job.block.text(), offset, fault)),
         },
     )?;
-    Ok(parser.encoded)
+    Ok(parser.parsed)
 }
 
 #[derive(Default)]
@@ -125,7 +134,7 @@ struct Parser<G> {
     /// The text since the output last grew.
     idle_bytes: u64,
     idle_limit: u64,
-    encoded: Vec<u8>,
+    parsed: Parsed,
 }
 
 impl<G: Grammar> Parser<G> {
@@ -133,6 +142,7 @@ impl<G: Grammar> Parser<G> {
         if block.likely_mode != self.mode {
             tokens.lex(block, self.mode, G::IS_JSON);
         }
+        self.parsed.has_disputed_escape |= tokens.has_disputed_escape && !G::IS_JSON;
         let text = block.text();
         let before = self.grammar.encoder().len();
         self.grammar
@@ -152,7 +162,7 @@ impl<G: Grammar> Parser<G> {
             } else {
                 self.grammar.finish()
             };
-            self.encoded = encoded.map_err(|fault| (text.trim_ascii_end().len(), fault))?;
+            self.parsed.bytes = encoded.map_err(|fault| (text.trim_ascii_end().len(), fault))?;
             return Ok(());
         }
         self.idle_bytes = if self.grammar.encoder().len() > before {

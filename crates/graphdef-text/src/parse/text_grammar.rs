@@ -165,6 +165,7 @@ impl TextGrammar {
             }
             (Field | Separator, Kind::UnknownFieldsMark, _) => self.expect = UnknownFields,
             (Field | Separator, Kind::NanBitsMark, _) => self.expect = NanBits { is_stale: true },
+            (Separator, Kind::MarkEnd, _) => {}
             (AfterNan, Kind::NanBitsMark, _) => self.expect = NanBits { is_stale: false },
             (AfterNan, ..) => {
                 self.expect = Separator;

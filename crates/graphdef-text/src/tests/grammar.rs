@@ -61,7 +61,7 @@ fn decimals_round_as_the_standard_library_rounds_them() {
             0,
             0,
         );
-        assert_eq!(bytes.unwrap(), expected, "{number}");
+        assert_eq!(bytes.unwrap().bytes, expected, "{number}");
     }
 }
 

@@ -49,18 +49,52 @@ fn a_mark_does_not_outlive_its_nan() {
 }
 
 #[test]
-fn fields_that_have_become_known_are_merged() {
-    assert_eq!(
-        encode("version: 1\n#@graphdef-tools/unknown-fields \"\\030\\002\"", &GRAPH_DEF),
-        b"\x18\x02"
-    );
+fn a_mark_cannot_change_a_field_that_tensorflow_reads() {
+    let text = "version: 1\n#@graphdef-tools/unknown-fields \"\\030\\002\\370\\007\\005\"";
+    assert_eq!(encode(text, &GRAPH_DEF), b"\x18\x01\xf8\x07\x05");
+}
+
+#[test]
+fn a_mark_has_its_line_and_no_more() {
+    let (fields, bits) = ("#@graphdef-tools/unknown-fields", "#@graphdef-tools/nan-bits");
+    for (text, problem) in [
+        (format!("{fields} '' node {{ }}"), "nothing may follow"),
+        (format!("{fields} '' ''"), "nothing may follow"),
+        (format!("{fields} ''\rnode {{ }}"), "nothing may follow"),
+        (format!("{bits} 0xffc00000 node {{ }}"), "nothing may follow"),
+        (format!("{fields} ''{}node {{ }}", " ".repeat(300_000)), "nothing may follow"),
+        // TensorFlow joins the strings around the comment.
+        (format!("node {{ op: 'No' {fields}\n '' }}"), "comment is damaged"),
+        (format!("node {{ op: 'No' {fields} ''\n 'Op' }}"), "a field name"),
+        (format!("{bits}\n0xffc00000"), "comment is damaged"),
+    ] {
+        assert!(refusal(&text).contains(problem), "{}", refusal(&text));
+    }
+}
+
+#[test]
+fn a_mark_may_be_longer_than_a_block() {
+    let bytes = [field(99, &[0x81; 200_000]), field(98, &[b'a'; 300_000])].concat();
+    let text = text_with(&bytes, &GRAPH_DEF, PrintOptions::default());
+    assert_eq!(encode(&text, &GRAPH_DEF), bytes);
+    assert!(refusal(&format!("{} node {{ }}", text.trim_end())).contains("nothing may follow"));
+}
+
+#[test]
+fn escapes_that_python_reads_otherwise_are_noted() {
+    let is_disputed = |escape: &str| {
+        let text = format!("s: '{escape}'");
+        let parsed = crate::parse_with(&mut text.as_bytes(), &ATTR_VALUE, Default::default());
+        parsed.unwrap().has_disputed_escape
+    };
+    assert_eq!([r"\?", r"\X41", r"\u005Cx41", r"\U0000005c"].map(is_disputed), [true; 4]);
+    assert_eq!([r"\\?", r"\x41", r"\u0041", r"\134"].map(is_disputed), [false; 4]);
 }
 
 #[test]
 fn damaged_marks_are_refused() {
     for text in [
         "#@graphdef-tools/unknown-fields \"\\377\"",
-        "#@graphdef-tools/unknown-fields \"\\n\\001\\377\"",
         "#@graphdef-tools/unknown-fields 5",
         "node { attr { value { f: nan\n#@graphdef-tools/nan-bits 0x1\n} } }",
     ] {

@@ -22,6 +22,7 @@ fn encode(text: &str, root: &'static Message) -> Vec<u8> {
 
 fn parse_json(mut json: &[u8], root: &'static Message) -> Result<Vec<u8>, ParseError> {
     parse_with(&mut json, root, ParseOptions { json: true, finite: true })
+        .map(|parsed| parsed.bytes)
 }
 
 fn text_with(bytes: &[u8], root: &'static Message, options: PrintOptions) -> String {

@@ -29,6 +29,7 @@ fn samples(style: Style) -> impl Iterator<Item = (u64, &'static Message, Vec<u8>
 fn in_small_blocks<G: Grammar>(text: &str, root: &'static Message, seed: u64) -> Vec<u8> {
     parse_in_blocks::<G>(&mut text.as_bytes(), root, 8192 + seed as usize, u64::MAX)
         .unwrap_or_else(|error| panic!("seed {seed}: {error}"))
+        .bytes
 }
 
 fn reflect(pool: &DescriptorPool, bytes: &[u8], root: &Message) -> DynamicMessage {
