@@ -1,15 +1,17 @@
 """Shapes that are sharper than TensorFlow's hold when the graph runs.
 
 Each such tensor is passed through an EnsureShape, which checks it in every iteration of a loop.
+Where TensorFlow's own shapes do not hold, ours are compared with those of several runs.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from conformance.harness import Context, Tally
-from conformance.inference import models
+from conformance.inference import models, unguaranteed
 from conformance.inference.cases import add_node, shape_value
 from conformance.inference.compare import (
     Facts,
@@ -50,11 +52,16 @@ def with_checks(graph_def: Any, claims: dict[str, Facts]) -> tuple[Any, int]:
     return graph, len(checks)
 
 
-def run_error(graph_def: Any, targets: list[str]) -> str | None:
-    """Runs the targets on random inputs, with nothing optimised away."""
+def plain_session(graph: Any) -> Any:
+    """A session that optimises nothing away."""
     config = tf.compat.v1.ConfigProto(allow_soft_placement=True, operation_timeout_in_ms=20_000)
     config.graph_options.rewrite_options.disable_meta_optimizer = True
     config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
+    return tf.compat.v1.Session(graph=graph, config=config)
+
+
+def run_error(graph_def: Any, targets: list[str]) -> str | None:
+    """Runs the targets on random inputs."""
     random, feeds = np.random.default_rng(0), {}
     try:
         graph = import_graph(graph_def)
@@ -63,7 +70,7 @@ def run_error(graph_def: Any, targets: list[str]) -> str | None:
                 tensor = node.outputs[0]
                 sizes = [size or UNKNOWN_SIZE for size in tensor.shape.as_list()]
                 feeds[tensor] = random.random(sizes).astype(tensor.dtype.as_numpy_dtype)
-        with tf.compat.v1.Session(graph=graph, config=config) as session:
+        with plain_session(graph) as session:
             session.run(targets, feeds)
     except (ValueError, TypeError, KeyError, tf.errors.OpError) as error:
         return str(error)
@@ -85,6 +92,29 @@ def frozen_corpus_graphs(context: Context) -> list[tuple[str, Any]]:
     return graphs
 
 
+def shapes_in_runs(graph_def: Any) -> set[tuple[int, ...]]:
+    """The shapes that `result` takes, over the feeds that the graph accepts."""
+    shapes, graph = set(), import_graph(graph_def)
+    for feeds in unguaranteed.FEEDS:
+        with plain_session(graph) as session, suppress(tf.errors.InvalidArgumentError):
+            shapes.add(session.run("result:0", feeds).shape)
+    return shapes
+
+
+def despite_records(context: Context) -> Tally:
+    tally = Tally("graphs whose shape varies from run to run have ours in each")
+    misleading = 0
+    for name, graph in unguaranteed.graphs():
+        ours = our_facts(context, graph.SerializeToString())[0]["result:0"].shape
+        shapes = shapes_in_runs(graph)
+        holds = len(shapes) > 1 and all(implies(list(shape), ours) for shape in shapes)
+        tally.record(name, holds, f"we say {ours}, and it runs to {shapes}")
+        theirs = tensorflow_facts(import_graph(graph).get_operations())["result:0"].shape
+        misleading += not all(implies(list(shape), theirs) for shape in shapes)
+    tally.remark = f"in {misleading}, TensorFlow's own shape does not hold"
+    return tally
+
+
 def run(context: Context) -> list[Tally]:
     holds = Tally("graphs run with every sharper shape enforced")
     caught = Tally("fail with a wrong shape enforced")
@@ -102,11 +132,11 @@ def run(context: Context) -> list[Tally]:
                 continue
         needed = tf.compat.v1.graph_util.extract_sub_graph(graph, targets)
         enforced, checks = with_checks(needed, claims)
-        error = run_error(enforced, targets)
-        holds.record(name, error is None, error)
         checked += checks
         if checks:
+            error = run_error(enforced, targets)
+            holds.record(name, error is None, error)
             wrong = {tensor: Facts(facts.dtype, [7] * 6) for tensor, facts in claims.items()}
             caught.record(name, run_error(with_checks(needed, wrong)[0], targets) is not None)
     holds.remark = f"{checked} tensors"
-    return [holds, caught]
+    return [holds, caught, despite_records(context)]

@@ -142,6 +142,8 @@ pub(crate) trait ShapeAlgebra {
     fn concat(&self, other: &Shape) -> Shape;
     fn merge(&self, other: &Shape) -> Result<Shape>;
     fn join(&self, other: &Shape) -> Shape;
+    /// Whether every tensor of this shape has the shape `other` too.
+    fn implies(&self, other: &Shape) -> bool;
     fn broadcast(&self, other: &Shape) -> Result<Shape>;
 }
 
@@ -224,6 +226,14 @@ impl ShapeAlgebra for Shape {
             }
             _ => Shape::UNKNOWN,
         }
+    }
+
+    fn implies(&self, other: &Shape) -> bool {
+        let Some(claimed) = other.dims() else { return true };
+        self.dims().is_some_and(|known| {
+            known.len() == claimed.len()
+                && known.iter().zip(claimed).all(|(own, dim)| own == dim || !dim.is_known())
+        })
     }
 
     fn broadcast(&self, other: &Shape) -> Result<Shape> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use graphdef_proto::attr_names::OUTPUT_SHAPES;
-use graphdef_proto::{Attr, DataType, FunctionView, ListView, NodeView, ShapeView};
+use graphdef_proto::{Attr, DataType, FunctionView, ListView, NodeView, Shape, ShapeView};
 
 use crate::algebra::ShapeAlgebra;
 use crate::context::valid_shape;
@@ -36,6 +36,24 @@ pub(crate) fn refine_shapes(outputs: &mut [Facts], recorded: ListView) -> Result
         }
     }
     outcome
+}
+
+/// Like [`refine_shapes`], but a record that is wrong about one output refines none.
+#[inline]
+pub(crate) fn refine_all_or_none(outputs: &mut [Facts], recorded: ListView) -> Result {
+    if outputs.len() > 1 {
+        refine_shapes(&mut outputs.to_vec(), recorded)?;
+    }
+    refine_shapes(outputs, recorded)
+}
+
+/// Whether the first recorded shape contradicts one of these.
+pub(crate) fn rules_out_any<'s>(
+    recorded: ListView,
+    mut shapes: impl Iterator<Item = &'s Shape>,
+) -> bool {
+    let first = recorded.shapes().next().and_then(|shape| valid_shape(shape).ok());
+    first.is_some_and(|first| shapes.any(|shape| shape.merge(&first).is_err()))
 }
 
 #[inline]
@@ -77,11 +95,14 @@ pub(crate) fn declared_arguments(function: FunctionView) -> Vec<Facts> {
     declared.collect()
 }
 
-/// Adds to what a call passes what the function declares; `None` if the two disagree.
-pub(crate) fn refine_argument(passed: &Facts, declared: &Facts) -> Option<Facts> {
-    Some(Facts {
-        shape: passed.shape.merge(&declared.shape).ok()?,
-        handle: passed.handle.clone().or_else(|| declared.handle.clone()),
-        ..passed.clone()
-    })
+/// Whether what a call passes is sure to be like what the function was traced with. Only then do
+/// the shapes that its body records hold.
+pub(crate) fn is_as_traced(passed: &Facts, declared: &Facts) -> bool {
+    let holds_as_traced = match (&passed.handle, &declared.handle) {
+        (Some(passed), Some(traced)) if declared.dtype == DataType::RESOURCE => {
+            passed.first_shape().implies(traced.first_shape())
+        }
+        _ => true,
+    };
+    holds_as_traced && passed.shape.implies(&declared.shape)
 }

@@ -7,12 +7,13 @@ use foldhash::{HashMap, HashMapExt};
 use graphdef_graph::{Graph, Tensor};
 use graphdef_proto::{DataType, FunctionView};
 
-use crate::annotations::{declared_arguments, refine_argument};
+use crate::annotations::{declared_arguments, is_as_traced};
 use crate::conflict::{Reports, Shown};
 use crate::context::{Calls, Returned};
 use crate::facts::Facts;
 use crate::pass::{Pass, Setting};
 use crate::plan::{Plan, plans};
+use crate::sweep::Outcome;
 
 /// How deep calls are followed.
 const MAX_DEPTH: usize = 48;
@@ -69,6 +70,10 @@ impl<'g, 'a> Functions<'g, 'a> {
 }
 
 impl Calls for Functions<'_, '_> {
+    fn exists(&self, name: &str) -> bool {
+        self.outer.library().position(name).is_some()
+    }
+
     fn call(&mut self, name: &str, arguments: Vec<Facts>, stale: bool) -> Option<Arc<Returned>> {
         let position = self.outer.library().position(name)?;
         self.byte_budget = self.byte_budget.checked_sub(arguments.len())?;
@@ -86,11 +91,18 @@ impl Calls for Functions<'_, '_> {
             return None;
         }
         // Import reads none of the shapes that a function records.
-        let (arguments, stale) = bind(&body.declared, &question.1, stale || !self.sharp);
-        let setting =
-            Setting { sharp: self.sharp, arguments: &arguments, stale, input_shapes: &[] };
+        let stale = stale || !self.sharp;
+        let (arguments, untraced) = bind(&body.declared, &question.1, stale);
+        let setting = Setting {
+            sharp: self.sharp,
+            arguments: &arguments,
+            untraced: &untraced,
+            stale,
+            input_shapes: &[],
+        };
         self.in_progress.push(position);
-        let (inference, found) = Pass::new(&body.graph, &body.plans, setting, self).run();
+        let Outcome { inference, found, assignments } =
+            Pass::new(&body.graph, &body.plans, setting, self).run();
         self.in_progress.pop();
         let conflict = inference.conflicts.first_key_value().map(|(&node, shown)| {
             if shown.is_in_callee {
@@ -101,7 +113,13 @@ impl Calls for Functions<'_, '_> {
             Shown { kind: shown.kind, message, is_in_callee: true }
         });
         let answer = Arc::new(Returned {
-            results: body.returns.iter().map(|&result| inference.input(result).clone()).collect(),
+            results: body.returns.iter().map(|&result| leaving(inference.input(result))).collect(),
+            is_stale: body
+                .returns
+                .iter()
+                .flatten()
+                .any(|result| inference.nodes[result.node.index()].is_stale),
+            assignments,
             cost: inference.total_cost(),
             conflict,
             report: self.reports.add(&body.graph, found),
@@ -111,21 +129,30 @@ impl Calls for Functions<'_, '_> {
     }
 }
 
-/// The arguments as the body sees them, and whether the shapes that it records are stale. They are
-/// if the call passes a shape that the function was not traced with.
-pub(crate) fn bind(declared: &[Facts], passed: &[Facts], stale: bool) -> (Vec<Facts>, bool) {
-    let pairs = || passed.iter().zip(declared);
-    let refined: Option<Vec<Facts>> =
-        pairs().map(|(passed, declared)| refine_argument(passed, declared)).collect();
-    let refined = refined.filter(|_| !stale);
-    let stale = refined.is_none();
-    let mut arguments = refined.unwrap_or_else(|| passed.to_vec());
-    for (argument, declared) in arguments.iter_mut().zip(declared) {
-        argument.dtype = if declared.dtype == DataType::INVALID {
-            argument.dtype.base()
-        } else {
-            declared.dtype
-        };
+/// A result as the caller sees it. Nobody checks the writes to an array that leaves its function.
+fn leaving(result: &Facts) -> Facts {
+    match result.handle.as_deref() {
+        Some(array) if result.dtype == DataType::RESOURCE && array.is_blank() => {
+            Facts { handle: Some(Arc::new(array.with_any_content())), ..result.clone() }
+        }
+        _ => result.clone(),
     }
-    (arguments, stale)
+}
+
+/// The arguments as the body sees them, and for each whether it may differ from the one that the
+/// function was traced with. Nothing checks a declared shape at run time, so it adds nothing. Only
+/// of a variable that comes from outside the graph is the function's word taken.
+pub(crate) fn bind(declared: &[Facts], passed: &[Facts], stale: bool) -> (Vec<Facts>, Vec<bool>) {
+    let bound = passed.iter().zip(declared).map(|(passed, declared)| {
+        let mut argument = passed.clone();
+        argument.dtype = match declared.dtype {
+            DataType::INVALID => passed.dtype.base(),
+            dtype => dtype,
+        };
+        if !stale && argument.dtype == DataType::RESOURCE && argument.handle.is_none() {
+            argument.handle.clone_from(&declared.handle);
+        }
+        (argument, !is_as_traced(passed, declared))
+    });
+    bound.unzip()
 }

@@ -14,6 +14,7 @@ use crate::cost::Cost;
 use crate::facts::{Facts, Handle, NO_FACTS};
 use crate::failure::{Failure, Result};
 use crate::value::{Number, Reach, Value};
+use crate::variables::Assignments;
 
 pub(crate) type Ints = SmallVec<[i64; 8]>;
 
@@ -21,6 +22,10 @@ pub(crate) type Ints = SmallVec<[i64; 8]>;
 #[derive(Debug)]
 pub(crate) struct Returned {
     pub results: Vec<Facts>,
+    /// Whether a result may differ from the one that the function was traced with.
+    pub is_stale: bool,
+    /// The arguments whose variables the body may give another shape.
+    pub assignments: Assignments,
     pub cost: Cost,
     /// The first conflict in the body, described for a reader of the call.
     pub conflict: Option<Shown>,
@@ -30,6 +35,7 @@ pub(crate) struct Returned {
 
 /// Infers function bodies for the rules of ops that call them.
 pub(crate) trait Calls {
+    fn exists(&self, name: &str) -> bool;
     /// `None` if the function is missing, calls itself, or is past a limit.
     fn call(&mut self, name: &str, arguments: Vec<Facts>, stale: bool) -> Option<Arc<Returned>>;
 }
@@ -42,8 +48,11 @@ pub(crate) struct Context<'c> {
     pub outputs: &'c mut [Facts],
     /// Whether rules may know more than TensorFlow's import does.
     pub sharp: bool,
-    /// Whether shapes recorded on this node predate a change to an input's shape.
+    /// Whether the shapes recorded on this node rest on something that need not hold.
     pub stale: bool,
+    /// Set by a rule to make the shapes recorded from this node on stale.
+    pub doubts_records: bool,
+    pub assignments: &'c mut Assignments,
     pub producer: i32,
     /// A bit for each of the first 32 inputs whose value a rule has used.
     pub values_read: Cell<u32>,

@@ -64,21 +64,40 @@ pub struct Handle {
     pub components: Vec<(DataType, Shape)>,
     /// The number of elements of a list or a TensorArray.
     pub(crate) length: Dim,
-    /// What is true of every element written to a list so far; `None` before the first.
+    /// What is true of every element written so far; `None` before the first. A TensorArray keeps
+    /// this in its flow, and its handle stays blank for as long as the flows can be believed.
     pub(crate) written: Option<Shape>,
+    /// Whether a list may have elements that were never written.
+    pub(crate) has_gaps: bool,
+    /// The dimensions that a list's declared shape leaves open in every run.
+    pub(crate) open_dims: OpenDims,
 }
+
+/// A bit for each of a shape's first dimensions that is -1 at run time, not just unknown to us.
+pub(crate) type OpenDims = u64;
 
 impl Handle {
     pub(crate) fn new(components: impl IntoIterator<Item = (DataType, Shape)>) -> Handle {
         /// Ops copy handles, so a long list must not be kept.
         const MAX_COMPONENTS: usize = 256;
         let components = components.into_iter().take(MAX_COMPONENTS).collect();
-        Handle { components, length: Dim::UNKNOWN, written: Some(Shape::UNKNOWN) }
+        Handle { components, length: Dim::UNKNOWN, written: None, has_gaps: true, open_dims: 0 }
+            .with_any_content()
     }
 
     /// A list or TensorArray to which nothing has been written.
     pub(crate) fn blank_list(dtype: DataType, element: Shape, length: Dim) -> Handle {
-        Handle { components: vec![(dtype, element)], length, written: None }
+        let components = vec![(dtype, element)];
+        Handle { components, length, written: None, has_gaps: false, open_dims: 0 }
+    }
+
+    pub(crate) fn is_blank(&self) -> bool {
+        self.written.is_none()
+    }
+
+    /// The same container, holding anything that it declares.
+    pub(crate) fn with_any_content(&self) -> Handle {
+        Handle { written: Some(self.first_shape().clone()), ..self.clone() }
     }
 
     /// The shape of a variable, or the declared shape of a list's elements.
@@ -88,7 +107,8 @@ impl Handle {
 
     /// All that is known of the shape of a variable, or of a list's elements.
     pub fn element_shape(&self) -> Shape {
-        self.refine(self.first_shape().clone())
+        let declared = self.first_shape().clone();
+        if self.has_gaps && self.open_dims == 0 { declared } else { self.refine(declared) }
     }
 
     pub(crate) fn after_writing(&self, element: &Shape) -> Handle {
@@ -116,6 +136,8 @@ impl Handle {
             components: pairs.map(|(own, other)| (own.0, own.1.join(&other.1))).collect(),
             length: self.length.join(other.length),
             written,
+            has_gaps: self.has_gaps || other.has_gaps,
+            open_dims: self.open_dims & other.open_dims,
         })
     }
 }

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use graphdef_graph::{Graph, NodeId, NodeSet, Tensor};
-use graphdef_ops::{is_branching, is_while};
+use graphdef_graph::{CallSite, Graph, NodeId, NodeSet, Tensor};
 
 use crate::conflict::{Conflict, ConflictKind, Shown};
 use crate::cost::Cost;
@@ -28,7 +27,8 @@ pub(crate) struct NodeFacts {
     /// See `Context::values_read`.
     pub values_read: u32,
     pub is_visited: bool,
-    /// Whether the node depends on an input whose shape was changed.
+    /// Whether the shapes that the node records rest on something that need not hold: an input
+    /// whose shape was changed, an argument unlike the traced one, or a false record.
     pub is_stale: bool,
 }
 
@@ -120,10 +120,10 @@ impl Inference {
     /// What holds, on every call, of the arguments of the functions that a call, an If, a Case or a
     /// While runs. Pass them to [`infer_body`](crate::infer_body).
     pub fn call_arguments(&self, graph: &Graph, node: NodeId) -> Vec<Facts> {
-        if is_while(graph.op(node)) {
-            return self.outputs(node).to_vec();
-        }
-        let skipped = usize::from(is_branching(graph.op(node)));
+        let skipped = match graph.call_site(node) {
+            Some(CallSite::While { .. }) => return self.outputs(node).to_vec(),
+            site => site.map_or(0, |site| site.first_argument()),
+        };
         graph.data_inputs(node).skip(skipped).map(|input| self.input(input).clone()).collect()
     }
 }

@@ -27,6 +27,7 @@ mod failure;
 
 mod algebra;
 mod annotations;
+mod arrays;
 mod calls;
 mod conflict;
 mod context;
@@ -40,6 +41,7 @@ mod rules;
 mod signature;
 mod sweep;
 mod value;
+mod variables;
 
 use graphdef_graph::{Graph, Tensor};
 use graphdef_proto::Shape;
@@ -52,6 +54,7 @@ pub use value::Value;
 
 use calls::Functions;
 use pass::{Pass, Setting};
+use sweep::Outcome;
 
 /// How much inference may know.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -78,7 +81,12 @@ pub fn infer(graph: &Graph, options: &Options) -> Inference {
     let sharp = options.mode == Mode::Sharp;
     run(
         graph,
-        Setting { sharp, arguments: &arguments, stale: false, input_shapes: &options.input_shapes },
+        Setting {
+            sharp,
+            arguments: &arguments,
+            input_shapes: &options.input_shapes,
+            ..Setting::default()
+        },
     )
 }
 
@@ -86,13 +94,16 @@ pub fn infer(graph: &Graph, options: &Options) -> Inference {
 pub fn infer_body(body: &Graph, arguments: &[Facts]) -> Inference {
     let declared = body.function().map(annotations::declared_arguments).unwrap_or_default();
     let passed = if arguments.len() == declared.len() { arguments } else { &declared };
-    let (arguments, stale) = calls::bind(&declared, passed, false);
-    run(body, Setting { sharp: true, arguments: &arguments, stale, input_shapes: &[] })
+    let (arguments, untraced) = calls::bind(&declared, passed, false);
+    run(
+        body,
+        Setting { sharp: true, arguments: &arguments, untraced: &untraced, ..Setting::default() },
+    )
 }
 
 fn run(graph: &Graph, setting: Setting) -> Inference {
     let mut functions = Functions::new(graph, setting.sharp);
-    let (mut inference, found) =
+    let Outcome { mut inference, found, .. } =
         Pass::new(graph, &plan::plans(graph), setting, &mut functions).run();
     let report = functions.reports.add(graph, found);
     inference.all_conflicts = functions.reports.gather(report);

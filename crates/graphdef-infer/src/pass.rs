@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use graphdef_graph::{Edge, Flow, Graph, NodeId, Tensor};
 use graphdef_proto::{NodeView, Shape, pages};
@@ -12,10 +13,11 @@ use crate::annotations;
 use crate::conflict::{Found, Shown};
 use crate::context::{Calls, Context};
 use crate::cost::Cost;
-use crate::facts::Facts;
-use crate::failure::Result;
+use crate::facts::{Facts, Handle};
+use crate::failure::{Failure, Result};
 use crate::inference::{Inference, NodeFacts};
 use crate::plan::Plan;
+use crate::variables::Assignments;
 
 /// Outputs that a graph may have beyond one for each of its bytes. A few bytes can claim billions.
 const SPARE_OUTPUTS: usize = 1 << 16;
@@ -26,6 +28,8 @@ pub(crate) struct Setting<'p> {
     pub sharp: bool,
     /// The leading nodes of a function body.
     pub arguments: &'p [Facts],
+    /// For each argument, whether it may differ from the one that the function was traced with.
+    pub untraced: &'p [bool],
     /// Whether no shape that the graph records can be believed.
     pub stale: bool,
     pub input_shapes: &'p [(Tensor, Shape)],
@@ -42,6 +46,13 @@ pub(crate) struct Pass<'p, 'a> {
     /// The conflicts of the node at hand, and the first in the function that it calls.
     fresh_found: Found,
     in_callee: Option<Shown>,
+    /// The assignments of each node's latest visit, and of the node at hand.
+    pub assignments: BTreeMap<NodeId, Assignments>,
+    fresh_assignments: Assignments,
+    /// Variables and TensorArrays that an earlier sweep found to hold these shapes too.
+    pub loosened: BTreeMap<NodeId, Shape>,
+    /// Whether any node is stale.
+    has_stale: bool,
     /// The outputs of the node at hand.
     fresh: Vec<Facts>,
     spare_outputs: usize,
@@ -84,7 +95,19 @@ impl<'p, 'a> Pass<'p, 'a> {
             found: BTreeMap::new(),
             fresh_found: Found::default(),
             in_callee: None,
+            assignments: BTreeMap::new(),
+            fresh_assignments: Vec::new(),
+            loosened: BTreeMap::new(),
+            has_stale: false,
             loops: Loops::Settling,
+        }
+    }
+
+    /// Starts over, with what has been learnt of variables and TensorArrays.
+    pub fn restarted(self) -> Self {
+        Pass {
+            loosened: self.loosened,
+            ..Pass::new(self.graph, self.plans, self.setting, self.calls)
         }
     }
 
@@ -97,11 +120,16 @@ impl<'p, 'a> Pass<'p, 'a> {
             Some(argument) => {
                 self.fresh.push(argument.clone());
                 (record.output_count, record.cost) = (Some(1), Cost::default());
+                record.is_stale = self.setting.untraced.get(id.index()) == Some(&true);
             }
             None => self.evaluate(id, &mut record),
         }
         self.override_shapes(id, &mut record);
+        self.has_stale |= record.is_stale;
         self.file_conflicts(id, earlier.is_visited);
+        if !self.fresh_assignments.is_empty() {
+            self.assignments.insert(id, std::mem::take(&mut self.fresh_assignments));
+        }
         let outputs = &mut self.inference.outputs;
         let mut has_changed = earlier.is_stale != record.is_stale;
         if earlier.is_visited {
@@ -139,7 +167,10 @@ impl<'p, 'a> Pass<'p, 'a> {
                 output.forget();
             }
         }
-        if let Err(failure) = self.apply_annotations(node, record) {
+        if let Some(held) = self.loosened.get(&id) {
+            record.is_stale |= loosen(node.op(), &mut self.fresh, held);
+        }
+        if let Err(failure) = self.apply_annotations(id, node, record) {
             self.fresh_found.own.extend(failure.of_record().into_conflict());
         }
     }
@@ -149,6 +180,7 @@ impl<'p, 'a> Pass<'p, 'a> {
         if is_revisit {
             self.inference.conflicts.remove(&id);
             self.found.remove(&id);
+            self.assignments.remove(&id);
         }
         if self.fresh_found.is_empty() {
             return;
@@ -162,7 +194,7 @@ impl<'p, 'a> Pass<'p, 'a> {
 
     fn reads_stale_input(&self, id: NodeId) -> bool {
         let is_stale = |tensor: Tensor| self.inference.nodes[tensor.node.index()].is_stale;
-        !self.setting.input_shapes.is_empty() && self.graph.data_inputs(id).flatten().any(is_stale)
+        self.has_stale && self.graph.data_inputs(id).flatten().any(is_stale)
     }
 
     fn apply_rule(&mut self, id: NodeId, plan: &Plan, record: &mut NodeFacts) -> Result {
@@ -192,6 +224,8 @@ impl<'p, 'a> Pass<'p, 'a> {
             outputs: &mut self.fresh,
             sharp,
             stale: record.is_stale,
+            doubts_records: false,
+            assignments: &mut self.fresh_assignments,
             producer: graph.versions().producer,
             values_read: Cell::new(0),
             calls: self.calls,
@@ -200,9 +234,10 @@ impl<'p, 'a> Pass<'p, 'a> {
         };
         let outcome = plan.rule.map_or(Ok(()), |rule| rule(&mut c));
         record.values_read = c.values_read.get();
+        record.is_stale |= c.doubts_records;
         match (&outcome, plan.fold) {
             (Ok(()), Some(fold)) => fold.apply(&mut c, plan.rule),
-            (Ok(()), None) => {}
+            (Ok(()), None) | (Err(Failure::Contradiction(_)), _) => {}
             (Err(_), _) => c.outputs.iter_mut().for_each(Facts::forget),
         }
         record.cost =
@@ -220,7 +255,7 @@ impl<'p, 'a> Pass<'p, 'a> {
         outcome
     }
 
-    fn apply_annotations(&mut self, node: NodeView, record: &NodeFacts) -> Result {
+    fn apply_annotations(&mut self, id: NodeId, node: NodeView, record: &mut NodeFacts) -> Result {
         if let Some(output) =
             self.fresh.first_mut().filter(|output| annotations::lacks_handle(output))
             && (self.setting.sharp || node.op() == "_Arg")
@@ -233,7 +268,19 @@ impl<'p, 'a> Pass<'p, 'a> {
         if record.output_count.is_none() {
             self.fresh.resize(recorded.shapes().count(), Facts::default());
         }
-        annotations::refine_shapes(&mut self.fresh, recorded)
+        if !self.setting.sharp {
+            return annotations::refine_shapes(&mut self.fresh, recorded);
+        }
+        // The ops win over a record that they contradict, and over all that was derived from it.
+        if self.graph.flow(id) == Flow::Merge {
+            let inputs = self.graph.data_inputs(id).map(|input| &self.inference.input(input).shape);
+            if annotations::rules_out_any(recorded, inputs) {
+                record.is_stale = true;
+                return annotations::refine_shapes(&mut self.fresh.clone(), recorded);
+            }
+        }
+        annotations::refine_all_or_none(&mut self.fresh, recorded)
+            .inspect_err(|_| record.is_stale = true)
     }
 
     fn override_shapes(&mut self, id: NodeId, record: &mut NodeFacts) {
@@ -251,6 +298,25 @@ impl<'p, 'a> Pass<'p, 'a> {
             }
         }
     }
+}
+
+/// Lets a variable or a TensorArray hold another shape too, and returns whether that makes
+/// recorded shapes stale.
+fn loosen(op: &str, outputs: &mut [Facts], held: &Shape) -> bool {
+    for output in outputs {
+        match (op, output.handle.as_deref()) {
+            ("TensorArrayV3", Some(array)) => {
+                output.handle = Some(Arc::new(array.with_any_content()))
+            }
+            (_, Some(variable)) => {
+                let components = variable.components.iter();
+                let joined = components.map(|(dtype, shape)| (*dtype, shape.join(held)));
+                output.handle = Some(Arc::new(Handle::new(joined)));
+            }
+            (_, None) => output.shape = output.shape.join(held),
+        }
+    }
+    op != "TensorArrayV3"
 }
 
 /// Whether the node is a Merge that a loop comes back to.

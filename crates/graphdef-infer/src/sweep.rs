@@ -3,17 +3,74 @@
 use std::collections::BTreeSet;
 
 use graphdef_graph::{Flow, NodeId};
+use graphdef_proto::Shape;
 
+use crate::algebra::ShapeAlgebra;
+use crate::arrays::with_unseen_writes;
 use crate::conflict::Found;
 use crate::inference::Inference;
 use crate::pass::{Loops, Pass, is_loop_head};
+use crate::variables::{Assignments, assigned_shapes, is_variable};
 
 /// How many times over the graph's edges may be walked before loops are given up on.
 const MAX_REVISITS: usize = 16;
+/// How often a sweep starts over for variables and TensorArrays before all are given up on.
+const MAX_RESTARTS: usize = 3;
+
+/// What a pass found out.
+pub(crate) struct Outcome {
+    pub inference: Inference,
+    pub found: Vec<(NodeId, Found)>,
+    /// Those to the function's arguments.
+    pub assignments: Assignments,
+}
 
 impl Pass<'_, '_> {
-    /// The facts, and the conflicts at each node.
-    pub fn run(mut self) -> (Inference, Vec<(NodeId, Found)>) {
+    pub fn run(mut self) -> Outcome {
+        let mut loop_heads = self.sweep();
+        if !self.setting.sharp {
+            let found = self.found.into_iter().collect();
+            return Outcome { inference: self.inference, found, assignments: Vec::new() };
+        }
+        let (mut assignments, mut restarts) = (Vec::new(), 0);
+        while self.loosen_state(&mut assignments) && restarts <= MAX_RESTARTS {
+            if restarts == MAX_RESTARTS {
+                let state = self.graph.nodes_with_op(|op| is_variable(op) || op == "TensorArrayV3");
+                self.loosened = state.map(|id| (id, Shape::UNKNOWN)).collect();
+            }
+            self = self.restarted();
+            (loop_heads, restarts) = (self.sweep(), restarts + 1);
+        }
+        let mut found = Vec::from_iter(std::mem::take(&mut self.found));
+        self.try_first_iterations(&loop_heads);
+        found.extend(self.found);
+        Outcome { inference: self.inference, found, assignments }
+    }
+
+    /// Notes the variables and TensorArrays that hold more than the sweep took them to, and returns
+    /// whether there are any. What is assigned to a function's arguments is left to its caller.
+    fn loosen_state(&mut self, to_arguments: &mut Assignments) -> bool {
+        let (graph, inference) = (self.graph, &self.inference);
+        let mut held = assigned_shapes(graph, inference, &self.assignments);
+        held.extend(
+            with_unseen_writes(graph, inference).into_iter().map(|id| (id, Shape::UNKNOWN)),
+        );
+        to_arguments.clear();
+        let mut has_changed = false;
+        for (id, shape) in held {
+            if let Some(position) = graph.argument_index(id) {
+                to_arguments.push((position, shape));
+                continue;
+            }
+            let joined =
+                self.loosened.get(&id).map_or(shape.clone(), |earlier| earlier.join(&shape));
+            has_changed |= self.loosened.insert(id, joined.clone()) != Some(joined);
+        }
+        has_changed
+    }
+
+    /// Visits every node, settles the loops, and returns their heads.
+    fn sweep(&mut self) -> Vec<NodeId> {
         let graph = self.graph;
         let order = graph.order().nodes();
         let mut loop_heads = Vec::new();
@@ -29,12 +86,7 @@ impl Pass<'_, '_> {
                 self.visit(id);
             }
         }
-        let mut found = Vec::from_iter(std::mem::take(&mut self.found));
-        if self.setting.sharp {
-            self.try_first_iterations(&loop_heads);
-            found.extend(self.found);
-        }
-        (self.inference, found)
+        loop_heads
     }
 
     /// Finds the conflicts of the shapes that enter each loop, which settling hides, and leaves

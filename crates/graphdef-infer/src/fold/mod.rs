@@ -87,6 +87,7 @@ impl Fold {
             outputs: &mut outputs,
             calls: &mut *c.calls,
             reports: &mut *c.reports,
+            assignments: &mut *c.assignments,
             values_read: Default::default(),
             callee: None,
             ..*c

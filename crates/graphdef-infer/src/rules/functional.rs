@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use graphdef_proto::FuncView;
+use graphdef_graph::{CallSite, Callee};
+use graphdef_ops::{is_branching, is_call, is_while};
 
 use super::prelude::*;
 use crate::Facts;
@@ -14,22 +15,15 @@ const MAX_ROUNDS: usize = 8;
 
 pub(super) fn rule(op: &str) -> Option<Rule> {
     Some(match op {
-        "PartitionedCall" | "StatefulPartitionedCall" => |c| call(c, c.attr_func("f")?.name()),
-        "If" | "StatelessIf" | "_If" => |c| {
-            let branches = [c.attr_func("then_branch")?, c.attr_func("else_branch")?];
-            choose(c, &branches, truth(c.input(0)).map(|is_true| usize::from(!is_true)))
+        _ if is_call(op) || is_branching(op) || is_while(op) => |c| call_site(c, false),
+        "_While" => |c| match c.sharp {
+            true => repeat(c, None, c.attr_func("body")?.name(), 0, &[]),
+            false => unchanged_each(c),
         },
-        "Case" | "StatelessCase" => |c| {
-            let branches: Vec<_> = c.attr_list("branches").funcs().collect();
-            // An index out of range takes the last branch.
-            let last = branches.len().saturating_sub(1);
-            let taken = scalar_value(c.input(0))
-                .map(|index| usize::try_from(index).map_or(last, |index| index.min(last)));
-            choose(c, &branches, taken)
+        "For" => |c| {
+            let index = Facts::new(DataType::INT32, Shape::scalar());
+            repeat(c, None, c.attr_func("body")?.name(), 3, &[index])
         },
-        "While" | "StatelessWhile" => while_loop,
-        "_While" => while_loop,
-        "For" => |c| repeat(c, 3, &[Facts::new(DataType::INT32, Shape::scalar())]),
         "MapDefun" => |c| {
             let mapped = c.attr_list("Targuments").types().count();
             let mut batch = Dim::UNKNOWN;
@@ -54,17 +48,54 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
 
 /// The rule for a node whose op is the name of a function.
 pub(crate) fn function_as_op(c: &mut Context) -> Result {
-    call(c, c.op.name())
+    call_site(c, true)
+}
+
+fn call_site(c: &mut Context, op_is_function: bool) -> Result {
+    let site = CallSite::of(c.node, op_is_function).ok_or(Failure::Malformed)?;
+    let (functions, selector) = (site.callees(), scalar_value(c.input(0)));
+    match site {
+        CallSite::Direct(callee) => return call(c, callee.name()),
+        CallSite::If { .. } => choose(c, &functions, selector.map(|value| usize::from(value == 0))),
+        CallSite::Case(_) => {
+            let last = functions.len().saturating_sub(1);
+            let branch = |index| usize::try_from(index).map_or(last, |index| index.min(last));
+            choose(c, &functions, selector.map(branch));
+        }
+        CallSite::While { .. }
+            if !c.sharp && c.attr_list("output_shapes").shapes().next().is_none() =>
+        {
+            return unchanged_each(c);
+        }
+        CallSite::While { cond, body } => repeat(c, Some(cond.name()), body.name(), 0, &[])?,
+    }
+    apply_declared(c, &functions)
+}
+
+fn unchanged_each(c: &mut Context) -> Result {
+    c.output_each(c.inputs.iter().map(|input| input.shape.clone()))
 }
 
 fn arguments(c: &Context, first: usize) -> Vec<Facts> {
     c.inputs.iter().skip(first).map(|&input| input.clone()).collect()
 }
 
+/// Infers a function whose results are the node's outputs.
 fn run(c: &mut Context, name: &str, arguments: Vec<Facts>) -> Option<Arc<Returned>> {
-    c.calls
-        .call(name, arguments, c.stale)
-        .filter(|returned| returned.results.len() == c.outputs.len())
+    let returned = run_any(c, name, arguments)?;
+    c.doubts_records |= c.sharp && returned.is_stale;
+    (returned.results.len() == c.outputs.len()).then_some(returned)
+}
+
+/// Infers a function whose last arguments are the node's last inputs.
+fn run_any(c: &mut Context, name: &str, arguments: Vec<Facts>) -> Option<Arc<Returned>> {
+    let (count, inputs) = (arguments.len(), c.inputs.len());
+    let returned = c.calls.call(name, arguments, c.stale)?;
+    for (argument, shape) in &returned.assignments {
+        let input = (argument + inputs).checked_sub(count);
+        c.assignments.extend(input.map(|input| (input, shape.clone())));
+    }
+    Some(returned)
 }
 
 fn set_all(c: &mut Context, results: &[Facts]) {
@@ -91,17 +122,25 @@ fn call(c: &mut Context, name: &str) -> Result {
     Ok(())
 }
 
-/// Refines the outputs with the attr `output_shapes`, which may be empty.
-fn apply_declared(c: &mut Context) -> Result {
+/// Deals with the attr `output_shapes`, which may be empty. Import believes it, but nothing checks
+/// it at run time, and `tf.gradients` overwrites it with the shapes of one branch or of the body.
+/// So sharp mode takes it for the outputs only for want of the `functions`.
+fn apply_declared(c: &mut Context, functions: &[Callee]) -> Result {
     let declared = c.attr_shapes("output_shapes")?;
     let (given, outputs) = (declared.len(), c.outputs.len());
     require!(
         given == 0 || given == outputs,
         "output_shapes has {given} shapes for {outputs} outputs"
     );
-    if !c.stale {
-        for (output, declared) in c.outputs.iter_mut().zip(declared) {
-            output.shape = output.shape.merge(&declared).map_err(Failure::of_record)?;
+    if c.stale {
+        return Ok(());
+    }
+    let is_believed = !c.sharp || !functions.iter().any(|one| c.calls.exists(one.name()));
+    for (output, declared) in c.outputs.iter_mut().zip(declared) {
+        c.doubts_records |= !is_believed && !output.shape.implies(&declared);
+        let merged = output.shape.merge(&declared).map_err(Failure::of_record)?;
+        if is_believed {
+            output.shape = merged;
         }
     }
     Ok(())
@@ -113,14 +152,10 @@ fn scalar_value(facts: &Facts) -> Option<i64> {
     value.ints()?.first().copied()
 }
 
-fn truth(predicate: &Facts) -> Option<bool> {
-    scalar_value(predicate).map(|value| value != 0)
-}
-
 /// The outputs are what all branches share. If only one can be `taken`, only its conflicts count.
-fn choose(c: &mut Context, branches: &[FuncView], taken: Option<usize>) -> Result {
+fn choose(c: &mut Context, branches: &[Callee], taken: Option<usize>) {
     if !c.sharp {
-        return apply_declared(c);
+        return;
     }
     let mut outcomes = Vec::new();
     for (position, branch) in branches.iter().enumerate() {
@@ -136,42 +171,56 @@ fn choose(c: &mut Context, branches: &[FuncView], taken: Option<usize>) -> Resul
             rest.iter().fold(first.results.clone(), |all, one| join_all(&all, &one.results));
         set_all(c, &joined);
     }
-    apply_declared(c)
 }
 
-/// Runs a loop's condition, if it has one, and says whether the body may follow.
-fn may_go_on(c: &mut Context, state: &[Facts]) -> bool {
-    let Ok(condition) = c.attr_func("cond") else { return true };
-    let Some(returned) = c.calls.call(condition.name(), state.to_vec(), c.stale) else {
+/// Runs a loop's condition, and says whether the body may follow.
+fn may_go_on(c: &mut Context, condition: &str, state: &[Facts]) -> bool {
+    let Some(returned) = run_any(c, condition, state.to_vec()) else {
         return true;
     };
     c.reports.extend(returned.report);
-    returned.results.first().and_then(truth) != Some(false)
+    returned.results.first().and_then(scalar_value) != Some(0)
 }
 
-fn while_loop(c: &mut Context) -> Result {
-    if !c.sharp && c.attr_list("output_shapes").shapes().next().is_none() {
-        return c.output_each(c.inputs.iter().map(|input| input.shape.clone()));
+/// A While's `output_shapes` are a record of its body's results, though not of the state that
+/// enters. `None` if they cannot be believed.
+fn as_declared(body: &Returned, shapes: &[Shape]) -> Option<Vec<Facts>> {
+    if body.is_stale || shapes.len() != body.results.len() {
+        return None;
     }
-    repeat(c, 0, &[])?;
-    apply_declared(c)
+    let refined = body.results.iter().zip(shapes).map(|(result, shape)| {
+        Some(Facts { shape: result.shape.merge(shape).ok()?, ..result.clone() })
+    });
+    refined.collect()
 }
 
 /// Sets the outputs to what holds of the state in every iteration. The state starts as the inputs
 /// from `first` on, and the body takes `leading` before it.
-fn repeat(c: &mut Context, first: usize, leading: &[Facts]) -> Result {
+fn repeat(
+    c: &mut Context,
+    condition: Option<&str>,
+    body: &str,
+    first: usize,
+    leading: &[Facts],
+) -> Result {
     if !c.sharp {
         return Ok(());
     }
-    let body = c.attr_func("body")?.name();
     let mut state = arguments(c, first);
     let mut is_entered = true;
+    let mut declared = c.attr_shapes("output_shapes").ok().filter(|_| !c.stale);
     for round in 0..MAX_ROUNDS {
         let returned = run(c, body, [leading, &state].concat());
-        let next = returned.as_ref().map(|returned| join_all(&state, &returned.results));
+        let next = returned.as_ref().map(|returned| {
+            let refined = declared.as_ref().and_then(|shapes| as_declared(returned, shapes));
+            if refined.is_none() {
+                declared = None;
+            }
+            join_all(&state, refined.as_ref().unwrap_or(&returned.results))
+        });
         let is_settled = next.as_ref() == Some(&state);
         if is_entered && (round == 0 || is_settled) {
-            is_entered = may_go_on(c, &state);
+            is_entered = condition.is_none_or(|condition| may_go_on(c, condition, &state));
             c.reports.extend(returned.and_then(|returned| returned.report).filter(|_| is_entered));
         }
         let Some(next) = next else { break };

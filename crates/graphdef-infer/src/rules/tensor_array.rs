@@ -1,7 +1,7 @@
 //! TensorArrays and stacks.
 //!
 //! A TensorArray's handle holds what was declared. In sharp mode its flow, the scalar that orders
-//! writes before reads, holds what has been written.
+//! writes before reads, holds what has been written. `arrays.rs` checks that no write is missed.
 
 use super::list::{known_length, length_from};
 use super::prelude::*;
@@ -11,7 +11,10 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
     Some(match op {
         "TensorArrayV3" => create,
         "TensorArrayGradV3" => |c| {
-            c.pass_handle(0, 0);
+            // This array is written by others than the flows that its readers get.
+            if let Some(array) = c.handle(0) {
+                c.set_handle(0, array.with_any_content());
+            }
             c.signature("[2] -> [2] []")
         },
         "TensorArrayGradWithShape" => |c| {
@@ -90,7 +93,7 @@ fn write(c: &mut Context, element: Shape) -> Result {
 
 fn read(c: &Context, declared: Shape) -> Shape {
     match c.handle(c.last_input()) {
-        Some(flow) if c.sharp => flow.refine(declared),
+        Some(flow) if c.sharp && c.handle(0).is_some_and(Handle::is_blank) => flow.refine(declared),
         _ => declared,
     }
 }

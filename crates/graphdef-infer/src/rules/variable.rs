@@ -13,7 +13,10 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         }
         "Assign" => |c| match c.flag("validate_shape") {
             true => c.output(c.merged(0..2)?),
-            false => c.output(c.shape(1).clone()),
+            false => {
+                note_assignment(c, c.shape(0));
+                c.output(c.shape(1).clone())
+            }
         },
         "AssignAdd" | "AssignSub" => |c| c.output(c.merged(0..2)?),
         "DestroyTemporaryVariable" | "ZeroInitializer" => unchanged,
@@ -30,7 +33,14 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             }
             c.output(variable_shape(c)?)
         },
-        "AssignVariableOp" | "AssignAddVariableOp" | "AssignSubVariableOp" => {
+        "AssignVariableOp" => |c| {
+            let declared = variable_shape(c)?;
+            if !c.flag("validate_shape") {
+                note_assignment(c, &declared);
+            }
+            declared.merge(c.shape(1)).map(drop)
+        },
+        "AssignAddVariableOp" | "AssignSubVariableOp" => {
             |c| variable_shape(c)?.merge(c.shape(1)).map(drop)
         }
         "ResourceCountUpTo" => |c| {
@@ -43,6 +53,13 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         },
         _ => return None,
     })
+}
+
+/// For an op that does not check the value's shape against the variable's.
+fn note_assignment(c: &mut Context, declared: &Shape) {
+    if c.sharp && !c.shape(1).implies(declared) {
+        c.assignments.push((0, c.shape(1).clone()));
+    }
 }
 
 /// The shape of the variable behind the first input, which must have the type in `dtype`.

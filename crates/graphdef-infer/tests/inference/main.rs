@@ -2,6 +2,7 @@
 
 mod conflicts;
 mod control_flow;
+mod every_run;
 mod functions;
 mod limits;
 mod notation;

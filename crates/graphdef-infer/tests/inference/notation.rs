@@ -6,6 +6,7 @@
 //! the attrs `T`, `dtype` and `element_dtype`, as float unless it says otherwise.
 //!
 //! `def f a b -> x:output:0` begins a function with float arguments, which runs to the next `def`.
+//! `a:[2,3]` is an argument that was traced with this shape, and `a:resource` is a handle.
 
 use std::fmt::Write;
 
@@ -103,9 +104,19 @@ pub fn build(program: &str) -> Vec<u8> {
     for mut lines in sections {
         let (head, results) = lines.next().unwrap().split_once(" -> ").unwrap();
         let (name, arguments) = head.split_once(' ').unwrap();
-        write!(text, "function {{ signature {{ name: '{name}' ").unwrap();
-        for argument in arguments.split(' ') {
-            write!(text, "input_arg {{ name: '{argument}' type: DT_FLOAT }} ").unwrap();
+        let arguments = arguments.split(' ').map(|one| one.split_once(':').unwrap_or((one, "")));
+        text += "function { ";
+        for (position, (_, shape)) in arguments.clone().enumerate() {
+            if shape.starts_with('[') {
+                let shapes = attr_text(&format!("<{shape}>"));
+                let attr = format!("attr {{ key: '_output_shapes' value {{ {shapes} }} }}");
+                write!(text, "arg_attr {{ key: {position} value {{ {attr} }} }} ").unwrap();
+            }
+        }
+        write!(text, "signature {{ name: '{name}' ").unwrap();
+        for (argument, kind) in arguments {
+            let dtype = if kind == "resource" { "DT_RESOURCE" } else { "DT_FLOAT" };
+            write!(text, "input_arg {{ name: '{argument}' type: {dtype} }} ").unwrap();
         }
         for position in 0..results.split(' ').count() {
             write!(text, "output_arg {{ name: 'out{position}' type: DT_FLOAT }} ").unwrap();

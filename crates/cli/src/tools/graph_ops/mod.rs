@@ -1,12 +1,12 @@
 mod listing;
 
+use std::collections::HashSet;
 use std::io::Write;
 
 use anyhow::{Result, bail};
 use glob::Pattern;
 use graphdef_graph::{Graph, InputName, NodeId, nearest_names};
-use graphdef_infer::{Inference, Mode, Options, infer, infer_body};
-use graphdef_ops::{is_branching, is_call, is_while};
+use graphdef_infer::{Conflict, ConflictKind, Inference, Mode, Options, infer, infer_body};
 use graphdef_proto::wording::suggestion;
 use graphdef_proto::{NodeView, Printable};
 use rayon::prelude::*;
@@ -181,17 +181,15 @@ impl GraphOps {
         let describe = |(id, why): (NodeId, &str)| {
             format!("'{}': {}", Printable(graph.name(id)), Printable(why))
         };
-        let Some(first) = inference.conflicts().next() else { return Ok(Outcome::Done) };
-        if !self.shape.is_empty() {
+        if !self.shape.is_empty() && !inference.all_conflicts().is_empty() {
             let before = infer(graph, &Options { mode, ..Options::default() });
-            if let Some(new) = inference.conflicts().find(|&(id, _)| before.conflict(id).is_none())
-            {
-                bail!(opened.refusal(format_args!(
-                    "the graph cannot take this --shape; at {}",
-                    describe(new)
-                )));
+            let at_a_node = inference.conflicts().find(|&(id, _)| before.conflict(id).is_none());
+            let new = at_a_node.map(describe).or_else(|| new_in_a_body(&before, inference));
+            if let Some(new) = new {
+                bail!(opened.refusal(format_args!("the graph cannot take this --shape; at {new}")));
             }
         }
+        let Some(first) = inference.conflicts().next() else { return Ok(Outcome::Done) };
         let nodes = counted(inference.conflicts().count(), "node");
         warning(format_args!(
             "{opened}: shapes conflict at {nodes}; the first is {}",
@@ -201,6 +199,15 @@ impl GraphOps {
     }
 }
 
+/// The first op in a loop or a branch whose inputs fitted before, and no longer do.
+fn new_in_a_body(before: &Inference, after: &Inference) -> Option<String> {
+    let old: HashSet<_> = before.all_conflicts().iter().map(Conflict::key).collect();
+    let is_new = |one: &&Conflict| one.kind == ConflictKind::Inputs && !old.contains(&one.key());
+    let Conflict { function, node, reason, .. } = after.all_conflicts().iter().find(is_new)?;
+    let place = function.as_ref().map(|name| format!(" in function {}", Printable(name)));
+    Some(format!("'{}'{}: {}", Printable(node), place.unwrap_or_default(), Printable(reason)))
+}
+
 /// The one node of the whole file that runs a function, if it is in the top-level graph.
 fn only_caller(graph: &Graph, function: &str) -> Option<NodeId> {
     let library = graph.library();
@@ -208,8 +215,7 @@ fn only_caller(graph: &Graph, function: &str) -> Option<NodeId> {
     let calls_it = |node| library.callees(node).contains(&position);
     let callers: Vec<NodeId> = graph.ids().filter(|&id| calls_it(graph.node(id))).collect();
     let [caller] = callers[..] else { return None };
-    let op = graph.op(caller);
-    let passes_inputs = op == function || is_call(op) || is_while(op) || is_branching(op);
+    let passes_inputs = graph.call_site(caller)?.callees().iter().any(|one| one.name() == function);
     let mut bodies = library.functions().iter().flat_map(|function| function.nodes());
     (passes_inputs && !bodies.any(calls_it)).then_some(caller)
 }
