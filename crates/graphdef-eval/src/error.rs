@@ -1,0 +1,44 @@
+//! Why a value could not be computed.
+
+use graphdef_proto::wording::byte_size;
+use graphdef_proto::{DataType, TensorFault};
+use graphdef_tensor::DecodeError;
+
+pub(crate) type Result<T, E = KernelError> = std::result::Result<T, E>;
+
+/// Why one node gave no result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum KernelError {
+    #[error("the op is not implemented")]
+    NoKernel,
+    #[error("the op is not implemented for {0}")]
+    Type(DataType),
+    #[error("attr '{0}' is missing or has a value that is not implemented")]
+    Attr(&'static str),
+    /// TensorFlow's result depends on the processor, or the case is not implemented.
+    #[error("{0}, which is not implemented")]
+    Unsupported(&'static str),
+    /// TensorFlow fails too.
+    #[error("{0}")]
+    Invalid(&'static str),
+    #[error("integer division by zero")]
+    DivisionByZero,
+    #[error("it {0}")]
+    Tensor(#[from] TensorFault),
+    #[error("it would take more than {}", byte_size(*most_bytes as u64))]
+    TooLarge { most_bytes: usize },
+}
+
+impl From<DecodeError> for KernelError {
+    fn from(error: DecodeError) -> Self {
+        match error {
+            DecodeError::Invalid(fault) => KernelError::Tensor(fault),
+            DecodeError::TooLarge { most_bytes } => KernelError::TooLarge { most_bytes },
+        }
+    }
+}
+
+/// Fails as TensorFlow does unless `holds`.
+pub(crate) fn require(holds: bool, otherwise: &'static str) -> Result<()> {
+    if holds { Ok(()) } else { Err(KernelError::Invalid(otherwise)) }
+}

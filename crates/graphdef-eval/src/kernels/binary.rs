@@ -1,0 +1,158 @@
+//! Arithmetic on two arrays, with broadcasting.
+
+use std::cell::Cell;
+
+use graphdef_proto::DataType;
+use graphdef_tensor::{Array, Dims, Element};
+
+use super::{Kernel, Outputs, one};
+use crate::assembly::require_same_type;
+use crate::context::Context;
+use crate::error::{KernelError, Result, require};
+use crate::lanes::{Lane, by_lane, load, store};
+use crate::walk::{View, broadcast_dims, walk};
+
+pub(super) fn kernel(op: &str) -> Option<Kernel> {
+    Some(match op {
+        "Add" | "AddV2" => |c| one(add(c, c.input(0)?, c.input(1)?)),
+        "Sub" => |c| one(subtract(c, c.input(0)?, c.input(1)?)),
+        "Mul" => |c| by_lane!(zip(c, |x, y| x * y, i64::wrapping_mul)),
+        "RealDiv" => |c| by_lane!(zip(c, |x, y| x / y)),
+        "DivNoNan" => |c| by_lane!(zip(c, |x, y| if y == 0.0 { 0.0 } else { x / y })),
+        "MulNoNan" => |c| by_lane!(zip(c, |x, y| if y == 0.0 { 0.0 } else { x * y })),
+        "Div" => |c| division(c, i64::wrapping_div, |c| by_lane!(zip(c, |x, y| x / y))),
+        "TruncateDiv" => {
+            |c| division(c, i64::wrapping_div, |c| by_lane!(zip(c, |x, y| (x / y).trunc())))
+        }
+        "FloorDiv" => |c| division(c, floor_div, |c| by_lane!(zip(c, |x, y| (x / y).floor()))),
+        "Mod" | "TruncateMod" => {
+            |c| division(c, i64::wrapping_rem, |c| by_lane!(zip(c, |x, y| x % y)))
+        }
+        "FloorMod" => |c| {
+            let of_ints = |x: i64, y| x.wrapping_sub(floor_div(x, y).wrapping_mul(y));
+            division(c, of_ints, |c| {
+                by_lane!(zip(c, |x, y| match x % y {
+                    rest if rest != 0.0 && (rest < 0.0) != (y < 0.0) => rest + y,
+                    rest => rest,
+                }))
+            })
+        },
+        "Pow" => |c| match Lane::of(c.unread(0)?.dtype())? {
+            Lane::I64 => partial(c, power, KernelError::Invalid("an integer has a negative power")),
+            _ => by_lane!(zip(c, |x, y| x.powf(y))),
+        },
+        "Maximum" => |c| by_lane!(zip(c, |x, y| if x < y || y.is_nan() { y } else { x }, i64::max)),
+        "Minimum" => |c| by_lane!(zip(c, |x, y| if y < x || y.is_nan() { y } else { x }, i64::min)),
+        "SquaredDifference" => {
+            |c| by_lane!(zip(c, |x, y| (x - y) * (x - y), |x, y| x.wrapping_sub(y).wrapping_pow(2)))
+        }
+        "Atan2" => |c| by_lane!(zip(c, |y, x| y.atan2(x))),
+        "AddN" => |c| {
+            one((1..c.inputs.len()).try_fold(c.input(0)?.clone(), |sum, index| {
+                require(c.unread(index)?.dims() == sum.dims(), "the inputs differ in shape")?;
+                add(c, &sum, c.input(index)?)
+            }))
+        },
+        "TanhGrad" => |c| by_lane!(zip_alike(c, |y, dy| dy * (1.0 - y * y))),
+        "SigmoidGrad" => |c| by_lane!(zip_alike(c, |y, dy| dy * y * (1.0 - y))),
+        "SqrtGrad" => |c| by_lane!(zip_alike(c, |y, dy| 0.5 * dy / y)),
+        "RsqrtGrad" => |c| by_lane!(zip_alike(c, |y, dy| -0.5 * (dy * y) * (y * y))),
+        "ReciprocalGrad" | "InvGrad" => |c| by_lane!(zip_alike(c, |y, dy| -dy * y * y)),
+        _ => return None,
+    })
+}
+
+pub(crate) fn add(c: &Context, left: &Array, right: &Array) -> Result<Array<'static>> {
+    match Lane::of(left.dtype())? {
+        Lane::F32 => combine(c, [left, right], left.dtype(), |x: f32, y| x + y),
+        Lane::F64 => combine(c, [left, right], left.dtype(), |x: f64, y| x + y),
+        Lane::I64 => combine(c, [left, right], left.dtype(), i64::wrapping_add),
+    }
+}
+
+pub(crate) fn subtract(c: &Context, left: &Array, right: &Array) -> Result<Array<'static>> {
+    match Lane::of(left.dtype())? {
+        Lane::F32 => combine(c, [left, right], left.dtype(), |x: f32, y| x - y),
+        Lane::F64 => combine(c, [left, right], left.dtype(), |x: f64, y| x - y),
+        Lane::I64 => combine(c, [left, right], left.dtype(), i64::wrapping_sub),
+    }
+}
+
+fn floor_div(x: i64, y: i64) -> i64 {
+    x.wrapping_div(y) - i64::from(x.wrapping_rem(y) != 0 && (x < 0) != (y < 0))
+}
+
+fn power(base: i64, exponent: i64) -> Option<i64> {
+    let bits = (0..63).rev().map(|bit| if exponent >> bit & 1 == 1 { base } else { 1 });
+    let step = |result: i64, factor| result.wrapping_mul(result).wrapping_mul(factor);
+    (exponent >= 0).then(|| bits.fold(1, step))
+}
+
+fn division<'a>(
+    c: &Context<'_, 'a>,
+    of_ints: fn(i64, i64) -> i64,
+    of_floats: Kernel,
+) -> Outputs<'a> {
+    match Lane::of(c.unread(0)?.dtype())? {
+        Lane::I64 => {
+            partial(c, |x, y| (y != 0).then(|| of_ints(x, y)), KernelError::DivisionByZero)
+        }
+        _ => of_floats(c),
+    }
+}
+
+/// A function of integers that some pairs have no result for.
+fn partial(
+    c: &Context,
+    function: impl Fn(i64, i64) -> Option<i64>,
+    error: KernelError,
+) -> Outputs<'static> {
+    let failed = Cell::new(false);
+    let outputs = zip(c, |x, y| function(x, y).unwrap_or_else(|| failed.replace(true).into()));
+    if failed.get() { Err(error) } else { outputs }
+}
+
+fn zip<L: Element>(c: &Context, function: impl Fn(L, L) -> L) -> Outputs<'static> {
+    one(combine(c, [c.input(0)?, c.input(1)?], c.unread(0)?.dtype(), function))
+}
+
+/// For ops that do not broadcast.
+pub(super) fn zip_alike<L: Element>(c: &Context, function: impl Fn(L, L) -> L) -> Outputs<'static> {
+    require(c.unread(0)?.dims() == c.unread(1)?.dims(), "the inputs differ in shape")?;
+    zip(c, function)
+}
+
+pub(super) fn combine<L: Element, R: Element>(
+    c: &Context,
+    [left, right]: [&Array; 2],
+    dtype: DataType,
+    function: impl Fn(L, L) -> R,
+) -> Result<Array<'static>> {
+    let (dims, views) = paired(c, left, right, dtype)?;
+    let (left, right) = (load::<L>(left)?, load::<L>(right)?);
+    let mut results = Vec::with_capacity(dims.iter().product());
+    // Along a run each side moves by one element or stays.
+    walk(views.each_ref(), &mut |[a, b]| {
+        let (xs, ys, length) = (&left[a.start..], &right[b.start..], a.length);
+        match (a.step, b.step) {
+            (0, _) => results.extend(ys[..length].iter().map(|&y| function(xs[0], y))),
+            (_, 0) => results.extend(xs[..length].iter().map(|&x| function(x, ys[0]))),
+            _ => results.extend(xs[..length].iter().zip(ys).map(|(&x, &y)| function(x, y))),
+        }
+    });
+    store(results, dtype, &dims)
+}
+
+/// The dimensions of a result that may be allocated, and each input as seen from it.
+pub(super) fn paired(
+    c: &Context,
+    left: &Array,
+    right: &Array,
+    dtype: DataType,
+) -> Result<(Dims, [View; 2])> {
+    require_same_type(left, right)?;
+    let dims = broadcast_dims(left.dims(), right.dims())?;
+    c.reserve(dtype, &dims)?;
+    let views = [left, right].map(|input| View::broadcast(input.dims(), &dims));
+    Ok((dims, views))
+}

@@ -1,0 +1,74 @@
+//! Kernels of pure ops: a table of plain functions for each family.
+//!
+//! A kernel gives TensorFlow's result or an error. It checks whatever it relies on, since a graph
+//! need not be valid, and reserves a result before it allocates it.
+
+mod binary;
+mod compare;
+pub(crate) mod gather;
+mod generate;
+pub(crate) mod join;
+mod matmul;
+mod nn;
+mod reduction;
+mod shape;
+mod slice;
+mod unary;
+
+use graphdef_proto::{DataType, NodeView};
+use graphdef_tensor::Array;
+
+pub(crate) use binary::add;
+
+use crate::Limits;
+use crate::context::{Attrs, Context};
+use crate::error::{KernelError, Result, require};
+
+pub(crate) type Outputs<'a> = Result<Vec<Array<'a>>>;
+pub(crate) type Kernel = for<'c, 'a> fn(&Context<'c, 'a>) -> Outputs<'a>;
+
+const FAMILIES: [fn(&str) -> Option<Kernel>; 11] = [
+    binary::kernel,
+    compare::kernel,
+    gather::kernel,
+    generate::kernel,
+    join::kernel,
+    matmul::kernel,
+    nn::kernel,
+    reduction::kernel,
+    shape::kernel,
+    slice::kernel,
+    unary::kernel,
+];
+
+pub(crate) fn find(op: &str) -> Option<Kernel> {
+    FAMILIES.iter().find_map(|family| family(op))
+}
+
+/// Whether [`compute`] knows the op. Its results depend only on inputs and attrs, and it has no
+/// effect. Const is not among them: [`Array::decode`] reads its value.
+pub fn has_kernel(op: &str) -> bool {
+    find(op).is_some()
+}
+
+/// The outputs of a node, given its data inputs. Attrs that it lacks have their defaults.
+pub fn compute<'a>(node: NodeView, inputs: &[Array<'a>], limits: Limits) -> Outputs<'a> {
+    let (Some(kernel), Some(op)) = (find(node.op()), graphdef_ops::lookup(node.op())) else {
+        return Err(KernelError::NoKernel);
+    };
+    let definition = op.definition();
+    let mut given = inputs.iter().map(Array::dtype);
+    let mut declared = graphdef_ops::input_types(definition, node).flatten().flat_map(|t| t.iter());
+    let agrees = |found, wanted: DataType| wanted == DataType::INVALID || wanted.base() == found;
+    require(
+        declared.all(|wanted| given.next().is_some_and(|found| agrees(found, wanted)))
+            && given.next().is_none(),
+        "the inputs are not those that the node's attrs declare",
+    )?;
+    let attrs = Attrs { node, definition, bindings: &[] };
+    kernel(&Context { attrs, inputs, most_bytes: limits.bytes })
+}
+
+fn one(result: Result<Array<'_>>) -> Outputs<'_> {
+    Ok(vec![result?])
+}
