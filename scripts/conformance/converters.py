@@ -24,7 +24,6 @@ def run(context: Context) -> list[Tally]:
         "tf2onnx": ["tf2onnx.convert", f"--output={output}", "--graphdef"],
         "tflite": [
             "tensorflow.lite.python.tflite_convert",
-            "--enable_v1_converter",
             f"--output_file={output}",
             "--graph_def_file",
         ],

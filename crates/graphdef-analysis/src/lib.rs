@@ -23,6 +23,7 @@ mod names;
 mod needs;
 mod outside;
 mod purity;
+pub mod summary;
 mod tensors;
 
 pub use branches::Branches;

@@ -3,11 +3,12 @@
 use std::io::Write;
 
 use anyhow::Result;
-use graphdef_graph::{InputKind, Tensor};
+use graphdef_analysis::summary::{Converter, Ends, Summary, Unconvertible};
+use graphdef_graph::Tensor;
 use graphdef_io::Container;
 use graphdef_proto::{Printable, Shape};
 
-use super::facts::Summary;
+use crate::input::Opened;
 use crate::run::note;
 use crate::shell;
 
@@ -15,7 +16,7 @@ use crate::shell;
 pub(super) enum Target {
     /// python -m tf2onnx.convert
     Tf2onnx,
-    /// tflite_convert --enable_v1_converter
+    /// tflite_convert
     Tflite,
     /// ovc
     Openvino,
@@ -24,18 +25,23 @@ pub(super) enum Target {
     BenchmarkModel,
 }
 
-pub(super) fn write(out: &mut Vec<u8>, summary: &Summary, target: Target) -> Result<()> {
-    let words = match by_signature(summary, target) {
+pub(super) fn write(
+    out: &mut Vec<u8>,
+    opened: &Opened,
+    summary: &Summary,
+    target: Target,
+) -> Result<()> {
+    let words = match by_signature(opened, summary, target) {
         Some(words) => words,
-        None => by_tensors(summary, target)?,
+        None => by_tensors(opened, summary, target)?,
     };
     Ok(writeln!(out, "{}", shell::command_line(words))?)
 }
 
 /// These converters load a TF2 SavedModel's functions, where the graph's names mean nothing.
-fn by_signature(summary: &Summary, target: Target) -> Option<Vec<String>> {
+fn by_signature(opened: &Opened, summary: &Summary, target: Target) -> Option<Vec<String>> {
     let meta_graph = summary.meta_graph.filter(|meta| {
-        meta.has_object_graph() && summary.opened.model.container() == Container::SavedModel
+        meta.has_object_graph() && opened.model.container() == Container::SavedModel
     })?;
     let (key, tags) = (
         &summary.interface.signatures.first()?.key,
@@ -51,40 +57,63 @@ fn by_signature(summary: &Summary, target: Target) -> Option<Vec<String>> {
     }
 }
 
-/// The outputs, and the inputs that must be fed for them.
-fn ends(summary: &Summary) -> (Vec<Tensor>, Vec<Tensor>) {
-    let interface = &summary.interface;
-    if let Some(signature) =
-        interface.signatures.iter().find(|signature| !signature.outputs.is_empty())
-    {
-        let [inputs, outputs] = [&signature.inputs, &signature.outputs]
-            .map(|side| side.iter().filter_map(|entry| entry.tensor).collect());
-        return (inputs, outputs);
+fn explanation(opened: &Opened, summary: &Summary, why: &Unconvertible) -> String {
+    let name = |tensor: &Tensor| summary.graph.tensor_name(*tensor).to_string();
+    let shown = |tensor| format!("'{}'", Printable(&name(tensor)));
+    match why {
+        Unconvertible::NoInputs => "this graph has no inputs; graph-cut can give it some".into(),
+        Unconvertible::NoOutputs => {
+            "this graph has no likely outputs that the converter can give; graph-cut can give it some".into()
+        }
+        Unconvertible::Missing(name) => {
+            format!("the signature names '{}', which is not in the graph", Printable(name))
+        }
+        Unconvertible::Unfeedable(input) => format!(
+            "no converter can feed {}, which is a handle or lies in a loop; first cut after it with graph-cut --from",
+            shown(input)
+        ),
+        Unconvertible::InputType(input) => format!(
+            "the converter cannot feed {}, which is {}; first cut after it with graph-cut --from",
+            shown(input),
+            summary.port(*input, None).dtype
+        ),
+        Unconvertible::Comma(tensor) => format!(
+            "a converter would take {} for two names; graph-edit --rename mends that",
+            shown(tensor)
+        ),
+        Unconvertible::NeedsCut { tensor, from, to } => {
+            let options = [("--from", from), ("--to", to)].into_iter().flat_map(|(flag, tensors)| {
+                tensors.iter().flat_map(move |tensor| [flag.to_owned(), name(tensor)])
+            });
+            let words = ["graph-cut".to_owned()].into_iter().chain(opened.arguments());
+            let words = words.chain(options).chain(["-o".into(), "cut.pb".into()]);
+            format!(
+                "the converter takes only a graph's own ends, and {} is inside it; {}cut it first, and ask again about cut.pb:\n  {}",
+                shown(tensor),
+                if summary.counts.variables > 0 { "freeze its variables and " } else { "" },
+                shell::command_line(words)
+            )
+        }
     }
-    let needed = || interface.inputs.iter().filter(|input| input.only_for.is_none());
-    let has_required = needed().any(|input| input.kind != InputKind::Optional);
-    let fed = needed().filter(|input| input.kind != InputKind::Optional || !has_required);
-    (fed.map(|input| input.tensor).collect(), interface.outputs.clone())
 }
 
-fn by_tensors(summary: &Summary, target: Target) -> Result<Vec<String>> {
-    let Summary { opened, graph, .. } = summary;
-    let (inputs, outputs) = ends(summary);
-    if inputs.is_empty() || outputs.is_empty() {
-        let missing = if outputs.is_empty() { "likely outputs" } else { "inputs" };
-        return Err(
-            opened.refusal(format_args!("this graph has no {missing}; graph-cut can give it some"))
-        );
-    }
-    if let Some(name) = inputs
-        .iter()
-        .chain(&outputs)
-        .map(|tensor| graph.name(tensor.node))
-        .find(|name| name.contains(','))
-    {
+fn by_tensors(opened: &Opened, summary: &Summary, target: Target) -> Result<Vec<String>> {
+    let graph = summary.graph;
+    let is_saved_model = opened.model.container() == Container::SavedModel;
+    let converter = match target {
+        Target::Tf2onnx => Converter::Tf2onnx,
+        Target::Tflite => Converter::Tflite,
+        Target::Openvino => Converter::Openvino { is_saved_model },
+        Target::BenchmarkModel => Converter::BenchmarkModel,
+    };
+    let Ends { inputs, outputs, left_out } = summary
+        .ends_for(converter)
+        .map_err(|why| opened.refusal(explanation(opened, summary, &why)))?;
+    for tensor in left_out {
+        let name = graph.tensor_name(tensor).to_string();
         note(format_args!(
-            "{opened}: a converter will take '{}' for two names; graph-edit --rename mends that",
-            Printable(name)
+            "{opened}: left out '{}', which the converter cannot give",
+            Printable(&name)
         ));
     }
     let joined = |tensors: &[Tensor], separator: &str, spell: &dyn Fn(Tensor) -> String| {
@@ -94,7 +123,7 @@ fn by_tensors(summary: &Summary, target: Target) -> Result<Vec<String>> {
     let bare = |tensor: Tensor| {
         if tensor.port == 0 { graph.name(tensor.node).to_owned() } else { with_port(tensor) }
     };
-    let shape = |tensor| summary.type_and_shape(tensor).1;
+    let shape = |tensor| summary.port(tensor, None).shape;
     let is_open = |&&tensor: &&Tensor| match target {
         Target::Tflite | Target::BenchmarkModel => fixed_sizes(shape(tensor)).is_none(),
         Target::Tf2onnx | Target::Openvino => shape(tensor).rank().is_none(),
@@ -144,18 +173,24 @@ fn by_tensors(summary: &Summary, target: Target) -> Result<Vec<String>> {
                 (open.is_none() && !shapes.is_empty()).then(|| format!("--input_shapes={shapes}"));
             let arrays =
                 |side, tensors| Some(format!("--{side}_arrays={}", joined(tensors, ",", &bare)));
-            [arrays("input", &inputs), shapes, arrays("output", &outputs)]
-                .into_iter()
-                .flatten()
-                .collect()
+            // Without it, TensorFlow 2 refuses or ignores the others.
+            [
+                Some("--enable_v1_converter".into()),
+                arrays("input", &inputs),
+                shapes,
+                arrays("output", &outputs),
+            ]
+            .into_iter()
+            .flatten()
+            .collect()
         }
         Target::BenchmarkModel => vec![
             format!("--input_layer={}", joined(&inputs, ",", &bare)),
             format!(
                 "--input_layer_type={}",
                 joined(&inputs, ",", &|tensor| summary
-                    .type_and_shape(tensor)
-                    .0
+                    .port(tensor, None)
+                    .dtype
                     .cpp_name()
                     .unwrap_or_default()
                     .into())

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use graphdef_graph::{InputKind, SignatureTensor, Tensor, Weight};
-use graphdef_ops::{is_constant, is_variable};
+use graphdef_analysis::summary::{self, Summary};
+use graphdef_graph::{InputKind, SignatureTensor, Weight};
 use serde::Serialize;
 
-use super::facts::Summary;
+use crate::input::Opened;
 use crate::json::{self, TypeAndShape};
 
 #[derive(Serialize)]
@@ -81,14 +81,15 @@ struct InvalidInput<'s> {
     input: &'s str,
 }
 
-pub(super) fn write(out: &mut Vec<u8>, summary: &Summary, all: bool) -> io::Result<()> {
-    let Summary { opened, graph, meta_graph, inference, interface, census, .. } = summary;
+pub(super) fn write(
+    out: &mut Vec<u8>,
+    opened: &Opened,
+    summary: &Summary,
+    all: bool,
+) -> io::Result<()> {
+    let Summary { graph, meta_graph, interface, census, counts, .. } = summary;
     let Weight { parameters: constant_parameters, bytes: constant_bytes } = census.all_constants();
-    let mut other_ends = BTreeMap::new();
-    interface
-        .other_ends
-        .iter()
-        .for_each(|(_, role)| *other_ends.entry(role.name()).or_default() += 1);
+    let ports = |all: Vec<_>| all.into_iter().map(|it| port(summary, it)).collect();
     let signatures = interface.signatures.iter().map(|signature| {
         let [inputs, outputs] = [&signature.inputs, &signature.outputs]
             .map(|side| side.iter().map(|entry| signature_port(summary, entry)).collect());
@@ -103,25 +104,29 @@ pub(super) fn write(out: &mut Vec<u8>, summary: &Summary, all: bool) -> io::Resu
         flops: scope.cost.flops,
         ops_of_unknown_cost: scope.cost.unknown_ops,
     });
-    let cost = inference.total_cost();
+    let cost = summary.cost();
     let line = Line {
         file: &opened.name,
         container: opened.model.container().to_string(),
         encoding: opened.model.encoding().to_string(),
         tags: meta_graph.iter().flat_map(|meta_graph| meta_graph.tags()).collect(),
         producer: graph.versions().producer,
-        nodes: graph.len(),
-        functions: graph.library().functions().len(),
-        inputs: inputs(summary, all),
-        outputs: outputs(summary, all),
+        nodes: counts.nodes,
+        functions: counts.functions,
+        inputs: ports(summary.inputs(all)),
+        outputs: ports(summary.outputs(all)),
         signatures: signatures.collect(),
-        other_ends,
-        constants: census.count(is_constant),
-        variables: census.count(is_variable),
-        identities: census.count(|op| op == "Identity"),
-        control_edges: census.control_edges,
-        loops: summary.loops,
-        conditionals: summary.conditionals,
+        other_ends: summary
+            .other_ends()
+            .into_iter()
+            .map(|(role, count)| (role.name(), count))
+            .collect(),
+        constants: counts.constants,
+        variables: counts.variables,
+        identities: counts.identities,
+        control_edges: counts.control_edges,
+        loops: counts.loops,
+        conditionals: counts.conditionals,
         constant_parameters,
         constant_bytes,
         variable_parameters: census.variables.parameters,
@@ -140,50 +145,21 @@ pub(super) fn write(out: &mut Vec<u8>, summary: &Summary, all: bool) -> io::Resu
     json::write_line(out, &line)
 }
 
-fn inputs<'s>(summary: &'s Summary, all: bool) -> Vec<Port<'s>> {
-    let entries =
-        by_tensor(summary.interface.signatures.iter().flat_map(|signature| &signature.inputs));
-    let ports = summary.inputs(all).map(|input| Port {
-        optional: input.kind == InputKind::Optional,
-        role: input.only_for.map(|role| role.name()),
-        ..port(summary, input.tensor, entries.get(&input.tensor).copied())
-    });
-    ports.collect()
-}
-
-fn outputs<'s>(summary: &'s Summary, all: bool) -> Vec<Port<'s>> {
-    let interface = &summary.interface;
-    let entries = by_tensor(interface.signatures.iter().flat_map(|signature| &signature.outputs));
-    let likely =
-        interface.outputs.iter().map(|tensor| port(summary, *tensor, entries.get(tensor).copied()));
-    let others = interface.other_ends.iter().filter(|_| all).map(|&(id, role)| {
-        let mut port = Port { role: Some(role.name()), ..port(summary, id.output(0), None) };
-        // A target has no tensor to name.
-        if summary.inference.output_count(id) == Some(0) {
-            port.tensor = summary.graph.name(id).to_owned();
-        }
-        port
-    });
-    likely.chain(others).collect()
-}
-
-/// The first entry that names each tensor.
-fn by_tensor<'s>(
-    entries: impl DoubleEndedIterator<Item = &'s SignatureTensor>,
-) -> BTreeMap<Tensor, &'s SignatureTensor> {
-    entries.rev().filter_map(|entry| Some((entry.tensor?, entry))).collect()
-}
-
-fn port<'s>(summary: &'s Summary, tensor: Tensor, entry: Option<&'s SignatureTensor>) -> Port<'s> {
-    let (dtype, shape) =
-        entry.map_or_else(|| summary.type_and_shape(tensor), |entry| summary.declared(entry));
+fn port<'s>(summary: &'s Summary, port: summary::Port<'s>) -> Port<'s> {
+    let (graph, id) = (summary.graph, port.tensor.node);
+    // A target has no tensor to name.
+    let is_target = port.role.is_some() && summary.inference.output_count(id) == Some(0);
     Port {
-        tensor: summary.graph.tensor_name(tensor).to_string(),
-        op: Some(summary.graph.op(tensor.node)),
-        type_and_shape: TypeAndShape::new(dtype, shape),
-        key: entry.map(|entry| entry.key.as_str()),
-        optional: false,
-        role: None,
+        tensor: if is_target {
+            graph.name(id).to_owned()
+        } else {
+            graph.tensor_name(port.tensor).to_string()
+        },
+        op: Some(graph.op(id)),
+        type_and_shape: TypeAndShape::new(port.dtype, port.shape),
+        key: port.key,
+        optional: port.kind == Some(InputKind::Optional),
+        role: port.role.map(|role| role.name()),
     }
 }
 
@@ -197,5 +173,5 @@ fn signature_port<'s>(summary: &'s Summary, entry: &'s SignatureTensor) -> Port<
         optional: false,
         role: None,
     };
-    entry.tensor.map_or(missing, |tensor| port(summary, tensor, Some(entry)))
+    entry.tensor.map_or(missing, |tensor| port(summary, summary.port(tensor, Some(entry))))
 }

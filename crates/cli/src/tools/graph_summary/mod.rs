@@ -1,5 +1,4 @@
 mod arguments;
-mod facts;
 mod json_report;
 mod report;
 mod structure;
@@ -8,10 +7,10 @@ mod summarize_graph;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use graphdef_analysis::summary::Summary;
 use graphdef_graph::Graph;
 
 use self::arguments::Target;
-use self::facts::Summary;
 use self::summarize_graph::Format;
 use crate::destination::Destination;
 use crate::input::Opened;
@@ -28,7 +27,7 @@ Examples:
 
 Exit codes:
   0  done
-  1  an input names no node, or --shape does
+  1  an input names no node, or --shape does; the converter of --args cannot take the graph
   2  bad usage, unreadable input or a failed write";
 
 /// Show what goes into a graph, what comes out, and what is in it
@@ -93,16 +92,12 @@ impl GraphSummary {
             }
             return Ok(outcome);
         }
-        let summary = Summary::new(
-            opened,
-            &graph,
-            selection.meta_graph,
-            input_shapes(opened, &graph, &self.shape)?,
-        );
+        let summary =
+            Summary::new(&graph, selection.meta_graph, input_shapes(opened, &graph, &self.shape)?);
         match self.args {
-            Some(target) => arguments::write(out, &summary, target)?,
-            None if self.json => json_report::write(out, &summary, self.all)?,
-            None => report::write(out, &summary, self.all)?,
+            Some(target) => arguments::write(out, opened, &summary, target)?,
+            None if self.json => json_report::write(out, opened, &summary, self.all)?,
+            None => report::write(out, opened, &summary, self.all)?,
         }
         Ok(Outcome::findings_if(!summary.invalid_inputs.is_empty()))
     }

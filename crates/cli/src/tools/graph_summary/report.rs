@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
-use graphdef_graph::{Input, InputKind, Role, Signature, Weight};
+use graphdef_analysis::summary::{Scope, Summary};
+use graphdef_graph::{InputKind, Role, Signature, Weight};
 use graphdef_infer::Cost;
-use graphdef_ops::{is_constant, is_variable};
 use graphdef_proto::Printable;
 
-use super::facts::{Scope, Summary};
+use crate::input::Opened;
 use crate::table::{Table, byte_size, counted, grouped, scaled};
 
 const SHOWN_TENSORS: usize = 10;
@@ -16,10 +16,15 @@ const SHOWN_SCOPES: usize = 5;
 const SHOWN_DEVICES: usize = 5;
 const LINE_WIDTH: usize = 100;
 
-pub(super) fn write(out: &mut Vec<u8>, summary: &Summary, all: bool) -> io::Result<()> {
+pub(super) fn write(
+    out: &mut Vec<u8>,
+    opened: &Opened,
+    summary: &Summary,
+    all: bool,
+) -> io::Result<()> {
     let mut report = Report { out, summary, all };
-    report.heading()?;
-    if summary.interface.signatures.iter().any(|signature| !signature.outputs.is_empty()) {
+    report.heading(opened)?;
+    if summary.is_declared() {
         report.signatures()?;
     } else {
         report.inputs()?;
@@ -63,8 +68,8 @@ impl Report<'_> {
         }
     }
 
-    fn heading(&mut self) -> io::Result<()> {
-        let Summary { opened, graph, meta_graph, .. } = self.summary;
+    fn heading(&mut self, opened: &Opened) -> io::Result<()> {
+        let Summary { graph, meta_graph, .. } = self.summary;
         let model = &opened.model;
         let mut parts = vec![
             format!("{} ({})", model.container(), model.encoding()),
@@ -134,15 +139,15 @@ impl Report<'_> {
 
     fn inputs(&mut self) -> io::Result<()> {
         let summary = self.summary;
-        let inputs: Vec<&Input> = summary.inputs(self.all).collect();
+        let inputs = summary.inputs(self.all);
         self.section("Inputs", &inputs, SHOWN_TENSORS, |table, input| {
-            let kind = match input.kind {
+            let kind = input.kind.and_then(|kind| match kind {
                 InputKind::Required => None,
                 InputKind::Optional => Some("optional".to_owned()),
                 InputKind::Queue => Some("from a queue unless fed".to_owned()),
                 InputKind::Iterator => Some("from an iterator unless fed".to_owned()),
-            };
-            let purpose = input.only_for.map(|role| {
+            });
+            let purpose = input.role.map(|role| {
                 if role == Role::Unused {
                     "unused".into()
                 } else {
@@ -150,68 +155,60 @@ impl Report<'_> {
                 }
             });
             let remark = kind.into_iter().chain(purpose).collect::<Vec<_>>().join(", ");
-            let (dtype, shape) = summary.type_and_shape(input.tensor);
-            table.row(&[&summary.graph.tensor_name(input.tensor), &dtype, shape, &remark]);
+            table.row(&[
+                &summary.graph.tensor_name(input.tensor),
+                &input.dtype,
+                input.shape,
+                &remark,
+            ]);
         })
     }
 
     fn outputs(&mut self) -> io::Result<()> {
         let summary = self.summary;
-        self.section(
-            "Likely outputs",
-            &summary.interface.outputs,
-            SHOWN_TENSORS,
-            |table, &tensor| {
-                let (dtype, shape) = summary.type_and_shape(tensor);
-                table.row(&[
-                    &summary.graph.tensor_name(tensor),
-                    &dtype,
-                    shape,
-                    &summary.graph.op(tensor.node),
-                ]);
-            },
-        )
+        self.section("Likely outputs", &summary.outputs(false), SHOWN_TENSORS, |table, output| {
+            let (name, op) =
+                (summary.graph.tensor_name(output.tensor), summary.graph.op(output.tensor.node));
+            table.row(&[&name, &output.dtype, output.shape, &op]);
+        })
     }
 
     fn other_ends(&mut self) -> io::Result<()> {
         let Summary { graph, interface, .. } = self.summary;
-        let mut ends = interface.other_ends.clone();
-        ends.sort_by_key(|&(_, role)| role);
-        if ends.is_empty() {
+        if interface.other_ends.is_empty() {
             return Ok(());
         }
         if self.all {
+            let mut ends = interface.other_ends.clone();
+            ends.sort_by_key(|&(_, role)| role);
             return self.section("Other ends", &ends, usize::MAX, |table, &(id, role)| {
                 table.row(&[&role.name(), &graph.name(id), &graph.op(id)])
             });
         }
         writeln!(self.out, "\nOther ends (--all)")?;
-        self.wrapped(
-            ends.chunk_by(|left, right| left.1 == right.1)
-                .map(|same| format!("{} {}", grouped(same.len()), same[0].1.name())),
-        )
+        let counts = self.summary.other_ends().into_iter();
+        self.wrapped(counts.map(|(role, count)| format!("{} {}", grouped(count), role.name())))
     }
 
     fn contents(&mut self) -> io::Result<()> {
-        let Summary { graph, census, inference, loops, conditionals, .. } = self.summary;
+        let Summary { census, counts, .. } = self.summary;
         writeln!(self.out, "\nContents")?;
-        let function_nodes: usize = census.ops_in_functions.values().sum();
-        let inside = if function_nodes > 0 {
-            format!(" of {}", counted(function_nodes, "node"))
+        let inside = if counts.function_nodes > 0 {
+            format!(" of {}", counted(counts.function_nodes, "node"))
         } else {
             String::new()
         };
         self.wrapped([
-            counted(graph.len(), "node"),
-            counted(graph.library().functions().len(), "function") + &inside,
-            counted(*loops, "loop"),
-            counted(*conditionals, "conditional"),
+            counted(counts.nodes, "node"),
+            counted(counts.functions, "function") + &inside,
+            counted(counts.loops, "loop"),
+            counted(counts.conditionals, "conditional"),
         ])?;
         self.wrapped([
-            counted(census.count(is_constant), "constant"),
-            counted(census.count(is_variable), "variable"),
-            counted(census.count(|op| op == "Identity"), "identity"),
-            counted(census.control_edges, "control edge"),
+            counted(counts.constants, "constant"),
+            counted(counts.variables, "variable"),
+            counted(counts.identities, "identity"),
+            counted(counts.control_edges, "control edge"),
         ])?;
         let weights = [(census.all_constants(), "constants"), (census.variables, "variables")];
         let held = weights
@@ -224,7 +221,7 @@ impl Report<'_> {
                 scaled(bytes as f64, "B")
             )
         }))?;
-        let Cost { flops, unknown_ops } = inference.total_cost();
+        let Cost { flops, unknown_ops } = self.summary.cost();
         let unknown = counted(unknown_ops, "op");
         match (flops, unknown_ops) {
             (_, 0) => writeln!(self.out, "  {}", scaled(flops as f64, "FLOPs")),
@@ -243,9 +240,7 @@ impl Report<'_> {
     }
 
     fn shape_hint(&self) -> &'static str {
-        let is_open =
-            |input: &Input| self.summary.type_and_shape(input.tensor).1.element_count().is_none();
-        if self.summary.inputs(false).any(is_open) { " (--shape sets an input's size)" } else { "" }
+        if self.summary.has_open_input() { " (--shape sets an input's size)" } else { "" }
     }
 
     fn scopes(&mut self) -> io::Result<()> {
@@ -253,13 +248,8 @@ impl Report<'_> {
         if scopes.iter().all(|scope| scope.name.is_empty()) {
             return Ok(());
         }
-        // One scope around the whole model, such as `import/`, says nothing.
-        let mut inner = Vec::new();
-        if !scopes[0].name.is_empty() && scopes[0].nodes * 10 > self.summary.graph.len() * 8 {
-            inner = self.summary.scopes(&format!("{}/", scopes[0].name));
-            inner.retain(|scope| !scope.name.ends_with('/'));
-            inner.truncate(self.limit(SHOWN_SCOPES - 1));
-        }
+        let mut inner = self.summary.scopes_in_dominant(&scopes[0]);
+        inner.truncate(self.limit(SHOWN_SCOPES - 1));
         let shown = SHOWN_SCOPES + inner.len() / 2;
         scopes.splice(1..1, inner);
         self.section("Largest scopes", &scopes, shown, |table, scope: &Scope| {
