@@ -23,6 +23,7 @@ mod names;
 mod needs;
 mod outside;
 mod purity;
+mod restores;
 pub mod summary;
 mod tensors;
 
@@ -33,4 +34,5 @@ pub use names::{Endpoint, NameError, may_exist, resolve, resolve_tensor};
 pub use needs::{Initializer, Needs, Run};
 pub use outside::{Side, nearest_outside_loops};
 pub use purity::Purities;
+pub use restores::{Part, Saved, Write, Writes};
 pub use tensors::{Caution, Refusal, Tensors};
