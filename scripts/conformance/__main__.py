@@ -17,6 +17,7 @@ STEPS = [
     "text",
     "text_cases",
     "check",
+    "loaders",
     "pictures",
     "tensors",
     "surgery",

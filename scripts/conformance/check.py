@@ -22,6 +22,8 @@ OLDER_RELEASES = {"1.15": "tf1", "2.3": "tf2.3", "2.12": "tf2.12"}
 # Quick runs import only the graphs below this size, and trust the manifest for the rest.
 SMALL_NODES = 300
 CHECKPOINT_OPS = {"Save", "SaveSlices", "SaveV2", "MergeV2Checkpoints", "RestoreSlice", "RestoreV2"}
+# About what holds the graph, which import does not see. The step `loaders` checks these.
+LOADER_CODES = {"missing-name", "unusable-file", "misnamed-file", "no-serve-tag"}
 # Import reads past the end of a short permutation, so its verdict differs from run to run.
 READS_PAST_THE_END = "Transpose: the permutation has"
 
@@ -129,14 +131,17 @@ def on_corpus(context: Context, samples: list[Sample], errors: dict[str, Any]) -
     warned_texts = 0
     for sample in samples:
         [findings] = findings_by_file(context, [str(sample.path)], *sample.tag_args())
-        error, warnings = errors[str(sample)], with_severity(findings, "warning")
-        record_verdict(verdicts, sample, error, with_severity(findings, "error"))
+        of_graph = [finding for finding in findings if finding["code"] not in LOADER_CODES]
+        error, warnings = errors[str(sample)], with_severity(of_graph, "warning")
+        record_verdict(verdicts, sample, error, with_severity(of_graph, "error"))
         # Bare text graphs are mostly test inputs written by hand, and some are broken.
         if error is None and sample.kind == "graphdef-text":
             warned_texts += bool(warnings)
         elif error is None:
             quiet.record(sample, not warnings, warnings[:1])
-        if any(finding["code"] == "saver" for finding in findings) or has_v1_saver(sample):
+        codes = {finding["code"] for finding in findings}
+        # A name that cannot be resolved ends every exemption.
+        if ("saver" in codes or has_v1_saver(sample)) and "missing-name" not in codes:
             effects = [one for one in findings if one["code"] in ("reads-file", "writes-file")]
             mistaken = [one["node"] for one in effects if is_of_declared_saver(sample, one)]
             savers.record(sample, not mistaken, mistaken[:3])

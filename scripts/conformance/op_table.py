@@ -3,8 +3,8 @@
 from tensorflow.core.framework.op_def_pb2 import OpList
 
 from conformance.harness import ROOT, Context, Tally
-from op_registry.dump import registered_ops
-from op_registry.pack import RELEASES, unpack, without_prose
+from op_registry.dump import ops_with_cpu_kernel, registered_ops
+from op_registry.pack import NEED_NO_KERNEL, RELEASES, records_in, unpack, without_prose
 
 TABLE = ROOT / "crates/graphdef-ops/src/ops.bin"
 
@@ -15,4 +15,9 @@ def run(_context: Context) -> list[Tally]:
     same = Tally("op definitions equal TensorFlow's")
     for name in sorted(theirs.keys() | ours.keys()):
         same.record(name, ours.get(name) == theirs.get(name), "run `make regen-ops`")
-    return [same]
+    kernels = Tally("ops run on a CPU exactly if TensorFlow has a kernel for it")
+    recorded = {op.name for op, runs in records_in(TABLE.read_bytes(), RELEASES[-1]) if runs}
+    measured = ops_with_cpu_kernel()
+    for name in sorted(theirs.keys() - NEED_NO_KERNEL):
+        kernels.record(name, (name in recorded) == (name in measured), "run `make regen-ops`")
+    return [same, kernels]

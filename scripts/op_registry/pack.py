@@ -5,6 +5,7 @@ The layout is described in crates/graphdef-ops/src/table.rs.
 
 import argparse
 import struct
+from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
 
@@ -77,7 +78,9 @@ def pack(folder: Path) -> bytes:
     ]
     records = [
         record(
-            {index: ops[name] for index, ops in enumerate(releases) if name in ops}, name in contrib, on_cpu
+            {index: ops[name] for index, ops in enumerate(releases) if name in ops},
+            name in contrib,
+            on_cpu,
         )
         for name in sorted(set().union(*releases))
     ]
@@ -88,17 +91,19 @@ def pack(folder: Path) -> bytes:
     return struct.pack("<I", len(records)) + bounds + b"".join(records)
 
 
-def unpack(table: bytes, release: str) -> dict[str, OpDef]:
-    """The definitions in a table of the ops that a release has."""
-    records = 4 + 8 * struct.unpack_from("<I", table)[0]
-    ops = {}
+def records_in(table: bytes, release: str) -> Iterator[tuple[OpDef, bool]]:
+    """The definition of each op that a release has, and whether a CPU runs it there."""
+    records, bit = 4 + 8 * struct.unpack_from("<I", table)[0], 1 << RELEASES.index(release)
     for start, _ in struct.iter_unpack("<II", table[4:records]):
         after_name = records + start + 1 + table[records + start]
-        flags, _, length = struct.unpack_from("<BBH", table, after_name)
-        if flags >> RELEASES.index(release) & 1:
-            op = OpDef.FromString(table[after_name + 4 :][:length])
-            ops[op.name] = op
-    return ops
+        flags, cpu, length = struct.unpack_from("<BBH", table, after_name)
+        if flags & bit:
+            yield OpDef.FromString(table[after_name + 4 :][:length]), bool(cpu & bit)
+
+
+def unpack(table: bytes, release: str) -> dict[str, OpDef]:
+    """The definitions in a table of the ops that a release has."""
+    return {op.name: op for op, _ in records_in(table, release)}
 
 
 def main() -> None:

@@ -22,7 +22,8 @@ pub(crate) struct Extent {
 impl Extent {
     /// Where to write. One MetaGraph of several must not replace them all.
     pub fn destination(&self, opened: &Opened, destination: &Destination) -> Destination {
-        let picks_one = !self.graph && opened.has_tags() && opened.model.meta_graphs().len() > 1;
+        let picks_one =
+            !self.graph && opened.tags().is_some() && opened.model.meta_graphs().len() > 1;
         if picks_one { destination.for_excerpt() } else { destination.clone() }
     }
 
@@ -32,7 +33,7 @@ impl Extent {
         if self.graph || container == Container::Events {
             return Ok((Container::GraphDef, opened.unwrap()?.graph.bytes().into()));
         }
-        let chosen = if opened.has_tags() { opened.select()?.meta_graph } else { None };
+        let chosen = if opened.tags().is_some() { opened.select()?.meta_graph } else { None };
         let Some(chosen) = chosen.filter(|_| opened.model.meta_graphs().len() > 1) else {
             return Ok((container, bytes.into()));
         };

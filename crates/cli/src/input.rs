@@ -96,8 +96,9 @@ pub(crate) struct Opened {
 }
 
 impl Opened {
-    pub fn has_tags(&self) -> bool {
-        self.tags.is_some()
+    /// What `--tags` gave.
+    pub fn tags(&self) -> Option<&[String]> {
+        self.tags.as_deref()
     }
 
     /// The graph that `--tags` picks.

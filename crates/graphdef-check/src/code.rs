@@ -5,11 +5,11 @@ use std::fmt;
 /// How bad a finding is, from the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Severity {
-    /// TensorFlow's import refuses the graph, or the graph breaks a demand of the options.
+    /// TensorFlow refuses the graph or the model, or the graph breaks a demand of the options.
     Error,
     /// The graph imports, and fails later.
     Warning,
-    /// An effect of running the graph.
+    /// An effect of running the graph, or something else to know.
     Note,
 }
 
@@ -32,7 +32,12 @@ pub(crate) enum Class {
     Fatal,
     /// Import overlooks it.
     Run,
+    /// A note, unless the machine has only CPUs.
+    Device,
+    /// A note, unless effects are denied.
     Effect,
+    /// Always a note.
+    Remark,
 }
 
 macro_rules! codes {
@@ -71,6 +76,7 @@ codes! {
         InputCount "input-count" "give the node the inputs that its op and attrs call for",
         TypeMismatch "type-mismatch" "correct the node's type attr, or put a Cast before it",
         RefMismatch "ref-mismatch" "if freezing left a training update behind, remove it with `graph-edit --bind FLAG=false` or graph-cut",
+        ResourceMismatch "resource-mismatch" "if freezing left a variable's op behind, freeze the original model again; nothing casts to or from a resource",
         ShapeConflict "shape-conflict" "correct the shapes that lead here; graph-ops shows them",
         OutputShapes "output-shapes" "remove the _output_shapes attr, or rewrite it with `graph-edit --add-shapes`",
         Cycle "cycle" "remove an edge of the cycle; only NextIteration into Merge may close one",
@@ -87,6 +93,10 @@ codes! {
         NewerType "newer-type" "use a later runtime, or compute in another type",
         RemovableAttr "removable-attr" "remove it with `graph-edit --strip-default-attrs`",
         UnlistedOp "unlisted-op" "replace the op, or cut it off with graph-cut",
+        MisnamedFile "misnamed-file" "export a SavedModel, or give the file another name and load it as what it is",
+        MissingName "missing-name" "export the model again; an edit of its graph must keep the nodes that the loader runs",
+        UnusableFile "unusable-file" "copy or download the model's whole folder again",
+        AmbiguousFile "ambiguous-file" "run it only if you trust the model; TensorFlow writes no such file",
     }
     Run {
         ContribOp "contrib-op" "use the op's tf.contrib module before loading the graph",
@@ -98,6 +108,13 @@ codes! {
         FunctionResult "function-result" "make the function's ret name a tensor of the declared type",
         BrokenFrame "broken-frame" "take whole loops, as graph-cut and `graph-loops --runnable` do",
         BrokenSignature "broken-signature" "export the model again, or correct the signature",
+        UnrestoredVariable "unrestored-variable" "export the model again with its variables; for Keras 3, use `model.export`, not `tf.saved_model.save`",
+        EmptyTable "empty-table" "keep the table's initializer, and export it as the model's init op",
+        NoServeTag "no-serve-tag" "export the model with that tag, or give its tags to the loader and to --tags",
+    }
+    Device {
+        NoCpuKernel "no-cpu-kernel" "run it on the device that it was built for, or export it from layers that a CPU has",
+        PinnedDevice "pinned-device" "use `graph-edit --clear-devices`, or load it with soft placement",
     }
     Effect {
         RunsCode "runs-code" "run it only if you trust the model; --allow-op accepts an op",
@@ -106,7 +123,13 @@ codes! {
         WritesFile "writes-file" "run it only if you trust the model; --allow-op accepts an op",
         ReadsFile "reads-file" "run it only if you trust the model; --allow-op accepts an op",
         ListsFolder "lists-folder" "run it only if you trust the model; --allow-op accepts an op",
+        ForeignFile "foreign-file" "run it only if you trust the model; if the link is yours, copy the file to its place",
+    }
+    Remark {
         Saver "saver" "none needed; it touches only the checkpoint that its caller names",
+        OwnAsset "own-asset" "none needed; it reads only a file in the model's folder assets",
+        IgnoredAttr "ignored-attr" "none needed; the results are the same",
+        NearestRelease "nearest-release" "to be sure, load the model in that release",
     }
 }
 
@@ -120,6 +143,16 @@ impl Code {
         self.class() == Class::Effect
     }
 
+    /// Whether it says only that something is in order, or how the check was made.
+    pub fn is_remark(self) -> bool {
+        self.class() == Class::Remark
+    }
+
+    /// Whether it says that the chosen release lacks something that a later one has.
+    pub(crate) fn is_lack_of_release(self) -> bool {
+        matches!(self, Code::NewerOp | Code::NewerAttr | Code::NewerType | Code::RemovableAttr)
+    }
+
     /// What to do about a finding of this kind.
     pub fn remedy(self) -> &'static str {
         self.facts().2
@@ -128,8 +161,9 @@ impl Code {
     /// Whether it is about an op type or an attr rather than a node, and so is reported once.
     pub fn is_reported_once(self) -> bool {
         use Code::*;
-        matches!(self, UnknownOp | RemovedOp | ContribOp | UnlistedOp | NewerOp | NewerType | Saver)
-            || matches!(self, UnknownAttr | NewerAttr | RemovableAttr)
+        matches!(self, UnknownOp | RemovedOp | ContribOp | UnlistedOp | NewerOp | NewerType)
+            || matches!(self, UnknownAttr | NewerAttr | RemovableAttr | IgnoredAttr)
+            || matches!(self, NoCpuKernel | PinnedDevice | Saver | OwnAsset)
     }
 }
 

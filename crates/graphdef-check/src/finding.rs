@@ -23,6 +23,13 @@ pub struct Finding<'a> {
     pub count: usize,
 }
 
+impl Finding<'_> {
+    /// One that is about no graph in particular.
+    pub(crate) fn of_file(severity: Severity, code: Code, message: String) -> Self {
+        Finding { severity, code, function: None, node: None, message, count: 1 }
+    }
+}
+
 /// Collects the findings in one graph or function body.
 pub(crate) struct Findings<'g, 'a> {
     pub graph: &'g Graph<'a>,
@@ -37,19 +44,16 @@ impl<'g, 'a> Findings<'g, 'a> {
 
     #[cold]
     pub fn at(&mut self, id: NodeId, code: Code, message: impl Into<String>) {
-        self.about_op(id, self.graph.op(id), code, message.into());
-    }
-
-    /// For a finding that `op` is to blame for, which need not be the node's own.
-    pub fn about_op(&mut self, id: NodeId, op: &str, code: Code, message: String) {
-        self.add(Some(id), self.options.allowed_ops.contains(op), code, message);
+        let is_allowed = self.options.allowed_ops.contains(self.graph.op(id));
+        self.add(Some(id), is_allowed, code, message.into());
     }
 
     pub fn overall(&mut self, code: Code, message: impl Into<String>) {
         self.add(None, false, code, message.into());
     }
 
-    fn add(&mut self, id: Option<NodeId>, is_allowed: bool, code: Code, message: String) {
+    /// `is_allowed` says that the options accept the op to blame.
+    pub fn add(&mut self, id: Option<NodeId>, is_allowed: bool, code: Code, message: String) {
         self.list.push(Finding {
             severity: self.severity(code, is_allowed),
             code,
@@ -61,17 +65,15 @@ impl<'g, 'a> Findings<'g, 'a> {
     }
 
     fn severity(&self, code: Code, is_allowed: bool) -> Severity {
-        let Options { deny_effects, release, .. } = self.options;
+        let Options { deny_effects, cpu_only, .. } = self.options;
         match code.class() {
             Class::Import if code == Code::UnknownOp && *deny_effects => Severity::Error,
             Class::Import if self.graph.function().is_some() => Severity::Warning,
-            Class::Fatal if code == Code::RemovableAttr && ignores_unknown_attrs(*release) => {
-                Severity::Warning
-            }
             Class::Import | Class::Fatal => Severity::Error,
             Class::Run => Severity::Warning,
-            Class::Effect if *deny_effects && code != Code::Saver && !is_allowed => Severity::Error,
-            Class::Effect => Severity::Note,
+            Class::Effect if *deny_effects && !is_allowed => Severity::Error,
+            Class::Device if *cpu_only && !is_allowed => Severity::Error,
+            Class::Effect | Class::Device | Class::Remark => Severity::Note,
         }
     }
 }

@@ -201,6 +201,12 @@ impl<'a> Graph<'a> {
             .try_fold(0usize, |count, types| Some(count.saturating_add(types?.count())))
     }
 
+    /// Whether the node names a device, told without reading it.
+    #[inline]
+    pub fn has_device(&self, id: NodeId) -> bool {
+        self.has_device[id.index()]
+    }
+
     #[inline]
     pub fn flow(&self, id: NodeId) -> Flow {
         self.flows[self.op_id(id).index()]

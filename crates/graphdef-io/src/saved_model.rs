@@ -66,7 +66,7 @@ impl SavedModelFolder {
     /// The other of `saved_model.pb` and `saved_model.pbtxt`, if the folder has both.
     pub fn other_model_file(&self) -> Option<PathBuf> {
         let others = MODEL_FILES.iter().filter(|(name, _)| *name != self.file_name);
-        others.map(|(name, _)| self.path.join(name)).find(|file| file.exists())
+        others.map(|(name, _)| self.path.join(name)).find(|file| file.is_file())
     }
 
     /// Whether there is a `saved_model.cpb`, the chunked form that some builds of TensorFlow load.

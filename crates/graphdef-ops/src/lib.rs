@@ -16,8 +16,10 @@ mod arguments;
 mod release;
 mod table;
 mod traits;
+mod version;
 
 pub use arguments::{ArgTypes, Argument, attr_or_default, input_types, output_types};
 pub use release::Release;
 pub use table::{RegisteredOp, all, lookup};
 pub use traits::*;
+pub use version::{NotAVersion, Version};

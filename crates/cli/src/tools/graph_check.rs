@@ -3,10 +3,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use graphdef_check::{Code, Finding, Options, Severity, check, effects};
-use graphdef_graph::Graph;
-use graphdef_ops::Release;
-use graphdef_proto::{MetaGraphView, Printable};
+use graphdef_check::{Code, Finding, Options, Section, Severity, check_model, effects_in_model};
+use graphdef_io::Model;
+use graphdef_ops::{Release, Version};
+use graphdef_proto::Printable;
 use serde::Serialize;
 
 use crate::destination::{Destination, option_file};
@@ -31,9 +31,13 @@ pub struct GraphCheck {
     #[arg(long)]
     strict: bool,
 
-    /// The TensorFlow release that is to load the graph: 1.15, 2.3, 2.12 or 2.22
-    #[arg(long, value_name = "VERSION", default_value_t = Release::LATEST)]
-    tf: Release,
+    /// The TensorFlow release that is to load the graph, such as 1.15 or 2.8
+    #[arg(long, value_name = "VERSION", default_value_t = Release::LATEST.into())]
+    tf: Version,
+
+    /// Fail on ops that have no CPU kernel, and on nodes that are pinned to another device
+    #[arg(long)]
+    cpu: bool,
 
     /// Fail on op types that this file does not list; # begins a comment
     #[arg(long, value_name = "FILE")]
@@ -63,22 +67,18 @@ const AFTER_HELP: &str = "\
 Examples:
   graph-check model.pb
   graph-check --tf 1.15 model.pb
+  graph-check --strict --cpu saved_model_folder
   graph-check --ops converter-ops.txt model.pb
   graph-check --deny-effects --allow-op SentencepieceOp downloads/*/saved_model.pb
 
 Exit codes: 0 no errors; 1 errors, or with --strict warnings; 2 bad usage, unreadable input or a
 failed write.";
 
-/// The findings in one graph of a file. `tags` is set if the file has several.
-struct Section<'a> {
-    tags: Option<String>,
-    findings: Vec<Finding<'a>>,
-}
-
 impl Tool for GraphCheck {
     fn run(self) -> Result<Outcome> {
         let options = Options {
-            release: self.tf,
+            version: self.tf,
+            cpu_only: self.cpu,
             allowed_ops: self.allow_op.iter().cloned().collect(),
             listed_ops: self.ops.as_deref().map(read_op_list).transpose()?,
             deny_effects: self.deny_effects,
@@ -86,13 +86,19 @@ impl Tool for GraphCheck {
         let failing = if self.strict { Severity::Warning } else { Severity::Error };
         self.inputs.report_each(&self.destination, "", |opened, out| {
             let mut fails = false;
-            for section in sections(opened, &options)? {
-                fails |= section.findings.iter().any(|finding| finding.severity <= failing);
-                if self.json {
-                    write_json(out, opened, &section)?;
-                } else {
-                    write_text(out, opened, &section, self.all)?;
-                }
+            let mut report = |file: &str, sections: Vec<Section>| {
+                sections.iter().try_for_each(|section| {
+                    fails |= section.findings.iter().any(|finding| finding.severity <= failing);
+                    match self.json {
+                        true => write_json(out, file, section),
+                        false => write_text(out, file, section, self.all),
+                    }
+                })
+            };
+            let sections = check_model(&opened.model, opened.tags(), &options);
+            report(&opened.name, sections.with_context(|| opened.to_string())?)?;
+            if let Some((name, model)) = other_model_file(opened, &options)? {
+                report(&name, effects_in_model(&model, &options))?;
             }
             Ok(Outcome::findings_if(fails))
         })
@@ -110,38 +116,16 @@ fn read_op_list(path: &Path) -> Result<BTreeSet<String>> {
     Ok(names.filter(|name| !name.is_empty()).map(str::to_owned).collect())
 }
 
-/// The chosen graph is checked in full. Unless `--tags` chose it, the others are searched for
-/// effects, since whoever loads the model may pick any of them.
-fn sections<'a>(opened: &'a Opened, options: &Options) -> Result<Vec<Section<'a>>> {
-    let all = opened.model.meta_graphs();
-    let tags =
-        |meta: MetaGraphView| (all.len() > 1).then(|| meta.tags().collect::<Vec<_>>().join(","));
-    let graph_of = |meta: MetaGraphView<'a>| Graph::new(meta.graph().unwrap_or_default());
-    let chosen = match opened.select() {
-        Err(_) if options.deny_effects && !opened.has_tags() && all.len() > 1 => {
-            let checked = |&meta| Section {
-                tags: tags(meta),
-                findings: check(&graph_of(meta), Some(meta), options),
-            };
-            return Ok(all.iter().map(checked).collect());
-        }
-        chosen => chosen?,
-    };
-    let findings = check(&Graph::new(chosen.graph), chosen.meta_graph, options);
-    let mut sections = vec![Section { tags: chosen.meta_graph.and_then(tags), findings }];
-    let is_chosen = |meta: MetaGraphView| {
-        chosen.meta_graph.is_some_and(|own| std::ptr::eq(own.bytes(), meta.bytes()))
-    };
-    for &meta in all.iter().filter(|&&meta| !opened.has_tags() && !is_chosen(meta)) {
-        let findings = effects(&graph_of(meta), Some(meta), options);
-        if findings.iter().any(|finding| finding.code != Code::Saver) {
-            sections.push(Section { tags: tags(meta), findings });
-        }
-    }
-    Ok(sections)
+/// Loaders take `saved_model.pb` and fall back on `saved_model.pbtxt`, so a gate reads both.
+fn other_model_file(opened: &Opened, options: &Options) -> Result<Option<(String, Model)>> {
+    let folder = opened.model.folder().filter(|_| options.deny_effects);
+    let Some(path) = folder.and_then(|folder| folder.other_model_file()) else { return Ok(None) };
+    let name = path.to_string_lossy().into_owned();
+    let model = Model::open(&path).with_context(|| Printable(&name).to_string())?;
+    Ok(Some((name, model)))
 }
 
-fn write_json(out: &mut impl Write, opened: &Opened, section: &Section) -> io::Result<()> {
+fn write_json(out: &mut impl Write, file: &str, section: &Section) -> io::Result<()> {
     #[derive(Serialize)]
     struct Line<'a> {
         file: &'a str,
@@ -157,7 +141,7 @@ fn write_json(out: &mut impl Write, opened: &Opened, section: &Section) -> io::R
     }
     section.findings.iter().try_for_each(|finding| {
         let line = Line {
-            file: &opened.name,
+            file,
             tags: section.tags.as_deref(),
             severity: Shown(finding.severity),
             code: Shown(finding.code),
@@ -171,14 +155,15 @@ fn write_json(out: &mut impl Write, opened: &Opened, section: &Section) -> io::R
     })
 }
 
-fn write_text(
-    out: &mut impl Write,
-    opened: &Opened,
-    section: &Section,
-    all: bool,
-) -> io::Result<()> {
+fn write_text(out: &mut impl Write, file: &str, section: &Section, all: bool) -> io::Result<()> {
     let tags = section.tags.as_ref().map(|tags| format!(" (tags {})", Printable(tags)));
-    writeln!(out, "{opened}{}: {}", tags.unwrap_or_default(), verdict(&section.findings))?;
+    writeln!(
+        out,
+        "{}{}: {}",
+        Printable(file),
+        tags.unwrap_or_default(),
+        verdict(&section.findings)
+    )?;
     for group in section.findings.chunk_by(|a, b| (a.severity, a.code) == (b.severity, b.code)) {
         let Finding { severity, code, .. } = group[0];
         let limit = match all {
@@ -200,23 +185,21 @@ fn write_text(
     Ok(())
 }
 
-/// `ok`, `ok, 1 effect`, `2 errors, 1 warning`.
+/// `ok`, `ok, 1 effect, 1 note`, `2 errors, 1 warning`. Remarks are not counted.
 fn verdict(findings: &[Finding]) -> String {
-    let count = |severity| {
-        findings
-            .iter()
-            .filter(|finding| finding.severity == severity && finding.code != Code::Saver)
-            .count()
+    let noun = |finding: &Finding| match finding.severity {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+        Severity::Note if finding.code.is_effect() => "effect",
+        Severity::Note => "note",
     };
-    let counts =
-        [(Severity::Error, "error"), (Severity::Warning, "warning"), (Severity::Note, "effect")];
-    let counts = counts.into_iter().filter(|&(severity, _)| count(severity) > 0);
-    let is_ok = count(Severity::Error) + count(Severity::Warning) == 0;
-    let parts = is_ok.then(|| "ok".to_owned()).into_iter();
-    parts
-        .chain(counts.map(|(severity, noun)| counted(count(severity), noun)))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let counted_findings = findings.iter().filter(|finding| !finding.code.is_remark());
+    let counts = ["error", "warning", "effect", "note"].into_iter().filter_map(|kind| {
+        let count = counted_findings.clone().filter(|finding| noun(finding) == kind).count();
+        (count > 0).then(|| counted(count, kind))
+    });
+    let is_ok = findings.iter().all(|finding| finding.severity == Severity::Note);
+    is_ok.then(|| "ok".to_owned()).into_iter().chain(counts).collect::<Vec<_>>().join(", ")
 }
 
 fn describe(finding: &Finding) -> String {

@@ -141,6 +141,7 @@ pub(super) fn effect_of(op: &str) -> Option<Effect> {
 
                 // These carry a graph or a program that no check sees into, or start ffmpeg.
                 "DatasetFromGraph"
+                | "DeserializeIterator"
                 | "RemoteFusedGraphExecute"
                 | "MlirPassthroughOp"
                 | "XlaCallModule"

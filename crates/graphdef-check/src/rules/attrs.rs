@@ -90,14 +90,26 @@ impl<'a> AttrRules<'a> {
         release: Release,
     ) -> (Code, String) {
         let lacks = format!("{} has no attr '{name}' in TensorFlow {release}", self.op);
-        match rule.map(|rule| rule.default) {
-            None if ignores_unknown_attrs(release) => self.unknown(name),
-            None => (Code::NewerAttr, format!("{lacks}, nor in {}; blocking", Release::LATEST)),
-            Some(Some(default)) if default == value || matches!(value, Attr::Empty) => {
-                (Code::RemovableAttr, format!("{lacks}; removable, as it equals the default"))
+        let is_default = rule
+            .and_then(|rule| rule.default)
+            .is_some_and(|default| default == value || matches!(value, Attr::Empty));
+        let is_idle = is_default || changes_no_result(self.op, name);
+        let (code, verdict) = match (rule, ignores_unknown_attrs(release)) {
+            (None, true) => return self.unknown(name),
+            (None, false) => (Code::NewerAttr, format!(", nor in {}; blocking", Release::LATEST)),
+            (_, true) if is_idle => {
+                (Code::IgnoredAttr, ", which ignores it; no result changes".into())
             }
-            Some(_) => (Code::NewerAttr, format!("{lacks}; blocking, as it is not the default")),
-        }
+            (_, true) => {
+                (Code::NewerAttr, ", which ignores it; blocking, as results can change".into())
+            }
+            _ if is_default => {
+                (Code::RemovableAttr, "; removable, as it equals the default".into())
+            }
+            _ if is_idle => (Code::NewerAttr, ", which refuses it; it changes no result".into()),
+            _ => (Code::NewerAttr, "; blocking, as it is not the default".into()),
+        };
+        (code, lacks + &verdict)
     }
 
     fn missing(&self, node: NodeView) -> Faults {
@@ -228,6 +240,25 @@ impl<'a> AttrRules<'a> {
             }
         }
     }
+}
+
+/// Whether an attr that some release lacks only labels its node, or steers gradients or scheduling.
+fn changes_no_result(op: &str, attr: &str) -> bool {
+    op == "BatchFunction"
+        || matches!(
+            attr,
+            "debug_name"
+                | "metadata"
+                | "allowed_devices"
+                | "grad_a"
+                | "grad_b"
+                | "grad_x"
+                | "grad_y"
+                | "sparse_gradient"
+                | "force_synchronous"
+                | "use_unbounded_threadpool"
+                | "is_stateless"
+        )
 }
 
 /// As an op's definition spells it.

@@ -28,6 +28,19 @@ pub(super) fn is_valid(device: &str) -> bool {
     type_count <= 1 && is_python_int(replica) && is_python_int(task)
 }
 
+/// `GPU` for `/job:a/device:GPU:0`, and `gpu` for `/gpu:0`.
+pub(crate) fn device_type(device: &str) -> Option<&str> {
+    device.split('/').find_map(|part| {
+        let mut words = part.split(':');
+        match words.next()? {
+            "device" => words.next(),
+            short => {
+                SHORT_TYPES.iter().any(|name| name.eq_ignore_ascii_case(short)).then_some(short)
+            }
+        }
+    })
+}
+
 fn is_python_int(text: &str) -> bool {
     let text = text.trim();
     let mut groups = text.strip_prefix(['+', '-']).unwrap_or(text).split('_');

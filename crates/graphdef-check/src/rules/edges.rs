@@ -91,7 +91,11 @@ fn mismatch(graph: &Graph, typings: &Typings, input: Tensor, wanted: DataType) -
             )
         }
         Some(actual) => {
-            let code = if wanted.base() == actual { Code::RefMismatch } else { Code::TypeMismatch };
+            let code = match (wanted.base(), actual.base()) {
+                (wanted, _) if wanted == actual => Code::RefMismatch,
+                (DataType::RESOURCE, _) | (_, DataType::RESOURCE) => Code::ResourceMismatch,
+                _ => Code::TypeMismatch,
+            };
             (code, format!("must be {wanted}, and '{name}' ({op}) is {actual}"))
         }
     }

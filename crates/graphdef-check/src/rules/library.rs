@@ -18,7 +18,7 @@ pub(super) fn check<'a>(findings: &mut Findings<'_, 'a>, bodies: &[Graph<'a>]) {
         if library.find(name).is_some_and(|first| !are_equal(first, function)) {
             own.overall(Code::FunctionConflict, "another function has this name");
         }
-        if graphdef_ops::lookup(name).is_some_and(|op| op.is_in(options.release)) {
+        if graphdef_ops::lookup(name).is_some_and(|op| op.is_in(options.release())) {
             own.overall(Code::FunctionConflict, "an op has this name");
         }
         if is_loaded[library.position(name).unwrap_or_default()] {

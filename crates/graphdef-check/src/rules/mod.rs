@@ -16,9 +16,10 @@ use graphdef_analysis::may_exist;
 use graphdef_graph::{Graph, InputName, Signature};
 use graphdef_infer::{ConflictKind, Inference, Mode, infer};
 use graphdef_ops::Release;
-use graphdef_proto::{FunctionView, MetaGraphView};
+use graphdef_proto::{FunctionView, INIT_OP_SIGNATURE, MetaGraphView};
 use rayon::prelude::*;
 
+pub(crate) use device::device_type;
 pub(crate) use op_types::op_types;
 
 use crate::finding::Findings;
@@ -83,7 +84,7 @@ fn check_nodes<'a>(
 ) -> Vec<Finding<'a>> {
     let mut findings = Findings::new(graph, options);
     findings.list = op_types(graph, options);
-    let typings = Typings::of(graph, options.release);
+    let typings = Typings::of(graph, options.release());
     edges::check(&mut findings, &typings);
     flow::check(&mut findings);
     calls::check_results(&mut findings, &typings);
@@ -106,7 +107,7 @@ fn shapes(findings: &mut Findings, inference: &Inference) {
         let is_recorded = inference.conflict_kind(id) == Some(ConflictKind::Recorded);
         // After 1.15 this op's spare outputs became empty, which is why its old graphs fail since.
         if is_recorded
-            && findings.options.release == Release::V1_15
+            && findings.options.release() == Release::V1_15
             && graph.op(id).starts_with("FusedBatchNormGrad")
         {
             continue;
@@ -117,7 +118,7 @@ fn shapes(findings: &mut Findings, inference: &Inference) {
 }
 
 fn versions(findings: &mut Findings) {
-    let (versions, release) = (findings.graph.versions(), findings.options.release);
+    let (versions, release) = (findings.graph.versions(), findings.options.release());
     let (own, needed) = (release.graph_version(), versions.min_consumer);
     let message = if versions.producer < 0 {
         format!("the producer version is {}", versions.producer)
@@ -138,7 +139,9 @@ pub(crate) fn signatures<'a>(
     options: &Options,
 ) -> Vec<Finding<'a>> {
     let mut findings = Findings::new(graph, options);
-    for signature in Signature::all_in(graph, meta_graph) {
+    // A loader fails on a missing init op, which is an error of its own.
+    let signatures = Signature::all_in(graph, meta_graph).into_iter();
+    for signature in signatures.filter(|signature| signature.key != INIT_OP_SIGNATURE) {
         for entry in signature.inputs.iter().chain(&signature.outputs) {
             let is_target = InputName::parse(&entry.name) == InputName::Bare(&entry.name);
             if !entry.tensor.is_some_and(|tensor| is_target || may_exist(graph, tensor)) {

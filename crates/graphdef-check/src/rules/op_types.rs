@@ -58,7 +58,7 @@ fn lack(graph: &Graph, op: &str, options: &Options) -> Option<(Code, String)> {
     if op.is_empty() {
         return Some((Code::UnknownOp, "the node has no op".to_owned()));
     }
-    let (release, producer) = (options.release, graph.versions().producer);
+    let (release, producer) = (options.release(), graph.versions().producer);
     let registered = graphdef_ops::lookup(op);
     let lacking = |code, source: String| {
         Some((code, format!("op '{op}' is not in TensorFlow {release}{source}")))

@@ -2,23 +2,12 @@
 
 use graphdef_check::{Code, Options, Severity};
 
-use crate::{call, findings, function, node};
-
-const STRING: (&str, &str) = ("dtype", "type: DT_STRING");
+use crate::{STRING, call, constant, fed, findings, function, node};
 
 fn effects(text: &str) -> Vec<Code> {
     let mut codes = findings(text, &Options::default(), |finding| finding.code);
-    codes.retain(|code| code.is_effect());
+    codes.retain(|code| code.is_effect() || *code == Code::Saver);
     codes
-}
-
-fn constant(name: &str, text: &str) -> String {
-    let value = format!("tensor {{ dtype: DT_STRING string_val: '{text}' }}");
-    node(name, "Const", &[], &[STRING, ("value", &value)])
-}
-
-fn fed(name: &str) -> String {
-    node(name, "Placeholder", &[], &[STRING])
 }
 
 fn save(prefix: &str) -> String {
@@ -45,7 +34,7 @@ fn settings_decide_whether_some_ops_have_effects() {
 
 #[test]
 fn a_cache_is_harmless_only_if_its_file_name_is_surely_empty() {
-    let cache = node("cache", "CacheDataset", &["data", "file"], &[]);
+    let cache = fed("data") + &node("cache", "CacheDataset", &["data", "file"], &[]);
     let in_memory = constant("file", "") + &cache;
     assert_eq!(effects(&in_memory), []);
     assert_eq!(effects(&(constant("file", "x") + &cache)), [Code::WritesFile]);
@@ -94,10 +83,15 @@ fn a_saver_has_a_fed_file_name() {
 #[test]
 fn a_saver_is_needed_by_nothing_else() {
     let saver = fed("file") + &save("file") + &node("saved", "Identity", &["file", "^save"], &[]);
-    let output = node("y", "Identity", &["x", "^save"], &[]);
+    let output = fed("x") + &node("y", "Identity", &["x", "^save"], &[]);
     let decoy = node("save/restore_all", "NoOp", &["^y"], &[]);
     let in_meta_graph = |more: &str| format!("graph_def {{ {saver} }} {more}");
-    assert_eq!(effects(&in_meta_graph("saver_def { save_tensor_name: 'saved:0' }")), [Code::Saver]);
+    assert_eq!(
+        effects(&in_meta_graph(
+            "saver_def { filename_tensor_name: 'file:0' save_tensor_name: 'saved:0' }"
+        )),
+        [Code::Saver]
+    );
     for text in [
         format!("{saver}{output}"),
         format!("{saver}{output}{decoy}"),
@@ -116,6 +110,7 @@ fn a_saver_is_needed_by_nothing_else() {
         assert_eq!(effects(&text), [Code::WritesFile], "{text}");
     }
     let restore = fed("file")
+        + &fed("v")
         + &node("r", "RestoreV2", &["file"], &[])
         + &node("y", "Assign", &["v", "r"], &[]);
     assert_eq!(effects(&format!("{restore}{decoy}")), [Code::Saver]);

@@ -27,7 +27,8 @@ fn each_case_gets_its_code_and_no_other() {
         let model = Model::from_bytes(format!("{preamble}{lines}")).unwrap();
         let graph = Graph::new(model.select(None).unwrap().graph);
         let findings = check(&graph, None, &Options::default());
-        let labels: BTreeSet<String> = findings.iter().map(label).collect();
+        let faulty = findings.iter().filter(|finding| finding.code != Code::PinnedDevice);
+        let labels: BTreeSet<String> = faulty.map(label).collect();
         if !labels.iter().eq([expected].into_iter().filter(|&code| code != "ok")) {
             wrong.push(format!("{title}: {findings:?}"));
         }
@@ -46,6 +47,10 @@ fn the_docs_list_each_code_with_its_remedy() {
     assert_eq!(rows.len(), Code::ALL.len());
     for (row, code) in rows.iter().zip(Code::ALL) {
         assert!(row.starts_with(&format!("| `{code}` |")), "{code} is not at {row}");
-        assert!(code.is_effect() || row.contains(code.remedy()), "{code}: {}", code.remedy());
+        assert!(
+            code.is_effect() || code.is_remark() || row.contains(code.remedy()),
+            "{code}: {}",
+            code.remedy()
+        );
     }
 }

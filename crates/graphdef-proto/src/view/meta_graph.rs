@@ -67,31 +67,6 @@ impl<'a> MetaGraphView<'a> {
         wire::all_strings(node_list.unwrap_or_default(), 1)
     }
 
-    /// Every string in the collections that may name a node: the items of node lists, and the
-    /// string fields of serialized items such as variables and queue runners, but not of savers.
-    pub fn collected_names(self) -> impl Iterator<Item = &'a str> {
-        let entries = wire::all_bytes(self.0, 4).filter(|entry| wire::string(entry, 1) != "savers");
-        let collections = entries.filter_map(|entry| wire::bytes(entry, 2));
-        collections.flat_map(|collection| {
-            let items =
-                |kind| wire::all_bytes(wire::bytes(collection, kind).unwrap_or_default(), 1);
-            let fields = items(2).flat_map(|item| (1..=6).flat_map(|n| wire::all_bytes(item, n)));
-            items(1).chain(fields).filter_map(|name| str::from_utf8(name).ok())
-        })
-    }
-
-    /// Whether the loader feeds some tensors with the paths of files that come with the model.
-    pub fn has_assets(self) -> bool {
-        let mut collections = wire::all_bytes(self.0, 4).map(|entry| wire::string(entry, 1));
-        wire::bytes(self.0, 6).is_some() || collections.any(|key| key == "saved_model_assets")
-    }
-
-    /// The functions that `tf.saved_model.load` makes callable.
-    pub fn exported_functions(self) -> impl Iterator<Item = &'a str> {
-        let objects = wire::bytes(self.0, 7).unwrap_or_default();
-        wire::all_bytes(objects, 2).map(|entry| wire::string(entry, 1))
-    }
-
     /// The assets that loaders use: `asset_file_def`, or without any the collection that came
     /// before it. One that cannot be read has empty names.
     pub fn assets(self) -> Vec<AssetFile> {
