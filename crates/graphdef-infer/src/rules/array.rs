@@ -320,8 +320,9 @@ fn one_hot(c: &mut Context) -> Result {
     let axis = c.attr_int("axis")?;
     require!(axis >= -1, "axis must be -1 or more, not {axis}");
     let depth = c.dim_from(1)?;
-    // Import lets an axis past the end through, and only the kernel refuses it.
-    c.output(inserted(c.shape(0), axis, depth).or_else(|_| inserted(c.shape(0), 0, depth))?)
+    // Import wraps an axis past the end around, and only the kernel refuses it.
+    let axis = c.shape(0).rank().map_or(axis, |rank| axis.rem_euclid(rank as i64 + 1));
+    c.output(inserted(c.shape(0), axis, depth)?)
 }
 
 fn unique_along_axis(c: &mut Context) -> Result {

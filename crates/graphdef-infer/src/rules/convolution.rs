@@ -122,11 +122,13 @@ fn patches(c: &mut Context, axes: usize, dilations: Option<&str>) -> Result {
     let layout = Layout::channels_last(axes);
     let (input, sizes) = (layout.read(c, 0)?, c.attr_ints_of("ksizes", layout.rank())?);
     let window: Vec<Dim> = layout.space(&sizes).iter().map(|&size| Dim::new(size)).collect();
-    let space = match c.sharp || input.space.iter().all(|dim| dim.is_known()) {
-        true => lenient_slide(c, layout, dilations)?.over(&input.space, &window)?,
-        false => lenient_slide(c, layout, dilations).map(|_| of_rank(Some(axes)))?,
-    };
-    c.output(layout.shape(input.batch, &space, input.channels.times(product(&window))))
+    let slide = lenient_slide(c, layout, dilations)?;
+    let channels = input.channels.times(product(&window));
+    if !c.sharp && !input.space.iter().all(|dim| dim.is_known()) {
+        // Import says rank 4 of a volume's patches too.
+        return c.output(shape([input.batch, Dim::UNKNOWN, Dim::UNKNOWN, channels]));
+    }
+    c.output(layout.shape(input.batch, &slide.over(&input.space, &window)?, channels))
 }
 
 fn lenient_slide(c: &Context, layout: Layout, dilations: Option<&str>) -> Result<Slide> {

@@ -204,6 +204,13 @@ fn a_long_chain_of_reshaped_variables_is_given_up_on() {
 }
 
 #[test]
+fn patches_of_a_volume_have_rank_5_although_import_says_4() {
+    let program =
+        "y = ExtractVolumePatches [2,?,4,4,3] ksizes=(1,1,1,2,1) strides=(1,1,1,1,1) padding=SAME";
+    assert_eq!(shapes(program), ["[2,?,4,4,6]", "[2,?,?,6]"]);
+}
+
+#[test]
 fn a_default_is_no_constant() {
     assert_eq!(
         stated("sizes = PlaceholderWithDefault {2,3} shape=[2] dtype=int32\ny = Fill sizes []"),
