@@ -6,7 +6,7 @@ PYTHON := $(CURDIR)/.oracles/tf2/bin/python
 TOOLS := target/release
 CONFORMANCE = cd scripts && $(PYTHON) -m conformance $(if $(CORPUS),--corpus $(abspath $(CORPUS)))
 
-.PHONY: build test install dist lint conformance oracles converters tensorboard bench fuzz test-neon
+.PHONY: build test install dist lint conformance oracles converters tensorboard bench growth fuzz test-neon
 .PHONY: regen regen-ops regen-schemas regen-fixtures picture
 
 build:
@@ -48,6 +48,11 @@ tensorboard: build $(PYTHON)
 # PEER=FILE and PROTOC=FILE add rivals. BENCH="--help" lists the rows and inputs to choose from.
 bench: build $(PYTHON)
 	cd scripts && $(PYTHON) -m bench $(if $(PEER),--peer $(abspath $(PEER))) $(if $(PROTOC),--protoc $(abspath $(PROTOC))) $(BENCH)
+	$(MAKE) growth
+
+# Fails if a tool's time or memory grows faster than its input. FAMILIES="a b" picks inputs.
+growth: build
+	cd scripts && python3 -m bench.growth $(if $(FAMILIES),--families $(FAMILIES))
 
 # SECONDS_EACH=600 and TARGETS="wire text sniff events" are the defaults.
 fuzz:

@@ -1,4 +1,5 @@
-//! Graphs on which recursion would overflow the stack, or quadratic work would never end.
+//! Graphs on which recursion would overflow the stack. `make growth` times the tools on their like,
+//! which is what shows quadratic work.
 
 use std::fmt::Write;
 use std::fs;
