@@ -6,6 +6,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from conformance.corpus import samples
 from conformance.harness import ROOT, run_step
 
 # Each is a module with `run(context: Context) -> list[Tally]`. The slowest come first.
@@ -37,21 +38,26 @@ def main() -> int:
     parser.add_argument("--quick", action="store_true", help="sample the slow comparisons")
     options = parser.parse_args()
     steps = options.steps or STEPS
+    if options.corpus and not samples(options.corpus):
+        parser.error(f"{options.corpus} holds no graphs")
 
-    passed = failed = 0
+    passed = failed = left_out = 0
     # A process a step, since steps switch TensorFlow between its modes.
     spawn = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(mp_context=spawn, max_tasks_per_child=1) as pool:
         results = pool.map(run_step, steps, [options] * len(steps))
-        for step, (tallies, seconds) in zip(steps, results, strict=True):
-            print(f"{step} ({seconds:.0f} s)")
-            for tally in tallies:
+        for step, result in zip(steps, results, strict=True):
+            print(f"{step} ({result.seconds:.0f} s)")
+            for what in result.left_out:
+                print(f"  LEFT OUT {what}")
+            left_out += len(result.left_out)
+            for tally in result.tallies:
                 print(f"  {tally}", flush=True)
                 for failure in tally.failures[:SHOWN_FAILURES]:
                     print(f"    FAILED {failure}")
                 passed += tally.passed
                 failed += len(tally.failures)
-    print(f"conformance: {passed} passed, {failed} failed")
+    print(f"conformance: {passed} passed, {failed} failed, {left_out} left out")
     return int(failed > 0 or passed == 0)
 
 

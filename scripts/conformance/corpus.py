@@ -15,6 +15,7 @@ from tensorflow.core.util.event_pb2 import Event
 
 # Python parses text slowly, and several steps read the same files.
 PARSED_TEXT = Path(__file__).resolve().parents[2] / "target/conformance"
+MANIFEST = "MANIFEST.tsv"
 MESSAGES = {"graphdef": GraphDef, "metagraph": MetaGraphDef, "savedmodel": SavedModel}
 
 
@@ -79,7 +80,7 @@ def samples(corpus: Path | None) -> list[Sample]:
     """The rows of MANIFEST.tsv (columns `path` and `kind`); without one, files by their names."""
     if corpus is None:
         return []
-    manifest = corpus / "MANIFEST.tsv"
+    manifest = corpus / MANIFEST
     if manifest.exists():
         with manifest.open(newline="") as lines:
             rows = csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)

@@ -8,6 +8,7 @@ QUICK_MAX_NODES = 2000
 
 
 def run(context: Context) -> list[Tally]:
+    context.require_corpus()
     comparison = GraphComparison(context)
     for sample in context.samples():
         graph = sample.graph()

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from tensorflow.core.framework.graph_pb2 import GraphDef
 
-from conformance.harness import Context, Tally
+from conformance.harness import Context, LeftOutError, Tally
 
 MOST_BOXES = 151  # With the note on what is left out.
 MOST_SECONDS = 5
@@ -17,7 +17,7 @@ ODD_NAMES = ['a"]; b [label="c', "a\\", "\\N\\G\\l", "<b>&amp;</b>", "{a|b}", "Ã
 
 def run(context: Context) -> list[Tally]:
     if shutil.which("dot") is None:
-        return [Tally("pictures", remark="skipped, since Graphviz is not installed")]
+        raise LeftOutError("Graphviz is not installed")
     drawn = Tally(f"corpus graphs draw in under {MOST_SECONDS} s, with at most 150 boxes")
     samples = [sample for sample in context.samples() if sample.message() is not None]
     slowest = most = 0.0

@@ -1,7 +1,10 @@
 """Each shape rule and each fold, on random one-op graphs with partly unknown shapes."""
 
-import re
+import os
+from collections import Counter
 from collections.abc import Callable
+from functools import cache
+from itertools import product
 from typing import Any
 
 from tensorflow.core.framework.op_def_pb2 import OpList
@@ -9,6 +12,7 @@ from tensorflow.core.framework.op_def_pb2 import OpList
 from conformance.harness import Context, Tally
 from conformance.inference import known_differences as known
 from conformance.inference.compare import Facts, agree, implies, our_facts
+from conformance.inference.excuses import Case, Claim, read_cases, write_cases
 from conformance.inference.walks import Answer, Walk, gather
 from op_registry.dump import registered_ops
 
@@ -23,13 +27,18 @@ FOLDED_OPS = """
 FULL_WALKS_AN_OP = 2
 
 
+@cache
+def has_rule(op: str) -> bool:
+    return not any(family.covers(op) for family in known.NO_RULE)
+
+
 def walks(quick: bool) -> list[Walk]:
     def steps(op: Any) -> int:
         freedom = 3 + 6 * min(len(op.input_arg), 5) + 2 * min(len(op.attr), 6)
         return freedom // 2 if quick else 2 * freedom
 
     ops = OpList.FromString(registered_ops()).op
-    ops = [op for op in ops if not (quick and known.NO_RULE.search(op.name))]
+    ops = [op for op in ops if not quick or has_rule(op.name)]
     folded = [op for op in ops if op.name in FOLDED_OPS.split()]
     return [
         Walk(op, steps(op), probes_values, seed)
@@ -39,24 +48,10 @@ def walks(quick: bool) -> list[Walk]:
     ]
 
 
-class Claim:
-    """A tally that sets aside the failures of ops with a known difference, and counts them."""
-
-    def __init__(self, claim: str, excused: dict[str, str]) -> None:
-        self.tally = Tally(claim)
-        self.excused = re.compile("|".join(excused))
-        self.set_aside = 0
-
-    def record(self, answer: Answer, fault: object) -> None:
-        if fault and self.excused.fullmatch(answer.op):
-            self.set_aside += 1
-            self.tally.remark = f"{self.set_aside} more differ, in ops with a known difference"
-        else:
-            self.tally.record(answer.name, not fault, fault)
-
-
-def first_fault(answer: Answer, ours: dict[str, Facts], holds: Callable[..., bool]) -> str | None:
-    for tensor, theirs in answer.facts.items():
+def first_fault(
+    answer: Answer, modes: list[dict[str, Facts]], holds: Callable[..., bool]
+) -> str | None:
+    for ours, (tensor, theirs) in product(modes, answer.facts.items()):
         if tensor not in ours or not holds(ours[tensor], theirs):
             return f"{tensor} is {ours.get(tensor)}, not {theirs}"
     return None
@@ -84,31 +79,68 @@ def infer_all(
     return facts, conflicts
 
 
-def run(context: Context) -> list[Tally]:
-    answers, crashed = gather(walks(context.quick))
+def case_of(answer: Answer) -> Case:
+    return Case(answer.op, tuple(map(int, answer.name.split(".")[1:])))
+
+
+def judge(context: Context, answers: list[Answer]) -> list[Claim]:
     imported, conflicts = infer_all(context, answers, "--as-imported")
     sharp, sharp_conflicts = infer_all(context, answers)
     refusals = {node.partition("/")[0]: why for node, why in conflicts.items()}
-    cannot_run = {node.partition("/")[0] for node in sharp_conflicts}
+    cannot_run = {node.partition("/")[0]: why for node, why in sharp_conflicts.items()}
 
-    accepted = Claim("cases that TensorFlow accepts have no conflict", known.STRICTER)
-    consistent = Claim("have its types, and no shape that contradicts its", known.CONTRADICTS)
-    exact = Claim(
-        "of ops with a rule have shapes as exact as its", known.CONTRADICTS | known.VAGUER
-    )
-    refused = Claim("cases of those ops that it refuses have a conflict", known.LAXER)
+    accepted = Claim("stricter", "cases that TensorFlow accepts have no conflict", known.STRICTER)
+    runnable = Claim("cannot-run", "have none in sharp mode either", known.CANNOT_RUN)
+    consistent = Claim("misimported", "have its types, and no shape that contradicts its", [])
+    agreeing = Claim("contradicts", "have none that does in sharp mode either", known.CONTRADICTS)
+    exact = Claim("vaguer", "of ops with a rule have shapes as exact as its", known.VAGUER)
+    refused = Claim("laxer", "cases of those ops that it refuses have a conflict", known.LAXER)
     for answer in answers:
-        has_rule = not known.NO_RULE.search(answer.op)
+        case = case_of(answer)
         if answer.refusal is not None:
-            if has_rule:
-                refused.record(answer, answer.name not in refusals and answer.refusal)
+            if has_rule(answer.op):
+                refused.record(case, answer.name not in refusals and answer.refusal)
             continue
-        accepted.record(answer, refusals.get(answer.name))
-        if answer.name not in refusals:
-            modes = [imported] if answer.name in cannot_run else [imported, sharp]
-            for claim, holds in [(consistent, is_consistent), (exact, is_as_exact)][: 1 + has_rule]:
-                faults = [first_fault(answer, facts, holds) for facts in modes]
-                claim.record(answer, next(filter(None, faults), None))
+        accepted.record(case, refusals.get(answer.name))
+        if answer.name in refusals:
+            continue
+        runnable.record(case, cannot_run.get(answer.name))
+        modes = [imported] if answer.name in cannot_run else [imported, sharp]
+        consistent.record(case, first_fault(answer, [imported], is_consistent))
+        if answer.name not in cannot_run:
+            agreeing.record(case, first_fault(answer, [sharp], is_consistent))
+        if has_rule(answer.op):
+            modes = [imported] if case in agreeing.faults else modes
+            exact.record(case, first_fault(answer, modes, is_as_exact))
+    return [accepted, runnable, consistent, agreeing, exact, refused]
+
+
+def families_without_rules() -> Tally:
+    tally = Tally("families of ops without rules are as large as is stated")
+    ops = Counter(op.name for op in OpList.FromString(registered_ops()).op)
+    for family in known.NO_RULE:
+        fault = family.fault(ops)
+        tally.record(family.ops, fault is None, fault)
+    return tally
+
+
+def run(context: Context) -> list[Tally]:
+    planned = walks(context.quick)
+    answers, crashed = gather(planned)
+    claims = judge(context, answers)
+    if os.environ.get("REGEN") and not context.quick:
+        write_cases({one.kind: set(filter(one.is_excusable, one.faults)) for one in claims})
+    # A quick walk is the beginning of a full one, so it meets the same cases.
+    steps = {(walk.op.name, walk.seed, int(walk.probes_values)): walk.steps for walk in planned}
+
+    def is_tried(case: Case) -> bool:
+        seed, probes_values, step = case.place
+        return not context.quick or step < steps.get((case.op, seed, probes_values), 0)
+
+    pinned = read_cases()
+    tallies = [
+        one.tally(pinned[one.kind], set(filter(is_tried, pinned[one.kind]))) for one in claims
+    ]
     ops = {answer.op for answer in answers}
-    accepted.tally.claim += f", over {len(ops)} ops; it crashed on {len(set(crashed))} of them"
-    return [claim.tally for claim in (accepted, consistent, exact, refused)]
+    tallies[0].claim += f", over {len(ops)} ops; it crashed on {len(set(crashed))} of them"
+    return [*tallies, families_without_rules()]

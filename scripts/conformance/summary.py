@@ -99,6 +99,7 @@ def sorted_marks(graph: Any) -> Any:
 
 def shown_by_tensorboard(context: Context, sample: Sample, *options: str) -> Any:
     events = context.scratch / "events.out.tfevents.test"
+    events.unlink(missing_ok=True)
     context.run("graph2events", sample.path, *sample.tag_args(), *options, "-o", events)
     return EventAccumulator(str(events)).Reload().Graph()
 
@@ -141,11 +142,12 @@ def structure_values(context: Context) -> Tally:
             "graph-summary", "--print_structure", stdin=graph.as_graph_def().SerializeToString()
         )
         ours = re.findall(r"values: (.*)>", text.stdout.decode())
+        expected = []
         try:
             tf.raw_ops.Assert(condition=False, data=[tf.constant(array)], summarize=3)
         except tf.errors.InvalidArgumentError as error:
             expected = re.findall(r"assertion failed: \[(.*)\] \[Op", error.message)
-            tally.record(array.shape, ours == expected, f"{ours} against {expected}")
+        tally.record(array.shape, bool(ours) and ours == expected, f"{ours} against {expected}")
     return tally
 
 

@@ -79,7 +79,9 @@ class Surgeon:
         return loops
 
     def extract_loops(self, sample: Sample, loops: list[Any]) -> None:
-        is_broken = self.context.run("graph-check", "--strict", sample.path).returncode != 0
+        is_broken = self.context.is_refusal(
+            self.context.run("graph-check", "--strict", sample.path, *sample.tag_args())
+        )
         self.attempt(sample, "graph-loops")
         self.attempt(sample, "graph-loops --runnable", "--runnable")
         for loop in random.Random(0).sample(loops, min(len(loops), LOOPS_A_GRAPH)):
@@ -93,8 +95,9 @@ class Surgeon:
                 "--body",
                 may_refuse=is_broken,
             )
-        listing = self.context.run("graph-loops", "--list", sample.path).stdout.decode()
-        for line in listing.splitlines():
+        listing = self.context.run("graph-loops", "--list", sample.path, *sample.tag_args())
+        self.found.record(f"{sample} --list", listing.returncode == 0, listing.stderr)
+        for line in listing.stdout.decode().splitlines():
             if line.startswith("  graph-cut"):
                 ends = shlex.split(line)[2:-2]
                 part = self.attempt(sample, "graph-cut as --list suggests", *ends)
@@ -148,6 +151,7 @@ class Surgeon:
 
 
 def run(context: Context) -> list[Tally]:
+    context.require_corpus()
     surgeon = Surgeon(context)
     for index, sample in enumerate(context.samples()):
         graph = sample.graph()

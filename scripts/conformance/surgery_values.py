@@ -3,6 +3,7 @@
 import random
 import re
 import subprocess
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -30,9 +31,13 @@ class Prover:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.tallies: dict[str, Tally] = {}
+        self.skipped_cuts: Counter[str] = Counter()
+
+    def tally(self, claim: str) -> Tally:
+        return self.tallies.setdefault(claim, Tally(claim))
 
     def record(self, claim: str, case: object, holds: bool, detail: object = "") -> None:
-        self.tallies.setdefault(claim, Tally(claim)).record(case, holds, detail)
+        self.tally(claim).record(case, holds, detail)
 
     def edited(self, graph: Any, tool: str, *args: str) -> tuple[Any, str]:
         result = self.context.run(tool, *args, stdin=graph.SerializeToString())
@@ -57,6 +62,7 @@ class Prover:
 
         needed, _ = self.edited(model.graph, "graph-cut", "--to", model.output)
         middle = [node.name for node in needed.node if node.input and node.op != "Switch"]
+        cuts = self.tally(f"cuts of {claim} compute the same")
         for name in random.Random(0).sample(middle, min(4, len(middle))):
             cut = self.context.run(
                 "graph-cut",
@@ -66,20 +72,14 @@ class Prover:
                 model.output,
                 stdin=needed.SerializeToString(),
             )
-            if cut.returncode == 0:
-                graph = GraphDef.FromString(cut.stdout)
-                try:
-                    value = run_graph(model.graph, f"{name}:0", model.feeds)
-                except tf.errors.InvalidArgumentError:
-                    continue
-                got = run_graph(
-                    graph, model.output, fed(graph, {**model.feeds, f"{name}:0": value})
-                )
-                self.record(
-                    f"cuts of {claim} compute the same",
-                    f"{model.name} at {name}",
-                    close(got, expected),
-                )
+            value = None if self.context.is_refusal(cut) else value_of(model, f"{name}:0")
+            if value is None:
+                self.skipped_cuts[claim] += 1
+                cuts.remark = f"{self.skipped_cuts[claim]} more were refused, or in a dead branch"
+                continue
+            graph = GraphDef.FromString(cut.stdout)
+            got = run_graph(graph, model.output, fed(graph, {**model.feeds, f"{name}:0": value}))
+            cuts.record(f"{model.name} at {name}", close(got, expected))
 
     def runnable(self, model: Model) -> None:
         graph, _ = self.edited(model.graph, "graph-loops", "--runnable")
@@ -102,7 +102,9 @@ class Prover:
         )
 
     def body(self, model: Model) -> None:
-        for loop in self.context.json_lines("graph-loops", stdin=model.graph.SerializeToString()):
+        loops = self.context.json_lines("graph-loops", stdin=model.graph.SerializeToString())
+        self.record("generated models' loops are found", model.name, bool(loops))
+        for loop in loops:
             if loop["depth"] == 0:
                 graph, table = self.edited(
                     model.graph, "graph-loops", "--body", "--frame", loop["name"]
@@ -130,7 +132,7 @@ class Prover:
             self.record(
                 "bound flags steer nothing",
                 model.name,
-                b"training" not in listing.stdout,
+                listing.returncode == 0 and b"training" not in listing.stdout,
                 listing.stdout,
             )
 
@@ -191,6 +193,14 @@ class Prover:
         return [Model("dynamic_rnn", recurrent, {"x:0": arrays["x"]})]
 
 
+def value_of(model: Model, tensor: str) -> Any:
+    """None in a branch that the model's feeds do not take."""
+    try:
+        return run_graph(model.graph, tensor, model.feeds)
+    except tf.errors.InvalidArgumentError:
+        return None
+
+
 def fed(graph: Any, feeds: dict[str, Any]) -> dict[str, Any]:
     names = {node.name for node in graph.node}
     return {name: value for name, value in feeds.items() if source_of(name) in names}
@@ -249,9 +259,8 @@ def frozen_models(context: Context) -> list[Model]:
     """The corpus's graphs that give the same answer twice on made-up inputs."""
     found = []
     for sample in context.samples():
-        if not sample.kind.startswith("graphdef") or (
-            context.quick and sample.path.stat().st_size > QUICK_BYTES
-        ):
+        is_large = context.quick and sample.path.stat().st_size > QUICK_BYTES
+        if not sample.kind.startswith("graphdef") or is_large or sample.message() is None:
             continue
         for summary in context.json_lines("graph-summary", sample.path):
             inputs = [
@@ -262,9 +271,9 @@ def frozen_models(context: Context) -> list[Model]:
             is_simple = all(
                 e["op"] == "Placeholder" and e["dtype"] == "float32" and e["shape"] for e in inputs
             )
-            effects = context.run(
-                "graph-check", "--deny-effects", "--strict", sample.path
-            ).returncode
+            effects = context.is_refusal(
+                context.run("graph-check", "--deny-effects", "--strict", sample.path)
+            )
             if effects or summary["variables"] or not (inputs and is_simple and summary["outputs"]):
                 continue
             feeds = {
@@ -288,6 +297,8 @@ def run(context: Context) -> list[Tally]:
     looping.append(models.keras_lstm())
     if TF1_PYTHON.exists():
         looping += prover.old_release(models.keras_cnn())
+    else:
+        context.left_out.append("the models of TensorFlow 1.15, since it is not installed")
     for model in looping:
         prover.rewrites(model, "generated models")
         prover.runnable(model)
@@ -295,6 +306,7 @@ def run(context: Context) -> list[Tally]:
     for version in (1, 2):
         prover.bind(models.built(models.training_flag, version))
     prover.state()
+    prover.tally("frozen corpus models compute the same after rewrites")
     for model in frozen_models(context):
         prover.rewrites(model, "frozen corpus models")
     return list(prover.tallies.values())

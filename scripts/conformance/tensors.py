@@ -64,6 +64,10 @@ class Model:
     def ask(self, *args: str) -> list[dict[str, Any]]:
         return self.context.json_lines("graph-tensors", self.path, *args)
 
+    def with_rows(self, rows: list[dict[str, Any]]) -> list[tuple[Any, dict[str, Any]]]:
+        """Each tensor and its row. None may be missing; those on what else is needed follow."""
+        return list(zip(self.tensors, rows[: len(self.tensors)], strict=True))
+
     def value(self, name: str, flag: bool = True) -> Any:
         tensor = self.graph.get_tensor_by_name(name)
         shape = [size or 3 for size in tensor.shape.as_list()] if tensor.shape.rank else []
@@ -114,7 +118,7 @@ def fetches(models: list[Model]) -> list[Tally]:
             ]
             for tensor in model.tensors
         }
-        for tensor, row in zip(model.tensors, rows, strict=False):
+        for tensor, row in model.with_rows(rows):
             results = works[tensor.name]
             if "error" in row:
                 is_harmless = tensor.dtype == tf.resource or occurs_once(tensor)
@@ -139,7 +143,7 @@ def feeds(model: Model) -> Tally:
     tally = Tally("feeds in and around loops run if accepted, and fail if refused")
     rows = model.ask(*(f"--feed={tensor.name}" for tensor in model.tensors), "--fetch=y")
     read = {tensor.name for tensor in upstream(model.graph.get_tensor_by_name("y:0"))}
-    for tensor, row in zip(model.tensors, rows, strict=False):
+    for tensor, row in model.with_rows(rows):
         if tensor.name in read:
             works = model.runs("y:0", ["x:0", tensor.name], [])
             tally.record(tensor.name, works == ("error" not in row), row)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ MARKS = re.compile(rb"^ *#@graphdef-tools/.*\n", re.MULTILINE)
 
 
 def run(context: Context) -> list[Tally]:
+    context.require_corpus()
     checks = Checks(context)
     for index, sample in enumerate(context.samples()):
         message = sample.message()
@@ -65,7 +67,11 @@ class Checks:
         self.json_read = Tally("JSON texts, json_format's and ours, are read back")
 
     def output(self, tool: str, *args: object, stdin: bytes = b"") -> bytes:
-        return self.context.run(tool, *args, stdin=stdin).stdout
+        """Of a run that must succeed: no output at all would pass for an empty graph."""
+        result = self.context.run(tool, *args, stdin=stdin)
+        if result.returncode != 0:
+            self.context.note_crash(result)
+        return result.stdout
 
     def reading(self, sample: Sample, message: Any) -> None:
         if sample.is_text():
@@ -127,8 +133,9 @@ class Checks:
         result = self.context.run("pb2txt", "--json", sample.path)
         texts = [result.stdout]
         # json_format cannot print an Any of unknown type.
-        if b'"typeUrl": ' not in result.stdout:
+        with suppress(TypeError):
             texts.append(json_format.MessageToJson(message, indent=None).encode())
+        if len(texts) > 1:
             self.json_printed.record(
                 sample, result.returncode == 0 and json_value(texts[0]) == json_value(texts[1])
             )
