@@ -68,7 +68,7 @@ struct OpOutputs<'a> {
 impl<'a> Outputs<'a> {
     fn of(body: &Graph<'a>) -> Self {
         let by_op = body.op_names.iter().map(|op| {
-            let definition = body.library.op_definition(op)?;
+            let definition = body.library.output_definition(op)?;
             let single = definition
                 .outputs()
                 .take_while(|arg| arg.number_attr().or(arg.type_list_attr()).is_none());

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use graphdef_proto::wire::{self, Reader, Value};
-use graphdef_proto::{GraphView, NodeView, pages};
+use graphdef_proto::{GraphView, MetaGraphView, NodeView, pages};
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use rayon::prelude::*;
@@ -27,6 +27,11 @@ pub(crate) type OpenInputs<'a> = Vec<(usize, &'a str)>;
 impl<'a> Graph<'a> {
     /// Indexes a GraphDef in time linear in its nodes and edges.
     pub fn new(view: GraphView<'a>) -> Self {
+        Graph::in_container(view, None)
+    }
+
+    /// [`Graph::new`] for the graph of a MetaGraphDef, which says what outputs its custom ops have.
+    pub fn in_container(view: GraphView<'a>, meta_graph: Option<MetaGraphView<'a>>) -> Self {
         let mut nodes = Vec::new();
         let mut other_fields = Vec::new();
         for field in Reader::new(view.bytes()) {
@@ -44,7 +49,10 @@ impl<'a> Graph<'a> {
                 .find(|field| field.number == number && matches!(field.value, Value::Bytes(_)));
             GraphView::new(field.map_or(&[], |field| field.raw))
         };
-        let library = Arc::new(Library::new(only(GraphView::LIBRARY).library()));
+        let library = Arc::new(Library::new(
+            only(GraphView::LIBRARY).library(),
+            meta_graph.unwrap_or_default().op_definitions(),
+        ));
         let (mut graph, open_inputs) = Graph::of_nodes(view, library, nodes);
         graph.versions = only(GraphView::VERSIONS).versions();
         graph.other_fields = other_fields.into();

@@ -30,6 +30,16 @@ impl<'a> Callee<'a> {
             Callee::AsOp(node) => node.attr(name),
         }
     }
+
+    /// [`Callee::attr`] as a serialized `AttrValue`.
+    pub fn serialized_attr(self, name: &str) -> Option<&'a [u8]> {
+        let is_wanted = |(key, _): &(&str, &[u8])| *key == name;
+        let found = match self {
+            Callee::InAttr(func) => func.serialized_attrs().find(is_wanted),
+            Callee::AsOp(node) => node.serialized_attrs().find(is_wanted),
+        };
+        found.map(|(_, value)| value)
+    }
 }
 
 /// A node whose results are those of functions that it runs on its own inputs. For every other

@@ -6,6 +6,17 @@ pub struct NodeId(pub(crate) u32);
 
 impl NodeId {
     #[inline]
+    pub fn at(index: usize) -> NodeId {
+        NodeId(index as u32)
+    }
+
+    /// An edge that waits for the node.
+    #[inline]
+    pub fn control(self) -> Edge {
+        Edge::new(Some(self), None)
+    }
+
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }

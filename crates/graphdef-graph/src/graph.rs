@@ -257,7 +257,8 @@ fn ids(range: Range<usize>) -> NodeIds {
 /// Nodes a thread takes at a time. A graph of one chunk starts no threads.
 pub(crate) const CHUNK_NODES: usize = 8192;
 
-pub(crate) fn map_ranges<T: Send>(len: usize, work: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
+/// Applies `work` to the runs that make up `0..len`, on all cores if there are several.
+pub fn map_ranges<T: Send>(len: usize, work: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
     if len <= CHUNK_NODES {
         return vec![work(0..len)];
     }

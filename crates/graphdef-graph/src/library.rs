@@ -9,10 +9,12 @@ pub struct Library<'a> {
     view: LibraryView<'a>,
     functions: Vec<FunctionView<'a>>,
     positions: HashMap<&'a str, usize>,
+    /// Definitions that came with the graph. They are trusted for the names of outputs only.
+    carried_ops: HashMap<&'a str, OpView<'a>>,
 }
 
 impl<'a> Library<'a> {
-    pub(crate) fn new(view: LibraryView<'a>) -> Self {
+    pub(crate) fn new(view: LibraryView<'a>, ops: impl Iterator<Item = OpView<'a>>) -> Self {
         let functions: Vec<_> = view.functions().collect();
         // Reversed, so that the first of two equal names wins.
         let named = functions
@@ -20,7 +22,10 @@ impl<'a> Library<'a> {
             .enumerate()
             .rev()
             .map(|(position, function)| (function.name(), position));
-        Library { view, positions: named.collect(), functions }
+        // Only function bodies name an output by its argument.
+        let ops = ops.take_while(|_| !functions.is_empty());
+        let carried_ops = ops.map(|op| (op.name(), op)).collect();
+        Library { view, positions: named.collect(), functions, carried_ops }
     }
 
     pub fn view(&self) -> LibraryView<'a> {
@@ -45,6 +50,11 @@ impl<'a> Library<'a> {
     pub fn op_definition(&self, op: &str) -> Option<OpView<'a>> {
         let function = self.find(op).map(FunctionView::signature);
         function.or_else(|| graphdef_ops::lookup(op).map(|registered| registered.definition()))
+    }
+
+    /// [`Library::op_definition`], or else that of a custom op which came with the graph.
+    pub fn output_definition(&self, op: &str) -> Option<OpView<'a>> {
+        self.op_definition(op).or_else(|| self.carried_ops.get(op).copied())
     }
 
     /// The positions of the functions that `node` names, as its op or anywhere in its attrs.

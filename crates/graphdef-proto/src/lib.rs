@@ -15,6 +15,7 @@
 //! ```
 
 pub mod attr_names;
+pub mod build;
 mod check;
 mod coding;
 mod data_type;

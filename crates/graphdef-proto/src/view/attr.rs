@@ -101,6 +101,12 @@ pub(super) fn attrs_in(message: &[u8], map: u32) -> impl Iterator<Item = (&str, 
 }
 
 #[inline]
+pub(super) fn serialized_attrs_in(message: &[u8], map: u32) -> impl Iterator<Item = (&str, &[u8])> {
+    let entries = wire::all_bytes(message, map).map(split_entry);
+    entries.map(|(key, rest)| (wire::text(key), wire::bytes(rest, 2).unwrap_or_default()))
+}
+
+#[inline]
 pub(super) fn attr_in<'a>(message: &'a [u8], map: u32, name: &str) -> Option<Attr<'a>> {
     let (_, rest) =
         wire::all_bytes(message, map).map(split_entry).find(|(key, _)| *key == name.as_bytes())?;
@@ -174,6 +180,11 @@ impl<'a> FuncView<'a> {
 
     pub fn attr(self, name: &str) -> Option<Attr<'a>> {
         attr_in(self.0, 2, name)
+    }
+
+    /// Each attr's name and its serialized `AttrValue`.
+    pub fn serialized_attrs(self) -> impl Iterator<Item = (&'a str, &'a [u8])> {
+        serialized_attrs_in(self.0, 2)
     }
 }
 

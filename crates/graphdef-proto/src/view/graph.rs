@@ -2,7 +2,7 @@
 
 use prost::Message;
 
-use super::attr::{attr_in, attrs_in};
+use super::attr::{attr_in, attrs_in, serialized_attrs_in};
 use super::{Attr, OpView};
 use crate::types::VersionDef;
 use crate::wire::{self, Value};
@@ -128,6 +128,12 @@ impl<'a> NodeView<'a> {
     #[inline]
     pub fn attr(self, name: &str) -> Option<Attr<'a>> {
         attr_in(self.0, Self::ATTR, name)
+    }
+
+    /// Each attr's name and its serialized `AttrValue`.
+    #[inline]
+    pub fn serialized_attrs(self) -> impl Iterator<Item = (&'a str, &'a [u8])> {
+        serialized_attrs_in(self.0, Self::ATTR)
     }
 
     /// The nodes that `_class` colocates this one with.

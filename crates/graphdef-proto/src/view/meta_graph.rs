@@ -38,6 +38,11 @@ impl<'a> MetaGraphView<'a> {
         wire::all_strings(self.info(), 4)
     }
 
+    /// The definitions that it carries of the ops that its graph uses, custom ones too.
+    pub fn op_definitions(self) -> impl Iterator<Item = super::OpView<'a>> {
+        wire::all_bytes(wire::bytes(self.info(), 2).unwrap_or_default(), 1).map(super::OpView::new)
+    }
+
     /// The release that wrote it; empty if not recorded.
     pub fn tensorflow_version(self) -> &'a str {
         wire::string(self.info(), 5)

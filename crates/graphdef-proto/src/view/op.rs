@@ -34,6 +34,11 @@ impl<'a> OpView<'a> {
         wire::bytes(self.0, 8).map(|deprecation| wire::varint(deprecation, 1) as i32)
     }
 
+    /// As an owned message, to be changed.
+    pub fn decode(self) -> crate::types::OpDef {
+        prost::Message::decode(self.0).unwrap_or_default()
+    }
+
     pub fn is_stateful(self) -> bool {
         wire::varint(self.0, 17) != 0
     }

@@ -8,4 +8,6 @@ mod write;
 pub use lookup::{Scalars, all_bytes, all_strings, bytes, scalars, string, text, varint};
 pub use read::{Field, Reader, Value, WireType, chunks, offset_in, read_varint};
 pub use rope::Rope;
-pub use write::{put_bytes, put_header, put_tag, put_varint, put_varint_field, varint_len};
+pub use write::{
+    field_len, put_bytes, put_header, put_tag, put_varint, put_varint_field, varint_len,
+};

@@ -121,3 +121,9 @@ impl<'a> From<&'a [u8]> for Rope<'a> {
         rope
     }
 }
+
+impl From<Vec<u8>> for Rope<'_> {
+    fn from(bytes: Vec<u8>) -> Self {
+        Rope { tail: bytes, ..Rope::default() }
+    }
+}

@@ -8,6 +8,12 @@ pub fn varint_len(value: u64) -> usize {
     (value | 1).ilog2() as usize / 7 + 1
 }
 
+/// The number of bytes that a field with a number under 16 takes, with a payload of this length.
+#[inline]
+pub fn field_len(payload: usize) -> usize {
+    1 + varint_len(payload as u64) + payload
+}
+
 #[inline]
 pub fn put_varint(out: &mut Vec<u8>, mut value: u64) {
     while value >= 0x80 {
