@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 use graphdef_proto::Attr;
+use graphdef_tensor::Scalar;
 
 use crate::WeightChange;
 
@@ -13,18 +14,33 @@ pub struct Change<'a> {
     pub name: String,
     /// For a node in a function's body.
     pub function: Option<&'a str>,
+    /// The tags of its MetaGraph, if that is one of several and not the one tagged `serve`.
+    pub tags: Option<String>,
     /// What it is: a node's op, or a tensor's type and shape.
     pub description: String,
     /// How it changed.
     pub details: Vec<Detail<'a>>,
 }
 
+/// The kind of thing that a change is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Subject {
     Input,
     Output,
     Node,
     Function,
+    /// The gradient function of an op.
+    Gradient,
+    /// Which releases may load the graph.
+    Versions,
+    /// A signature's method or defaults, or the init op, which is stored as a signature.
+    Signature,
+    Asset,
+    Saver,
+    Collection,
+    /// A part of the object graph of a TF2 SavedModel.
+    Object,
+    MetaGraph,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,24 +50,38 @@ pub enum Verdict {
     Changed,
 }
 
+/// One way in which a thing changed.
 #[derive(Debug)]
 pub enum Detail<'a> {
-    /// Such as the `op`, `inputs` or `device`.
-    Field { name: &'static str, old: String, new: String },
+    /// Such as the `op`, `inputs` or `device`, or the path of a field. An absent one is empty.
+    Field { name: String, old: String, new: String },
     /// `None` where the attr is absent and has no default.
-    Attr { name: &'a str, old: Option<Attr<'a>>, new: Option<Attr<'a>> },
+    Attr {
+        name: String,
+        /// The part of the attr that the values are of, such as `[4,1]`. Empty for all of it.
+        at: String,
+        old: Option<Value<'a>>,
+        new: Option<Value<'a>>,
+    },
     /// A tensor that kept its type and shape.
-    Weights { name: &'a str, change: WeightChange<'a> },
+    Weights { name: String, change: WeightChange<'a> },
+}
+
+/// An attr's value, or a part of it.
+#[derive(Clone, Copy, Debug)]
+pub enum Value<'a> {
+    Attr(Attr<'a>),
+    Element(Scalar<'a>),
 }
 
 impl<'a> Detail<'a> {
     pub(crate) fn if_differs(
-        name: &'static str,
+        name: impl Into<String>,
         old: impl Into<String>,
         new: impl Into<String>,
     ) -> Option<Self> {
         let (old, new) = (old.into(), new.into());
-        (old != new).then_some(Detail::Field { name, old, new })
+        (old != new).then(|| Detail::Field { name: name.into(), old, new })
     }
 }
 
@@ -74,7 +104,7 @@ impl<'a> Change<'a> {
             (None, new) => (Verdict::Added, new?, Vec::new()),
         };
         let (name, description) = describe(item);
-        Some(Change { subject, verdict, name, function: None, description, details })
+        Some(Change { subject, verdict, name, function: None, tags: None, description, details })
     }
 }
 

@@ -2,16 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use graphdef_graph::Graph;
-use graphdef_proto::{ArgView, FunctionView};
+use graphdef_graph::{Graph, Library};
+use graphdef_proto::{ArgView, FunctionView, schema};
 
 use crate::change::matched;
-use crate::nodes::{attr_details, compare_pairs};
-use crate::{Change, Detail, Options, Subject};
+use crate::fields::Part;
+use crate::messages::MessageDiff;
+use crate::nodes::compare_pairs;
+use crate::{Change, Detail, Options, Subject, attrs};
 
 pub(crate) fn compare<'a>(old: &Graph<'a>, new: &Graph<'a>, options: &Options) -> Vec<Change<'a>> {
     let gradients: [BTreeMap<&str, &str>; 2] =
         [old, new].map(|graph| graph.library().view().gradients().collect());
+    let libraries = [old.library(), new.library()];
     // An identical second copy of a function means nothing.
     let [old, new] = [old, new].map(|graph| {
         let library = graph.library();
@@ -44,13 +47,32 @@ pub(crate) fn compare<'a>(old: &Graph<'a>, new: &Graph<'a>, options: &Options) -
         {
             let [old_nodes, new_nodes] =
                 [old, new].map(|function| function.nodes().map(|node| (node.name(), node)));
-            let in_body = compare_pairs(matched(old_nodes, new_nodes), options);
+            let in_body = compare_pairs(matched(old_nodes, new_nodes), libraries, options);
             changes.extend(
                 in_body.into_iter().map(|change| Change { function: Some(old.name()), ..change }),
             );
         }
     }
+    changes.extend(other_gradients(libraries));
     changes
+}
+
+/// The gradient functions of ops, which no function's change tells of.
+fn other_gradients<'a>(libraries: [&Library<'a>; 2]) -> Vec<Change<'a>> {
+    let [old, new] = libraries.map(|library| {
+        let part = Part { bytes: library.view().bytes(), schema: &schema::FUNCTION_DEF_LIBRARY };
+        let registered = part.parts("registered_gradients");
+        let registered =
+            registered.map(|it| (it.string("registered_op_type"), it.string("gradient_func")));
+        let of_ops = library.view().gradients().filter(|(name, _)| library.find(name).is_none());
+        BTreeSet::from_iter(of_ops.chain(registered)).into_iter().map(|entry| (entry.0, entry))
+    });
+    let describe = |(op, function): (&str, &str)| (op.to_owned(), function.to_owned());
+    let compare = |old: (_, &str), new: (_, &str)| {
+        Vec::from_iter(Detail::if_differs("function", old.1, new.1))
+    };
+    let pairs = matched(old, new).into_iter();
+    pairs.filter_map(|pair| Change::of(Subject::Gradient, pair, describe, compare)).collect()
 }
 
 fn details<'a>(old: FunctionView<'a>, new: FunctionView<'a>, options: &Options) -> Vec<Detail<'a>> {
@@ -74,7 +96,17 @@ fn details<'a>(old: FunctionView<'a>, new: FunctionView<'a>, options: &Options) 
         ),
     ];
     let mut details: Vec<Detail> = fields.into_iter().flatten().collect();
-    details.extend(attr_details(old.attrs().collect(), new.attrs().collect(), options));
+    let parts = [old, new].map(|it| Part { bytes: it.bytes(), schema: &schema::FUNCTION_DEF });
+    let mut rest = MessageDiff::new(options);
+    let told: &[&str] = match signature(old) == signature(new) {
+        true => &[],
+        false => &["input_arg", "output_arg", "is_stateful"],
+    };
+    rest.fields("signature", parts.map(|it| it.part("signature")), told);
+    details.extend(
+        rest.except(parts, &["signature", "node_def", "ret", "control_ret", "attr", "arg_attr"]),
+    );
+    details.extend(attrs::compare_all("", [old, new].map(|it| it.attrs().collect()), options));
     let [mut old_arguments, mut new_arguments] = [old, new].map(|function| {
         let mut by_argument: BTreeMap<u32, BTreeMap<_, _>> = BTreeMap::new();
         for (position, name, value) in function.arg_attrs() {
@@ -83,9 +115,9 @@ fn details<'a>(old: FunctionView<'a>, new: FunctionView<'a>, options: &Options) 
         by_argument
     });
     for position in BTreeSet::from_iter(old_arguments.keys().chain(new_arguments.keys()).copied()) {
-        let [old, new] = [&mut old_arguments, &mut new_arguments]
+        let pair = [&mut old_arguments, &mut new_arguments]
             .map(|arguments| arguments.remove(&position).unwrap_or_default());
-        details.extend(attr_details(old, new, options));
+        details.extend(attrs::compare_all(&format!(" of argument {position}"), pair, options));
     }
     details
 }
@@ -95,8 +127,10 @@ fn signature(function: FunctionView) -> String {
     let argument = |argument: ArgView| {
         let dtype = argument.fixed_type().map(|dtype| dtype.to_string());
         format!(
-            "{}: {}",
+            "{}: {}{}{}",
             argument.name(),
+            argument.number_attr().map_or(String::new(), |count| format!("{count} * ")),
+            if argument.is_ref() { "ref " } else { "" },
             dtype.as_deref().or(argument.type_attr()).or(argument.type_list_attr()).unwrap_or("?")
         )
     };

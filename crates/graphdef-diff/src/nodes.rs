@@ -2,32 +2,40 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use graphdef_graph::{Graph, InputName};
+use graphdef_graph::{Graph, InputName, Library};
 use graphdef_proto::{Attr, NodeView, OpView};
 use rayon::prelude::*;
 
 use crate::change::matched;
-use crate::weights::{WeightChange, is_setting};
-use crate::{Change, Detail, Options, Subject};
+use crate::fields::tensor_text;
+use crate::{Change, Detail, Options, Subject, attrs};
 
 pub(crate) fn compare<'a>(old: &Graph<'a>, new: &Graph<'a>, options: &Options) -> Vec<Change<'a>> {
+    let libraries = [old.library(), new.library()];
     let [old, new] = [old, new].map(|graph| graph.ids().map(|id| (graph.name(id), graph.node(id))));
-    compare_pairs(matched(old, new), options)
+    compare_pairs(matched(old, new), libraries, options)
 }
 
 pub(crate) fn compare_pairs<'a>(
     pairs: Vec<(Option<NodeView<'a>>, Option<NodeView<'a>>)>,
+    libraries: [&Library<'a>; 2],
     options: &Options,
 ) -> Vec<Change<'a>> {
     let describe = |node: NodeView| (node.name().to_owned(), node.op().to_owned());
-    let change =
-        |pair| Change::of(Subject::Node, pair, describe, |old, new| details(old, new, options));
-    // Short runs, since the weights of a model are in a few neighbouring nodes.
+    let change = |pair| {
+        Change::of(Subject::Node, pair, describe, |old, new| details(old, new, libraries, options))
+    };
     graphdef_proto::threads::start();
+    // Short runs, since the weights of a model are in a few neighbouring nodes.
     pairs.into_par_iter().with_max_len(16).filter_map(change).collect()
 }
 
-fn details<'a>(old: NodeView<'a>, new: NodeView<'a>, options: &Options) -> Vec<Detail<'a>> {
+fn details<'a>(
+    old: NodeView<'a>,
+    new: NodeView<'a>,
+    libraries: [&Library<'a>; 2],
+    options: &Options,
+) -> Vec<Detail<'a>> {
     if old.bytes() == new.bytes() {
         return Vec::new();
     }
@@ -38,11 +46,9 @@ fn details<'a>(old: NodeView<'a>, new: NodeView<'a>, options: &Options) -> Vec<D
         Detail::if_differs("control inputs", old_controls, new_controls),
         Detail::if_differs("device", old.device(), new.device()),
     ];
-    let [old_attrs, new_attrs] = [old, new].map(|node| {
-        let definition = graphdef_ops::lookup(node.op()).map(|op| op.definition());
-        with_defaults(node, definition)
-    });
-    fields.into_iter().flatten().chain(attr_details(old_attrs, new_attrs, options)).collect()
+    let attrs = [(old, libraries[0]), (new, libraries[1])]
+        .map(|(node, library)| with_defaults(node, library.op_definition(node.op())));
+    fields.into_iter().flatten().chain(attrs::compare_all("", attrs, options)).collect()
 }
 
 /// The data inputs in order and the control inputs as a set, each in one spelling.
@@ -51,8 +57,7 @@ fn inputs(node: NodeView) -> (String, String) {
     for input in node.inputs() {
         match InputName::parse(input) {
             InputName::Control(_) => controls.extend([input]),
-            InputName::Port(name, 0) if !name.contains(':') => data.push(name.to_owned()),
-            other => data.push(other.to_string()),
+            _ => data.push(tensor_text(input)),
         }
     }
     (data.join(", "), Vec::from_iter(controls).join(", "))
@@ -71,30 +76,4 @@ fn with_defaults<'a>(
         }
     }
     attrs
-}
-
-pub(crate) fn attr_details<'a>(
-    old: BTreeMap<&'a str, Attr<'a>>,
-    new: BTreeMap<&'a str, Attr<'a>>,
-    options: &Options,
-) -> Vec<Detail<'a>> {
-    let names: BTreeSet<&str> = old.keys().chain(new.keys()).copied().collect();
-    let detail = |name| match (old.get(name).copied(), new.get(name).copied()) {
-        (Some(Attr::Tensor(old)), Some(Attr::Tensor(new)))
-            if old.dtype() == new.dtype() && old.shape() == new.shape() =>
-        {
-            if is_setting(old) {
-                return (old != new).then_some(Detail::Attr {
-                    name,
-                    old: Some(Attr::Tensor(old)),
-                    new: Some(Attr::Tensor(new)),
-                });
-            }
-            let change = (!options.ignore_weights)
-                .then(|| WeightChange::between(old, new, options.tolerance))??;
-            Some(Detail::Weights { name, change })
-        }
-        (old, new) => (old != new).then_some(Detail::Attr { name, old, new }),
-    };
-    names.into_iter().filter_map(detail).collect()
 }

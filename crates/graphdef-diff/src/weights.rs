@@ -2,6 +2,7 @@
 
 use byteorder::{ByteOrder, LittleEndian};
 use graphdef_proto::{DataType, TensorView};
+use graphdef_tensor::Scalar;
 use rayon::prelude::*;
 
 /// The most elements of a constant that is taken for a setting: paddings for eight axes.
@@ -21,7 +22,7 @@ pub(crate) fn is_setting(tensor: TensorView) -> bool {
 pub struct WeightChange<'a> {
     pub old: TensorView<'a>,
     pub new: TensorView<'a>,
-    /// `None` if the elements cannot be read.
+    /// `None` if the elements cannot be read: TensorFlow refuses them, or they are handles.
     pub changed_elements: Option<u64>,
     /// `None` if they are not numbers. Infinite where only one side is NaN.
     pub largest_difference: Option<f64>,
@@ -69,14 +70,7 @@ impl<'a> WeightChange<'a> {
         tolerance: f64,
     ) -> Option<Self> {
         let dtype = old.dtype();
-        let is_whole = |tensor: TensorView| {
-            tensor.content().is_empty()
-                || Some(tensor.stored_count() as u64) == tensor.element_count()
-        };
-        let tally = old
-            .element_count()
-            .filter(|_| is_whole(old) && is_whole(new))
-            .and_then(|total| tally(old, new, total, tolerance));
+        let tally = tally(old, new, tolerance);
         match tally {
             Some(Tally { changed: 0, .. }) => None,
             None if old == new => None,
@@ -92,44 +86,45 @@ impl<'a> WeightChange<'a> {
     }
 }
 
-fn tally(old: TensorView, new: TensorView, total: u64, tolerance: f64) -> Option<Tally> {
-    if old.dtype() == DataType::FLOAT && !old.content().is_empty() && !new.content().is_empty() {
-        let chunks =
-            old.content().par_chunks(CHUNK_BYTES).zip(new.content().par_chunks(CHUNK_BYTES));
-        return Some(
-            chunks
-                .map(|(old, new)| tally_raw_floats(old, new, tolerance))
-                .reduce(Tally::default, Tally::join),
-        );
+/// `None` if either cannot be read.
+fn tally(old: TensorView, new: TensorView, tolerance: f64) -> Option<Tally> {
+    let total = old.validate().and(new.validate()).ok()?;
+    match (old.element_bytes(), new.element_bytes()) {
+        (Some(old_bytes), Some(new_bytes)) if old.dtype() == DataType::FLOAT => {
+            let chunks = old_bytes.par_chunks(CHUNK_BYTES).zip(new_bytes.par_chunks(CHUNK_BYTES));
+            let tallies = chunks.map(|(old, new)| tally_raw_floats(old, new, tolerance));
+            return Some(tallies.reduce(Tally::default, Tally::join));
+        }
+        (Some(old_bytes), Some(new_bytes)) if old_bytes == new_bytes => {
+            return Some(Tally::default());
+        }
+        _ => {}
     }
     // Past the stored elements both sides only repeat themselves.
     let distinct = total.min(old.stored_count().max(new.stored_count()) as u64 + 1);
-    let unequal = |equal: bool| (!equal).then_some(0.0);
-    Some(if let (Some(old_floats), Some(new_floats)) = (old.floats(), new.floats()) {
-        let mut parts = old_floats.zip(new_floats).map(|(old, new)| distance(old, new, tolerance));
-        let parts_an_element = if old.dtype().is_complex() { 2 } else { 1 };
-        Tally::of(
-            std::iter::repeat_with(|| {
-                parts.by_ref().take(parts_an_element).flatten().reduce(f64::hypot)
-            }),
-            distinct,
-            total,
-        )
-    } else if let (Some(old), Some(new)) = (old.ints(), new.ints()) {
-        Tally::of(
-            old.zip(new).map(|(old, new)| (old != new).then(|| old.abs_diff(new) as f64)),
-            distinct,
-            total,
-        )
-    } else if let (Some(old), Some(new)) = (old.words(), new.words()) {
-        Tally::of(old.zip(new).map(|(old, new)| unequal(old == new)), distinct, total)
-    } else {
-        Tally::of(
-            old.strings()?.zip(new.strings()?).map(|(old, new)| unequal(old == new)),
-            distinct,
-            total,
-        )
-    })
+    let pairs = Scalar::all_in(old).ok()?.zip(Scalar::all_in(new).ok()?);
+    Some(Tally::of(pairs.map(|(old, new)| element_distance(old, new, tolerance)), distinct, total))
+}
+
+/// As [`distance`], for two elements of one type. Strings that differ are no distance apart.
+#[inline]
+fn element_distance(old: Scalar, new: Scalar, tolerance: f64) -> Option<f64> {
+    let of_parts = |old: [f64; 2], new: [f64; 2]| {
+        let parts = old.into_iter().zip(new).filter_map(|(old, new)| distance(old, new, 0.0));
+        parts.reduce(f64::hypot).filter(|&distance| distance > tolerance)
+    };
+    match (old, new) {
+        (Scalar::Float(old), Scalar::Float(new)) => distance(old.into(), new.into(), tolerance),
+        (Scalar::Double(old), Scalar::Double(new)) => distance(old, new, tolerance),
+        (Scalar::Complex64(old), Scalar::Complex64(new)) => {
+            of_parts(old.map(f64::from), new.map(f64::from))
+        }
+        (Scalar::Complex128(old), Scalar::Complex128(new)) => of_parts(old, new),
+        _ if old == new => None,
+        (Scalar::Int(old), Scalar::Int(new)) => Some(old.abs_diff(new) as f64),
+        (Scalar::Bool(_), _) => Some(1.0),
+        _ => Some(0.0),
+    }
 }
 
 /// The usual case, in a form that the compiler turns into vector code.

@@ -1,0 +1,149 @@
+mod report;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use graphdef_diff::{Change, Options, Side, diff, diff_saved_models};
+use graphdef_graph::Graph;
+use graphdef_io::Container;
+use graphdef_ops::is_variable;
+
+use self::report::{as_json, write_change};
+use crate::destination::Destination;
+use crate::input::{Opened, Tags};
+use crate::run::note;
+use crate::{Outcome, Tool, json};
+
+const AFTER_HELP: &str = "\
+Examples:
+  graph-diff old.pb new.pb
+  graph-diff old.pb new.pb --ignore-weights               Is it the same architecture?
+  graph-edit model.pb --bind training=false | graph-diff model.pb -
+
+Exit codes:
+  0  no differences
+  1  differences
+  2  bad usage, unreadable input or a failed write";
+
+/// Show what changed from one graph to another
+#[derive(clap::Parser, Debug)]
+#[command(name = "graph-diff", version, after_help = AFTER_HELP, arg_required_else_help = true)]
+pub struct GraphDiff {
+    /// The old model, in any container; - is stdin
+    #[arg(value_name = "A")]
+    old: PathBuf,
+
+    /// The new model
+    #[arg(value_name = "B", default_value = "-")]
+    new: PathBuf,
+
+    #[command(flatten)]
+    tags: Tags,
+
+    /// Compare weights by type and shape only
+    #[arg(long)]
+    ignore_weights: bool,
+
+    /// Take floating-point weights that differ by at most X as equal
+    #[arg(long, value_name = "X", default_value_t = 0.0)]
+    tolerance: f64,
+
+    /// One line of JSON a change
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    destination: Destination,
+}
+
+impl Tool for GraphDiff {
+    fn run(self) -> Result<Outcome> {
+        ensure!(self.tolerance >= 0.0, "--tolerance must be zero or more");
+        ensure!([&self.old, &self.new] != [Path::new("-"); 2], "only one of A and B can be stdin");
+        let is_default = self.new == Path::new("-");
+        let inputs = [
+            self.tags.open(Some(&self.old))?,
+            self.tags.open(Some(&*self.new).filter(|_| !is_default))?,
+        ];
+        let options = Options { ignore_weights: self.ignore_weights, tolerance: self.tolerance };
+        let is_whole =
+            |it: &Opened| it.model.container() == Container::SavedModel && !it.has_tags();
+        let mut notes = Vec::new();
+        let changes = if inputs.iter().all(is_whole) {
+            whole_models(&inputs, &options, &mut notes)?
+        } else {
+            chosen_graphs(&inputs, &options, &mut notes)?
+        };
+
+        let mut out = self.destination.open(&inputs)?;
+        for change in &changes {
+            if self.json {
+                json::write_line(&mut out, &as_json(change))
+            } else {
+                write_change(&mut out, change)
+            }?;
+        }
+        out.commit()?;
+        notes.into_iter().for_each(note);
+        Ok(Outcome::findings_if(!changes.is_empty()))
+    }
+}
+
+fn whole_models<'a>(
+    inputs: &'a [Opened; 2],
+    options: &Options,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Change<'a>>> {
+    let all = inputs.each_ref().map(|opened| opened.model.meta_graphs());
+    let mut producers = [0; 2];
+    for ((opened, all), producer) in inputs.iter().zip(&all).zip(&mut producers) {
+        // With several, there need be no default.
+        if all.len() < 2 {
+            opened.select()?;
+        }
+        let graphs = || all.iter().filter_map(|meta| meta.graph());
+        let has_variables =
+            graphs().flat_map(|graph| graph.nodes()).any(|node| is_variable(node.op()));
+        notes.extend(not_compared(opened, has_variables, all.iter().any(|meta| meta.has_assets())));
+        *producer = graphs().next().unwrap_or_default().versions().producer;
+    }
+    notes.extend(other_producer(producers));
+    Ok(diff_saved_models(&all[0], &all[1], options))
+}
+
+fn chosen_graphs<'a>(
+    inputs: &'a [Opened; 2],
+    options: &Options,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Change<'a>>> {
+    let selections = [inputs[0].select()?, inputs[1].select()?];
+    let graphs = selections.map(|selection| Graph::new(selection.graph));
+    let sides =
+        [0, 1].map(|side| Side { graph: &graphs[side], meta_graph: selections[side].meta_graph });
+    for (opened, side) in inputs.iter().zip(sides) {
+        let has_variables = side.graph.op_names().iter().any(|op| is_variable(op));
+        notes.extend(not_compared(
+            opened,
+            has_variables,
+            side.meta_graph.is_some_and(|it| it.has_assets()),
+        ));
+        if !opened.has_tags() && opened.model.meta_graphs().len() > 1 {
+            notes.push(format!("{opened}: only its MetaGraph with the tag serve was compared"));
+        }
+    }
+    notes.extend(other_producer(graphs.each_ref().map(|graph| graph.versions().producer)));
+    Ok(diff(sides[0], sides[1], options))
+}
+
+fn not_compared(opened: &Opened, has_variables: bool, has_assets: bool) -> Vec<String> {
+    let place = opened.place_of_weights();
+    let weights = has_variables
+        .then(|| format!("{opened}: its weights are in {place}, and were not compared"));
+    let assets =
+        has_assets.then(|| format!("{opened}: the contents of its assets were not compared"));
+    weights.into_iter().chain(assets).collect()
+}
+
+fn other_producer([old, new]: [i32; 2]) -> Option<String> {
+    (old != new).then(|| format!("the producer version went from {old} to {new}"))
+}

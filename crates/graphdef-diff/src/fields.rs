@@ -1,0 +1,86 @@
+//! Reads the fields of any checked message by name, through its schema.
+
+use graphdef_graph::InputName;
+use graphdef_proto::schema::{Field, Kind, Message};
+use graphdef_proto::wire::{self, WireType};
+
+/// A serialized message and its type.
+#[derive(Clone, Copy)]
+pub(crate) struct Part<'a> {
+    pub bytes: &'a [u8],
+    pub schema: &'static Message,
+}
+
+impl<'a> Part<'a> {
+    pub fn field(self, name: &str) -> &'static Field {
+        let field = self.schema.fields.iter().find(|field| field.name == name);
+        field.expect("the names of fields are constant")
+    }
+
+    /// The values of a field that holds messages.
+    pub fn parts(self, name: &str) -> impl Iterator<Item = Part<'a>> + use<'a> {
+        let field = self.field(name);
+        wire::all_bytes(self.bytes, field.number).filter_map(move |bytes| match field.kind {
+            Kind::Message(schema) => Some(Part { bytes, schema }),
+            _ => None,
+        })
+    }
+
+    /// The value of a singular field that holds a message, which is empty if it is absent.
+    pub fn part(self, name: &str) -> Part<'a> {
+        let field = self.field(name);
+        let Kind::Message(schema) = field.kind else { unreachable!("{name} holds a message") };
+        Part { bytes: wire::bytes(self.bytes, field.number).unwrap_or_default(), schema }
+    }
+
+    pub fn string(self, name: &str) -> &'a str {
+        wire::string(self.bytes, self.field(name).number)
+    }
+
+    pub fn number(self, name: &str) -> u64 {
+        wire::varint(self.bytes, self.field(name).number)
+    }
+
+    /// The entries of a map from strings to messages, by key.
+    pub fn entries(self, name: &str) -> Vec<(&'a str, Part<'a>)> {
+        let entries = self.parts(name).map(|entry| (entry.string("key"), entry.part("value")));
+        let mut entries = Vec::from_iter(entries);
+        entries.sort_by_key(|&(key, _)| key);
+        entries
+    }
+
+    /// The values of a field that holds no messages, as text.
+    pub fn texts(self, field: &Field) -> Vec<String> {
+        if field.wire_type != WireType::Bytes {
+            let values = wire::scalars(self.bytes, field.number, field.wire_type);
+            return values.map(|bits| number_text(field.kind, bits)).collect();
+        }
+        let text = |bytes: &[u8]| match (field.kind, str::from_utf8(bytes)) {
+            (Kind::String, Ok(text)) => text.to_owned(),
+            _ => bytes.escape_ascii().to_string(),
+        };
+        wire::all_bytes(self.bytes, field.number).map(text).collect()
+    }
+}
+
+pub(crate) fn number_text(kind: Kind, bits: u64) -> String {
+    match kind {
+        Kind::Bool => (bits != 0).to_string(),
+        Kind::Float => format!("{:?}", f32::from_bits(bits as u32)),
+        Kind::Double => format!("{:?}", f64::from_bits(bits)),
+        Kind::Enum(values) if let Some(name) = values.value_name(bits as i32) => name.to_owned(),
+        Kind::Int32 | Kind::Enum(_) => (bits as i32).to_string(),
+        Kind::Int64 => (bits as i64).to_string(),
+        Kind::Sint64 => ((bits >> 1) as i64 ^ -((bits & 1) as i64)).to_string(),
+        Kind::Uint32 => (bits as u32).to_string(),
+        _ => bits.to_string(),
+    }
+}
+
+/// One spelling for `x` and `x:0`.
+pub(crate) fn tensor_text(name: &str) -> String {
+    match InputName::parse(name) {
+        InputName::Port(node, 0) if !node.contains(':') => node.to_owned(),
+        other => other.to_string(),
+    }
+}
