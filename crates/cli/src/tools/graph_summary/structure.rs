@@ -4,7 +4,8 @@ use std::io::Write;
 
 use anyhow::Result;
 use graphdef_graph::{Flow, Graph, NodeId, Weight};
-use graphdef_proto::{Attr, DataType, Printable, TensorView};
+use graphdef_proto::{Attr, Printable, TensorView};
+use graphdef_tensor::{Scalar, TensorFlowStyle};
 
 use super::summarize_graph::cpp_type;
 use crate::input::Opened;
@@ -71,7 +72,9 @@ fn first_values(tensor: TensorView) -> String {
     };
     let shown = count.min(SHOWN_VALUES);
     let mut text = String::new();
-    for (index, value) in (0..shown).zip(elements(tensor)) {
+    let elements = Scalar::all_in(tensor).into_iter().flatten();
+    let values = elements.map(|element| TensorFlowStyle(element).to_string());
+    for (index, value) in (0..shown).zip(values.chain(std::iter::repeat("?".to_owned()))) {
         text += &match (index, rows_at(index)) {
             (0, rows) => "[".repeat(rows),
             (_, 0) => " ".to_owned(),
@@ -84,61 +87,4 @@ fn first_values(tensor: TensorView) -> String {
         text += &"]".repeat(sizes.len() - 1);
     }
     text + if count > shown { "..." } else { "" }
-}
-
-fn elements(tensor: TensorView<'_>) -> Box<dyn Iterator<Item = String> + '_> {
-    match (tensor.ints(), tensor.floats(), tensor.strings()) {
-        (Some(ints), ..) if tensor.dtype() == DataType::UINT64 => {
-            Box::new(ints.map(|int| (int as u64).to_string()))
-        }
-        (Some(ints), ..) => Box::new(ints.map(|int| int.to_string())),
-        (_, Some(floats), _) if !tensor.dtype().is_complex() => {
-            Box::new(floats.map(move |value| float_text(value, tensor.dtype())))
-        }
-        (.., Some(strings)) => Box::new(strings.map(c_escaped)),
-        _ => Box::new(std::iter::repeat("?".to_owned())),
-    }
-}
-
-fn c_escaped(bytes: &[u8]) -> String {
-    let escape = |letter: char| match letter {
-        '\n' | '\r' | '\t' | '"' | '\'' | '\\' => letter.escape_default().to_string(),
-        _ if letter.is_ascii_control() => format!("\\{:03o}", u32::from(letter)),
-        _ => letter.to_string(),
-    };
-    String::from_utf8_lossy(bytes).chars().map(escape).collect()
-}
-
-/// With the fewer of two numbers of digits, if that loses nothing.
-fn float_text(value: f64, dtype: DataType) -> String {
-    let (short, long) = if dtype == DataType::DOUBLE { (15, 17) } else { (6, 9) };
-    let text = general(value, short);
-    let is_exact = if dtype == DataType::DOUBLE {
-        text.parse() == Ok(value)
-    } else {
-        text.parse() == Ok(value as f32)
-    };
-    if is_exact { text } else { general(value, long) }
-}
-
-/// C's `%g`.
-fn general(value: f64, precision: i32) -> String {
-    let scientific = format!("{value:.*e}", precision as usize - 1);
-    let Some((digits, exponent)) = scientific.split_once('e') else {
-        return scientific.to_lowercase();
-    };
-    let trimmed = |digits: &str| {
-        if digits.contains('.') {
-            digits.trim_end_matches('0').trim_end_matches('.')
-        } else {
-            digits
-        }
-        .to_owned()
-    };
-    match exponent.parse::<i32>().unwrap_or(0) {
-        exponent if (-4..precision).contains(&exponent) => {
-            trimmed(&format!("{value:.*}", (precision - 1 - exponent) as usize))
-        }
-        exponent => format!("{}e{exponent:+03}", trimmed(digits)),
-    }
 }
