@@ -78,8 +78,7 @@ fn decoded<'a>(key: &str, collection: Part<'a>) -> Option<Vec<(&'a str, Part<'a>
     };
     let list = collection.parts("bytes_list").next()?;
     let items = wire::all_bytes(list.bytes, list.field("value").number).map(|bytes| {
-        let is_sound = graphdef_proto::check(bytes, schema).is_ok_and(|checked| checked == bytes);
-        let item = is_sound.then_some(Part { bytes, schema })?;
+        let item = Part::checked(bytes, schema, 0)?;
         Some((item.string(name), item))
     });
     items.collect()

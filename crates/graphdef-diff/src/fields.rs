@@ -1,7 +1,9 @@
 //! Reads the fields of any checked message by name, through its schema.
 
+use std::borrow::Cow;
+
 use graphdef_graph::InputName;
-use graphdef_proto::schema::{Field, Kind, Message};
+use graphdef_proto::schema::{self, Field, Kind, Message};
 use graphdef_proto::wire::{self, WireType};
 
 /// A serialized message and its type.
@@ -47,6 +49,20 @@ impl<'a> Part<'a> {
         let mut entries = Vec::from_iter(entries);
         entries.sort_by_key(|&(key, _)| key);
         entries
+    }
+
+    /// What an `Any` holds, if its type is known and it is sound. It lies `depth` levels deep.
+    pub fn unpacked(self, depth: usize) -> Option<Part<'a>> {
+        let any = Some(self).filter(|it| *it.schema == schema::GOOGLE_ANY)?;
+        let (_, name) = any.string("type_url").rsplit_once('/')?;
+        let schema = *schema::MESSAGES.iter().find(|message| message.name == name)?;
+        Part::checked(wire::bytes(any.bytes, any.field("value").number)?, schema, depth)
+    }
+
+    /// A message that was serialized into a field of bytes, where no check has seen it.
+    pub fn checked(bytes: &'a [u8], schema: &'static Message, depth: usize) -> Option<Part<'a>> {
+        let checked = graphdef_proto::check_nested(bytes, schema, depth).ok()?;
+        matches!(checked, Cow::Borrowed(_)).then_some(Part { bytes, schema })
     }
 
     /// The values of a field that holds no messages, as text.

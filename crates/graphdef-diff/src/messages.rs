@@ -48,6 +48,8 @@ pub(crate) struct MessageDiff<'d, 'a> {
     options: &'d Options,
     /// On each side, the name of each object of the object graph.
     objects: [&'d [String]; 2],
+    /// Bounds the nesting of `Any`s, which no check of the file has counted.
+    depth: usize,
     pub details: Vec<Detail<'a>>,
 }
 
@@ -57,7 +59,7 @@ impl<'d, 'a> MessageDiff<'d, 'a> {
     }
 
     pub fn with_objects(options: &'d Options, objects: [&'d [String]; 2]) -> Self {
-        MessageDiff { options, objects, details: Vec::new() }
+        MessageDiff { options, objects, depth: 0, details: Vec::new() }
     }
 
     /// Compares all fields but those that the caller has `handled`. It recurses only as deep as
@@ -159,7 +161,6 @@ impl<'d, 'a> MessageDiff<'d, 'a> {
 
     /// Either may be absent.
     pub fn values(&mut self, path: &str, pair: [Option<Part<'a>>; 2], handled: &[&str]) {
-        let Some(Part { schema, .. }) = pair[0].or(pair[1]) else { return };
         let as_attr = |part: Part<'a>| match part.schema {
             it if *it == schema::ATTR_VALUE => Some(Attr::new(part.bytes)),
             it if *it == schema::TENSOR_PROTO => Some(Attr::Tensor(TensorView::new(part.bytes))),
@@ -173,8 +174,15 @@ impl<'d, 'a> MessageDiff<'d, 'a> {
             let MessageDiff { options, details, .. } = self;
             return AttrDiff { name: path, options, details }.values("", attrs);
         }
+        let pair = match pair.map(|part| part?.unpacked(self.depth + 1)) {
+            [Some(old), Some(new)] if old.schema == new.schema => [Some(old), Some(new)],
+            _ => pair,
+        };
+        let Some(Part { schema, .. }) = pair[0].or(pair[1]) else { return };
         let before = self.details.len();
+        self.depth += 1;
         self.fields(path, pair.map(|part| part.unwrap_or(Part { bytes: &[], schema })), handled);
+        self.depth -= 1;
         if self.details.len() == before {
             let [old, new] = pair.map(|part| if part.is_some() { "{}" } else { "" });
             self.details.extend(Detail::if_differs(path, old, new));

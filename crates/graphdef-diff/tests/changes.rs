@@ -248,6 +248,11 @@ fn another_encoding_is_no_change() {
         ("saver_def { @ }", "filename_tensor_name: 'x'", "filename_tensor_name: 'x:0' max_to_keep: 0"),
         ("graph_def { versions { @ } }", "producer: 100", "producer: 200 min_consumer: 12"),
         ("@", "", "collection_def { key: 'empty' value { node_list {} } }"),
+        (
+            "collection_def { key: 'c' value { any_list { value { [a/tensorflow.NodeDef] { @ } } } } }",
+            "attr { key: 'a' } attr { key: 'b' }",
+            "attr { key: 'b' } attr { key: 'a' }",
+        ),
         (call, "", "attr { key: 'N' value { i: 1 } }"),
         (
             "@",
