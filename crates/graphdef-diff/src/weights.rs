@@ -91,6 +91,7 @@ fn tally(old: TensorView, new: TensorView, tolerance: f64) -> Option<Tally> {
     let total = old.validate().and(new.validate()).ok()?;
     match (old.element_bytes(), new.element_bytes()) {
         (Some(old_bytes), Some(new_bytes)) if old.dtype() == DataType::FLOAT => {
+            graphdef_proto::threads::start();
             let chunks = old_bytes.par_chunks(CHUNK_BYTES).zip(new_bytes.par_chunks(CHUNK_BYTES));
             let tallies = chunks.map(|(old, new)| tally_raw_floats(old, new, tolerance));
             return Some(tallies.reduce(Tally::default, Tally::join));

@@ -67,7 +67,7 @@ impl Tool for GraphDiff {
         ];
         let options = Options { ignore_weights: self.ignore_weights, tolerance: self.tolerance };
         let is_whole =
-            |it: &Opened| it.model.container() == Container::SavedModel && !it.has_tags();
+            |it: &Opened| it.model.container() == Container::SavedModel && it.tags().is_none();
         let mut notes = Vec::new();
         let changes = if inputs.iter().all(is_whole) {
             whole_models(&inputs, &options, &mut notes)?
@@ -104,7 +104,11 @@ fn whole_models<'a>(
         let graphs = || all.iter().filter_map(|meta| meta.graph());
         let has_variables =
             graphs().flat_map(|graph| graph.nodes()).any(|node| is_variable(node.op()));
-        notes.extend(not_compared(opened, has_variables, all.iter().any(|meta| meta.has_assets())));
+        notes.extend(not_compared(
+            opened,
+            has_variables,
+            all.iter().any(|meta| !meta.assets().is_empty()),
+        ));
         *producer = graphs().next().unwrap_or_default().versions().producer;
     }
     notes.extend(other_producer(producers));
@@ -125,9 +129,9 @@ fn chosen_graphs<'a>(
         notes.extend(not_compared(
             opened,
             has_variables,
-            side.meta_graph.is_some_and(|it| it.has_assets()),
+            side.meta_graph.is_some_and(|it| !it.assets().is_empty()),
         ));
-        if !opened.has_tags() && opened.model.meta_graphs().len() > 1 {
+        if opened.tags().is_none() && opened.model.meta_graphs().len() > 1 {
             notes.push(format!("{opened}: only its MetaGraph with the tag serve was compared"));
         }
     }
