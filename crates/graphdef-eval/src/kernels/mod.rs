@@ -18,7 +18,7 @@ mod unary;
 use graphdef_proto::{DataType, NodeView};
 use graphdef_tensor::Array;
 
-pub(crate) use binary::add;
+pub(crate) use binary::{add, subtract};
 
 use crate::Limits;
 use crate::context::{Attrs, Context};

@@ -1,0 +1,112 @@
+//! What flows along an edge, and the memory that it takes.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use graphdef_proto::{DataType, Dim, Shape};
+use graphdef_tensor::{Array, Dims};
+
+use super::list::List;
+use crate::error::{KernelError, Result};
+
+/// A handle is an index into the session's [`super::State`].
+#[derive(Clone)]
+pub(crate) enum Value<'a> {
+    Tensor(Rc<(Array<'a>, Charge)>),
+    /// A ref variable. It is read when an op that takes no ref runs.
+    Ref(usize),
+    Variable(usize),
+    Table(usize),
+    TensorArray(usize),
+    Stack(usize),
+    List(Rc<List<'a>>),
+    /// With its [`Value::depth`].
+    Optional(Option<Rc<[Value<'a>]>>, usize),
+}
+
+/// Bytes that count against the session's limit until this is dropped.
+pub(crate) struct Charge {
+    meter: Rc<Cell<usize>>,
+    bytes: usize,
+}
+
+impl Charge {
+    pub fn new(meter: &Rc<Cell<usize>>, bytes: usize) -> Charge {
+        meter.set(meter.get() + bytes);
+        Charge { meter: meter.clone(), bytes }
+    }
+
+    /// Takes over another charge.
+    pub fn absorb(&mut self, mut other: Charge) {
+        self.bytes += std::mem::take(&mut other.bytes);
+    }
+}
+
+impl Clone for Charge {
+    fn clone(&self) -> Charge {
+        Charge::new(&self.meter, self.bytes)
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.meter.set(self.meter.get() - self.bytes);
+    }
+}
+
+impl<'a> Value<'a> {
+    pub fn array(&self) -> Result<&Array<'a>> {
+        match self {
+            Value::Tensor(held) => Ok(&held.0),
+            _ => Err(KernelError::Type(self.dtype())),
+        }
+    }
+
+    pub fn dtype(&self) -> DataType {
+        match self {
+            Value::Tensor(held) => held.0.dtype(),
+            Value::List(_) | Value::Optional(..) => DataType::VARIANT,
+            _ => DataType::RESOURCE,
+        }
+    }
+
+    pub fn dims(&self) -> &[usize] {
+        match self {
+            Value::Tensor(held) => held.0.dims(),
+            Value::TensorArray(_) => &[2],
+            _ => &[],
+        }
+    }
+
+    /// The depth of a list or optional that holds this value. It is bounded, since dropping and
+    /// adding them recurses.
+    pub fn depth(&self) -> Result<usize> {
+        const DEEPEST: usize = 64;
+        let own = match self {
+            Value::List(list) => list.depth,
+            Value::Optional(_, depth) => *depth,
+            _ => 0,
+        };
+        (own < DEEPEST).then_some(own + 1).ok_or(KernelError::Unsupported("lists nest too deeply"))
+    }
+}
+
+/// What two partly known shapes of one tensor say together.
+pub(super) fn merged(left: &Shape, right: &Shape) -> Result<Shape> {
+    let (Some(first), Some(second)) = (left.dims(), right.dims()) else {
+        return Ok(if left.rank().is_some() { left } else { right }.clone());
+    };
+    let merge = |(&a, &b): (&Dim, &Dim)| match (a, b) {
+        (Dim::UNKNOWN, known) | (known, Dim::UNKNOWN) => Some(known),
+        _ => (a == b).then_some(a),
+    };
+    let shape: Option<Shape> = first.iter().zip(second).map(merge).collect();
+    (shape.filter(|_| first.len() == second.len()))
+        .ok_or(KernelError::Invalid("an element does not have the stated shape"))
+}
+
+/// The dimensions of an element that was never written.
+pub(super) fn known_dims(shape: &Shape) -> Result<Dims> {
+    let sizes = |dims: &[Dim]| dims.iter().map(|dim| Some(dim.size()? as usize)).collect();
+    shape.dims().and_then(sizes).ok_or(KernelError::Invalid("the shape of an element is unknown"))
+}
