@@ -9,12 +9,13 @@
 //! | `Run` | Answers with each fetch, or with one error |
 //! | `Set`, `Get` | Writes a variable; answers with its value |
 //!
-//! An answer is a line: a `TensorProto` in hexadecimal, or `!` and an error. `.` ends a job.
+//! An answer is a line: a `TensorProto` in hexadecimal, `!` and an error, or `?` and a case that
+//! is not implemented. `.` ends a job.
 
 use std::error::Error;
 use std::path::Path;
 
-use graphdef_eval::{Limits, Session};
+use graphdef_eval::{Limits, RunError, Session};
 use graphdef_graph::{Graph, InputName};
 use graphdef_proto::{Attr, GraphView};
 use graphdef_tensor::Array;
@@ -47,6 +48,9 @@ fn run_job<'a>(graph: GraphView<'a>, job: GraphView<'a>) -> Result<(), Box<dyn E
             "Run" => {
                 match session.run(&feeds, &fetches, &targets) {
                     Ok(results) => results.iter().for_each(answer),
+                    Err(RunError::Failed(_, error)) if error.is_unimplemented() => {
+                        println!("?{error}")
+                    }
                     Err(error) => println!("!{error}"),
                 }
                 (feeds, fetches, targets) = Default::default();

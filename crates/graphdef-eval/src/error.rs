@@ -29,6 +29,13 @@ pub enum KernelError {
     TooLarge { most_bytes: usize },
 }
 
+impl KernelError {
+    /// Whether the gap is ours, so that TensorFlow may well have a result.
+    pub fn is_unimplemented(self) -> bool {
+        matches!(self, Self::NoKernel | Self::Type(_) | Self::Attr(_) | Self::Unsupported(_))
+    }
+}
+
 impl From<DecodeError> for KernelError {
     fn from(error: DecodeError) -> Self {
         match error {

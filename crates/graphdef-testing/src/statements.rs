@@ -151,7 +151,11 @@ impl Builder {
         let (left, right) = match self.random.usize(..7) {
             0 | 1 => return flag,
             2 => {
-                return self.add(scope, Node::new("LogicalNot", &[&flag], String::new()), flag.kind);
+                return self.add(
+                    scope,
+                    Node::new("LogicalNot", &[&flag], String::new()),
+                    flag.kind,
+                );
             }
             3 => {
                 let (other, op) =
