@@ -7,6 +7,9 @@ use graphdef_proto::{Attr, DataType};
 
 use crate::handles::{Handles, Held, Scope, Source};
 
+/// Calls multiply the writes of their functions, so a small file can stand for any number.
+const MOST_WRITES: usize = 1 << 21;
+
 /// One tensor that a restore op reads from a checkpoint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Saved<'a> {
@@ -44,7 +47,8 @@ pub struct Write<'a> {
 pub struct Writes<'a> {
     /// Each once, in the order of the file. Those in both branches of a conditional are listed.
     pub list: Vec<Write<'a>>,
-    /// Whether something is written through a handle that could not be followed.
+    /// Whether something is written through a handle that could not be followed, or there are
+    /// millions of writes and some are left out.
     pub has_unknown_target: bool,
 }
 
@@ -53,7 +57,7 @@ impl<'a> Writes<'a> {
     pub fn by(graph: &Graph<'a>, roots: impl IntoIterator<Item = NodeId>) -> Self {
         let handles = Handles::new(graph);
         let run = graph.upstream(roots);
-        let mut walk = Walk { handles: &handles, of_functions: HashMap::default() };
+        let mut walk = Walk { handles: &handles, of_functions: HashMap::default(), count: 0 };
         let calls = graph.calling_nodes().filter(|&id| run.contains(id));
         walk.functions(calls.flat_map(|id| callees(graph, id)).collect());
 
@@ -78,6 +82,7 @@ impl<'a> Writes<'a> {
                 _ => writes.has_unknown_target = true,
             }
         }
+        writes.has_unknown_target |= walk.count == MOST_WRITES;
         writes
     }
 }
@@ -100,6 +105,8 @@ enum Value<'a> {
 struct Walk<'w, 'g, 'a> {
     handles: &'w Handles<'g, 'a>,
     of_functions: HashMap<usize, Vec<Open<'a>>>,
+    /// The writes that have been handed from functions to their callers.
+    count: usize,
 }
 
 impl<'a> Walk<'_, '_, 'a> {
@@ -119,7 +126,7 @@ impl<'a> Walk<'_, '_, 'a> {
         }
     }
 
-    fn scope(&self, scope: Scope, runs: impl Fn(NodeId) -> bool) -> Vec<Open<'a>> {
+    fn scope(&mut self, scope: Scope, runs: impl Fn(NodeId) -> bool) -> Vec<Open<'a>> {
         let graph = self.handles.graph(scope);
         let mut values =
             Values { graph, origins: Origins::new(Passing::Reshaped), saved: HashMap::default() };
@@ -139,7 +146,8 @@ impl<'a> Walk<'_, '_, 'a> {
             }
             let first = graph.call_site(id).map_or(0, |site| site.first_argument());
             let called = callees(graph, id).into_iter().filter_map(|f| self.of_functions.get(&f));
-            for &(mut write) in called.flatten() {
+            for &(mut write) in called.flatten().take(MOST_WRITES - self.count) {
+                self.count += 1;
                 if let Source::Argument(position) = write.target {
                     write.target = source(first + position);
                 }

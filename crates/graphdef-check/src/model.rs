@@ -113,6 +113,12 @@ fn file_findings(model: &Model, options: &Options) -> Vec<Finding<'static>> {
             "{name} holds a {encoding} {container}, and loaders read it as a {expected} SavedModel"
         );
         findings.push(Finding::of_file(Severity::Error, Code::MisnamedFile, message));
+    } else if let Some(folder) = model.folder().filter(|_| model.has_byte_order_mark()) {
+        let message = format!(
+            "{} has a byte order mark, and loaders read only plain UTF-8",
+            folder.file_name()
+        );
+        findings.push(Finding::of_file(Severity::Error, Code::UnusableFile, message));
     }
     findings
 }

@@ -29,7 +29,13 @@ pub(crate) struct Subject<'g, 'a> {
 impl<'g, 'a> Subject<'g, 'a> {
     pub fn new(graph: &'g Graph<'a>, holder: Holder<'g>, options: &'g Options) -> Self {
         let bodies = rules::map_functions(graph, |function| Graph::of_function(graph, function));
-        let references = holder.meta_graph.map(MetaGraphView::references).unwrap_or_default();
+        let meta_graph = holder.meta_graph.unwrap_or_default();
+        let mut references = meta_graph.references();
+        // Whatever follows the colon, Python may take it for a port.
+        references.extend(meta_graph.collected_texts().filter_map(|(key, text)| {
+            let (place, name) = (Place::Collection { key }, text.split(':').next()?);
+            (graph.find(name).is_some() && !place.is_init_op()).then_some(Reference { place, name })
+        }));
         Subject { graph, bodies, holder, references, options }
     }
 

@@ -90,6 +90,12 @@ impl Model {
         self.has_disputed_escape
     }
 
+    /// Whether the file is text with a byte order mark, which TensorFlow's parsers refuse.
+    pub fn has_byte_order_mark(&self) -> bool {
+        let file = self.file_bytes.as_deref().filter(|_| self.encoding != Encoding::Binary);
+        matches!(file, Some([0xef, 0xbb, 0xbf, ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..]))
+    }
+
     /// The folder around a file named `saved_model.pb` or `saved_model.pbtxt`, whatever it holds.
     pub fn folder(&self) -> Option<&SavedModelFolder> {
         self.folder.as_ref()

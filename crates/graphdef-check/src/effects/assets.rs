@@ -38,6 +38,9 @@ pub(super) fn foreignness(subject: &Subject, filename: &str) -> Option<&'static 
     folder.asset_leads_elsewhere(filename).then_some("is a link or a device, or lies behind one")
 }
 
+/// Every VarHandleOp, by the name that the runtime knows it by.
+type Variables<'a> = HashMap<&'a [u8], Vec<(Scope, NodeId)>>;
+
 pub(super) struct OwnAssets<'s, 'g, 'a> {
     subject: &'s Subject<'g, 'a>,
     uses: &'s Uses,
@@ -49,7 +52,7 @@ pub(super) struct OwnAssets<'s, 'g, 'a> {
     fed_otherwise: NodeSet,
     /// What can run while no asset is fed, so that a constant gives its own value.
     without_assets: NodeSet,
-    variables: OnceCell<Option<HashMap<&'a [u8], Vec<(Scope, NodeId)>>>>,
+    variables: OnceCell<Option<Variables<'a>>>,
     proven: HashSet<(Scope, Tensor)>,
 }
 
@@ -181,12 +184,9 @@ impl<'s, 'g, 'a> OwnAssets<'s, 'g, 'a> {
     }
 }
 
-/// Every VarHandleOp, by the name that the runtime knows it by. `None` if the model can get at a
-/// variable in another way.
-fn variables_by_name<'a>(
-    subject: &Subject<'_, 'a>,
-) -> Option<HashMap<&'a [u8], Vec<(Scope, NodeId)>>> {
-    let mut variables: HashMap<&[u8], Vec<_>> = HashMap::default();
+/// `None` if the model can get at a variable without a VarHandleOp.
+fn variables_by_name<'a>(subject: &Subject<'_, 'a>) -> Option<Variables<'a>> {
+    let mut variables = Variables::default();
     for scope in subject.scopes() {
         let graph = subject.scope(scope);
         if graph.ids().any(|id| may_forge_handle(graph, id)) {

@@ -31,6 +31,13 @@ enum Job {
 /// One half of a saver: its job and its root.
 type Half = (Job, NodeId);
 
+/// Checkpoint ops that stand or fall together, with the sites that run them.
+struct Candidate {
+    scope: Scope,
+    ops: Vec<NodeId>,
+    sites: Vec<(NodeId, Half)>,
+}
+
 /// The checkpoint ops that belong to a saver.
 pub(super) fn ops_of_savers(subject: &Subject, uses: &Uses) -> HashSet<(Scope, NodeId)> {
     let graph = subject.graph;
@@ -42,11 +49,14 @@ pub(super) fn ops_of_savers(subject: &Subject, uses: &Uses) -> HashSet<(Scope, N
     let mut half_of =
         |job, site| Some((job, names.root_of_files(site).filter(|_| !steered.contains(site))?));
 
-    // Each set of ops that stand or fall together, with the sites that run them.
-    let mut candidates: Vec<(Scope, Vec<NodeId>, Vec<(NodeId, Half)>)> = Vec::new();
+    let mut candidates = Vec::new();
     for id in graph.nodes_with_op(is_checkpoint_op) {
         let job = if is_save(graph.op(id)) { Job::Saving } else { Job::Restoring };
-        candidates.extend(half_of(job, id).map(|half| (None, vec![id], vec![(id, half)])));
+        candidates.extend(half_of(job, id).map(|half| Candidate {
+            scope: None,
+            ops: vec![id],
+            sites: vec![(id, half)],
+        }));
     }
     for (position, body) in subject.bodies.iter().enumerate() {
         let ops: Vec<NodeId> = body.nodes_with_op(is_checkpoint_op).collect();
@@ -58,15 +68,15 @@ pub(super) fn ops_of_savers(subject: &Subject, uses: &Uses) -> HashSet<(Scope, N
         };
         let calls = uses.calls_of(subject, position).filter(|calls| !calls.is_empty());
         let sites = calls.and_then(|calls| calls.into_iter().map(site).collect());
-        candidates.extend(sites.map(|sites| (Some(position), ops, sites)));
+        candidates.extend(sites.map(|sites| Candidate { scope: Some(position), ops, sites }));
     }
 
-    let sites = candidates.iter().flat_map(|(_, _, sites)| sites.iter().copied()).collect();
+    let sites = candidates.iter().flat_map(|candidate| candidate.sites.iter().copied()).collect();
     let strays = stray_halves(subject, &sites, &mut names);
-    candidates.retain(|(_, _, sites)| sites.iter().all(|(_, half)| !strays.contains(half)));
+    candidates.retain(|candidate| candidate.sites.iter().all(|(_, half)| !strays.contains(half)));
     candidates
         .into_iter()
-        .flat_map(|(scope, ops, _)| ops.into_iter().map(move |id| (scope, id)))
+        .flat_map(|Candidate { scope, ops, .. }| ops.into_iter().map(move |id| (scope, id)))
         .collect()
 }
 

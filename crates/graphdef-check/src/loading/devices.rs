@@ -64,9 +64,7 @@ fn functions_on_cpu(subject: &Subject) -> Vec<bool> {
         let function = library.functions()[position];
         match interface(function).and_then(|name| for_cpu.get_key_value(name)) {
             Some((name, twins)) if prefers_gpu(function) => {
-                if replaced.insert(name) {
-                    pending.extend(twins);
-                }
+                pending.extend(replaced.insert(name).then_some(twins).into_iter().flatten());
             }
             _ if !std::mem::replace(&mut runs[position], true) => {
                 pending.extend(callees(&subject.bodies[position]))

@@ -69,6 +69,11 @@ fn any_other_way_to_a_saving_function_ends_its_exemption() {
         model(
             "",
             "",
+            "collection_def { key: 'ready_op' value { bytes_list { value: 'saving:-1' } } }",
+        ),
+        model(
+            "",
+            "",
             r"collection_def { key: 'savers' value { bytes_list { value: '\032\006saving' } } }",
         ),
         model(
@@ -172,6 +177,7 @@ fn a_version_2_asset_is_own_only_if_every_call_and_assignment_passes_it() {
         model("", ""),
         model("", "1"),
         model("", "-2"),
+        model("", "0").replace("asset { }", "asset { } registered_name: 'tf.Other'"),
         model(&call("other", "f", "fixed"), "0"),
         model(&overwrite("v"), "0"),
         model(&(variable("twin") + &overwrite("twin")), "0"),

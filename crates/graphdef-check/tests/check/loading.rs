@@ -64,6 +64,8 @@ fn the_folder_must_hold_what_the_model_names() {
     assert_eq!(without(""), []);
     assert_eq!(files.map(without), [[Code::UnusableFile]; 3]);
     assert_eq!(folder_failures(&graph, &Options::default(), |_| {}), [Code::MisnamedFile]);
+    let with_mark = format!("\u{feff}{}", saved_model(&graph, ""));
+    assert_eq!(folder_failures(&with_mark, &Options::default(), |_| {}), [Code::UnusableFile]);
 }
 
 #[test]

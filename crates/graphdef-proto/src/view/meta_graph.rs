@@ -95,10 +95,23 @@ impl<'a> MetaGraphView<'a> {
         encoded.into_iter().map(|bytes| read(bytes).unwrap_or_default()).collect()
     }
 
-    /// For each object of the object graph that is an asset, its index in `asset_file_def`.
+    /// For each object of the object graph that Python loads as an asset, its index in
+    /// `asset_file_def`. A `registered_name` makes it an object of that class instead.
     pub fn asset_objects(self) -> impl Iterator<Item = Option<i32>> + use<'a> {
-        let objects = wire::all_bytes(wire::bytes(self.0, 7).unwrap_or_default(), 1);
-        objects.map(|object| Some(wire::varint(wire::bytes(object, 5)?, 1) as i32))
+        wire::all_bytes(wire::bytes(self.0, 7).unwrap_or_default(), 1).map(|object| {
+            let asset = wire::bytes(object, 5).filter(|_| wire::string(object, 13).is_empty())?;
+            Some(wire::varint(asset, 1) as i32)
+        })
+    }
+
+    /// The items of collections of bytes that are text, each with its collection's key. Nothing
+    /// says that they are names, but Python's sessions run a name as readily as an op.
+    pub fn collected_texts(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        wire::all_bytes(self.0, 4).flat_map(|entry| {
+            let list = wire::bytes(entry, 2).and_then(|collection| wire::bytes(collection, 2));
+            let items = wire::all_strings(list.unwrap_or_default(), 1);
+            items.map(|text| (wire::string(entry, 1), text))
+        })
     }
 
     /// Each function of the object graph, with the objects that `tf.saved_model.load` passes as
