@@ -32,7 +32,7 @@ def run(context: Context) -> list[Tally]:
     latest = verdicts(Path(sys.executable), folders)
     tallies = [agreement(context, "2.22", folders, latest, latest), gate(context, with_assets)]
     releases = [release for release in reversed(OLDER_RELEASES) if python_of(release)]
-    for release in releases[: 1 if context.quick else None]:
+    for release in releases[: 2 if context.quick else None]:
         theirs = verdicts(python_of(release), folders)
         tallies.append(agreement(context, release, folders, theirs, latest))
     return tallies
