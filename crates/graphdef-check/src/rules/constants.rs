@@ -1,6 +1,6 @@
 //! Tensors in attrs that no kernel can load. Import looks only at their shapes.
 
-use graphdef_proto::{Attr, DataType, NodeView, TensorView};
+use graphdef_proto::{Attr, DataType, NodeView, TensorFault, TensorView};
 
 /// Beyond this, counting the values of a list could mean reading a model's weights.
 const LONGEST_COUNTED_BYTES: usize = 64 << 10;
@@ -12,27 +12,26 @@ pub(super) fn problem(node: NodeView, attr: &str, tensor: TensorView) -> Option<
     if let Some(declared) = declared.filter(|&declared| declared != dtype) {
         return Some(format!("holds {dtype}, and the node's dtype is {declared}"));
     }
-    if !dtype.is_valid() || dtype.is_ref() {
-        return Some(format!("holds a tensor of type {dtype}"));
-    }
-    let shape = tensor.shape().to_shape();
-    let Some(count) = shape.element_count() else {
+    let shape = || tensor.shape().to_shape();
+    match tensor.validate() {
+        // TensorFlow drops surplus values, but no exporter writes them.
+        Ok(count) => {
+            let is_cheap = tensor.bytes().len() <= LONGEST_COUNTED_BYTES
+                || matches!(dtype, DataType::FLOAT | DataType::DOUBLE);
+            let stored = is_cheap.then(|| tensor.stored_count() as u64)?;
+            (stored > count)
+                .then(|| format!("has {stored} values, and the shape {} takes {count}", shape()))
+        }
+        // TensorFlow has decoders of its own for these.
+        Err(TensorFault::Type(DataType::RESOURCE | DataType::VARIANT)) => None,
         // For a constant that is an import error, which inference finds.
-        return declared
-            .is_none()
-            .then(|| format!("has the shape {shape}, which no tensor can have"));
-    };
-    let content = tensor.content().len() as u64;
-    if let Some(width) = dtype.width().filter(|_| content > 0) {
-        let needed = u128::from(count) * width as u128;
-        return (needed != content.into())
-            .then(|| format!("has {content} bytes, and {dtype} {shape} takes {needed}"));
+        Err(TensorFault::Shape) if declared.is_some() => None,
+        Err(TensorFault::Shape) => {
+            Some(format!("has the shape {}, which no tensor can have", shape()))
+        }
+        Err(TensorFault::Length { found, needed }) => {
+            Some(format!("has {found} bytes, and {dtype} {} takes {needed}", shape()))
+        }
+        Err(fault) => Some(fault.to_string()),
     }
-    let is_cheap = tensor.bytes().len() <= LONGEST_COUNTED_BYTES
-        || matches!(dtype, DataType::FLOAT | DataType::DOUBLE);
-    let stored = is_cheap.then(|| tensor.stored_count() as u64)?;
-    // A short list is padded with its last value. Short content is not.
-    let is_short = content > 0 && dtype == DataType::STRING && stored < count;
-    (stored > count || is_short)
-        .then(|| format!("has {stored} values, and the shape {shape} takes {count}"))
 }

@@ -1,7 +1,8 @@
 //! What stands for a tensor's values in brief text.
 
+use graphdef_proto::TensorView;
 use graphdef_proto::wire::{Reader, Value};
-use graphdef_proto::{DataType, TensorView};
+use graphdef_tensor::Scalar;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::lines::Lines;
@@ -31,11 +32,9 @@ impl<'a> Summary<'a> {
         if stored > MAX_NUMBERS && tensor.dtype().width().is_some() {
             return Some(Summary::Digest(bytes));
         }
-        let is_exact = tensor.content().len() == stored * tensor.dtype().width().unwrap_or(0)
-            || tensor.content().is_empty();
         let fits_shape =
             tensor.element_count().is_some_and(|count| (1..=count).contains(&(stored as u64)));
-        let is_numeric = tensor.floats().is_some() || tensor.ints().is_some();
+        let is_numeric = tensor.words().is_some();
         let has_one_store = Reader::new(bytes)
             .filter(|field| holds_values(field.number))
             .map(|field| field.number)
@@ -43,7 +42,7 @@ impl<'a> Summary<'a> {
                 let mut first = None;
                 move |number| *first.get_or_insert(number) == number
             });
-        if is_numeric && is_exact && fits_shape && has_one_store {
+        if is_numeric && fits_shape && has_one_store {
             Some(Summary::Numbers(tensor))
         } else {
             (bytes.len() > MAX_BYTES).then_some(Summary::Digest(bytes))
@@ -78,24 +77,24 @@ impl<'a> Summary<'a> {
 }
 
 fn write_numbers(tensor: TensorView, lines: &mut Lines, depth: usize) {
-    let dtype = tensor.dtype();
-    let count = tensor.stored_count() * if dtype.is_complex() { 2 } else { 1 };
     lines.start(depth, &[marks::BRIEF_VALUES, ": ["]);
-    for value in tensor.floats().into_iter().flatten().take(count) {
-        match dtype {
-            DataType::DOUBLE | DataType::COMPLEX128 => write_double(value, &mut lines.text),
-            _ => write_float(value as f32, &mut lines.text),
+    for element in Scalar::all_in(tensor).into_iter().flatten().take(tensor.stored_count()) {
+        // Floats are spelled as in the rest of the text, and a complex number as two of them.
+        match element {
+            Scalar::Float(value) => write_floats(&[value], write_float, lines),
+            Scalar::Double(value) => write_floats(&[value], write_double, lines),
+            Scalar::Complex64(parts) => write_floats(&parts, write_float, lines),
+            Scalar::Complex128(parts) => write_floats(&parts, write_double, lines),
+            other => lines.word(&format!("{other}, ")),
         }
-        lines.word(", ");
-    }
-    for value in tensor.ints().into_iter().flatten().take(count) {
-        match dtype {
-            DataType::BOOL => lines.word(if value == 0 { "false" } else { "true" }),
-            DataType::UINT64 => lines.integer(value as u64),
-            _ => lines.integer(value),
-        }
-        lines.word(", ");
     }
     lines.text.truncate(lines.text.len() - ", ".len());
     lines.word("]\n");
+}
+
+fn write_floats<T: Copy>(values: &[T], write: fn(T, &mut Vec<u8>), lines: &mut Lines) {
+    for &value in values {
+        write(value, &mut lines.text);
+        lines.word(", ");
+    }
 }
