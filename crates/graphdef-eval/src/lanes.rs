@@ -69,6 +69,18 @@ pub(crate) fn bounds(dtype: T) -> (i128, i128) {
     }
 }
 
+/// TensorFlow takes such floats for zero in some ops and on some processors, so `1e-40 > 0` is false.
+pub(crate) fn refuse_subnormals(array: &Array) -> Result<()> {
+    fn any<L: Element>(array: &Array, test: impl Fn(L) -> bool) -> bool {
+        array.values().is_some_and(|values| values.iter().any(|&value| test(value)))
+    }
+    let stored: &Array = array.repeated().unwrap_or(array);
+    let found = any(stored, f32::is_subnormal)
+        || any(stored, f64::is_subnormal)
+        || any(stored, |value: bf16| value.to_f32().is_subnormal());
+    if found { Err(KernelError::Unsupported("a float is subnormal")) } else { Ok(()) }
+}
+
 /// Converts as the Cast op does.
 pub(crate) fn cast<'a>(array: &Array<'a>, dtype: T) -> Result<Array<'a>> {
     fn read<S: Element, L>(array: &Array, convert: impl Fn(S) -> L) -> Vec<L> {

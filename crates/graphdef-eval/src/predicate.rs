@@ -4,6 +4,7 @@ use graphdef_proto::DataType;
 use graphdef_tensor::{Array, Scalar};
 
 use crate::error::{KernelError, Result};
+use crate::lanes::refuse_subnormals;
 
 /// A predicate as If, While and ToBool see it. A scalar is true unless it is zero or an empty
 /// string; any other tensor is true if it has elements.
@@ -15,7 +16,7 @@ pub fn truth(predicate: &Array) -> Result<bool> {
         (
             T::BOOL | T::FLOAT | T::DOUBLE | T::UINT8 | T::INT8 | T::INT16 | T::INT32 | T::INT64,
             Some(value),
-        ) => Ok(value.to_f64() != Some(0.0)),
+        ) => refuse_subnormals(predicate).map(|()| value.to_f64() != Some(0.0)),
         (dtype, _) => Err(KernelError::Type(dtype)),
     }
 }

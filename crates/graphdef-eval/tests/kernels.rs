@@ -1,9 +1,11 @@
 //! Corners of the kernels, with the results that TensorFlow documents.
 
-use graphdef_eval::{KernelError, Limits, case_branch, compute, truth};
+use graphdef_eval::{KernelError, Limits, case_branch, compute, has_kernel, truth};
+use graphdef_proto::types::{AttrValue, NodeDef, attr_value};
 use graphdef_proto::wire::put_bytes;
 use graphdef_proto::{DataType, NodeView};
 use graphdef_tensor::Array;
+use prost::Message;
 
 fn run(op: &str, inputs: &[Array<'static>]) -> Result<Array<'static>, KernelError> {
     let mut node = Vec::new();
@@ -39,4 +41,60 @@ fn predicates_are_read_as_if_and_case_read_them() {
     let predicates = [ints(&[0]), ints(&[]), Array::scalar(-0.0f32), Array::string("0")];
     assert_eq!(predicates.map(|value| truth(&value).unwrap()), [true, false, false, true]);
     assert_eq!([-1, 1, 9].map(|index| case_branch(&Array::scalar(index), 3).unwrap()), [2, 1, 2]);
+}
+
+#[test]
+fn floats_that_tensorflow_may_take_for_zero_are_refused() {
+    let [tiny, small, zero] = [1e-40f32, 1e-20, 0.0].map(Array::scalar);
+    assert!(run("Greater", &[tiny.clone(), zero]).unwrap_err().is_unimplemented());
+    assert!(run("Square", &[small]).unwrap_err().is_unimplemented());
+    assert!(truth(&tiny).is_err());
+    assert_eq!(run("Identity", std::slice::from_ref(&tiny)), Ok(tiny));
+}
+
+/// Every kernel gets inputs that no valid graph would give it.
+#[test]
+fn no_input_makes_a_kernel_panic() {
+    let shaped = |dtype, dims: &[usize]| Array::zeros(dtype, dims).unwrap();
+    let pool = [
+        Array::scalar(0),
+        Array::scalar(-1),
+        Array::scalar(i64::MIN),
+        Array::scalar(f32::NAN),
+        Array::scalar(true),
+        Array::string("a"),
+        ints(&[]),
+        ints(&[1]),
+        ints(&[1, 0]),
+        ints(&[-1, i32::MAX]),
+        Array::vector(vec![i64::MAX, i64::MAX]),
+        Array::vector(vec![i64::MIN]),
+        ints(&[1, 0, 0, 2]).reshape(&[2, 2]).unwrap(),
+        shaped(DataType::INT32, &[0, 1 << 40]),
+        shaped(DataType::INT32, &[1 << 40, 0]),
+        shaped(DataType::INT32, &[1 << 20, 1 << 20]),
+    ];
+    let (mut state, mut results) = (1u64, 0);
+    let mut draw = |bound: usize| {
+        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (state >> 33) as usize % bound
+    };
+    for op in graphdef_ops::all().filter(|op| has_kernel(op.name())) {
+        let declared = op.definition().inputs().count();
+        for _ in 0..200 * declared.pow(2) {
+            let count = declared + draw(2);
+            let mut node = Vec::new();
+            put_bytes(&mut node, NodeView::OP, op.name().as_bytes());
+            for (key, value) in [("N", count - draw(2)), ("num", draw(3)), ("num_split", draw(3))] {
+                let value = AttrValue { value: Some(attr_value::Value::I(value as i64)) };
+                NodeDef { attr: [(key.into(), value)].into(), ..NodeDef::default() }
+                    .encode(&mut node)
+                    .unwrap();
+            }
+            let inputs: Vec<Array> = (0..count).map(|_| pool[draw(pool.len())].clone()).collect();
+            results +=
+                usize::from(compute(NodeView::new(&node), &inputs, Limits::of_bytes(4096)).is_ok());
+        }
+    }
+    assert!(results > 1000, "only {results} cases got past the checks");
 }

@@ -50,6 +50,11 @@ impl Builder {
     pub fn outputs(&mut self, scope: &mut Scope) -> Vec<String> {
         let [rows, number] = [Kind::Rows, Kind::Int].map(|kind| self.result(scope, kind));
         let token = scope.token.clone().unwrap_or_else(|| self.int(scope, 0));
+        // A function may be the only writer of a variable, and tests set it through its node.
+        let declared = scope.values.iter().find(|value| value.kind == Kind::Handle);
+        let controls = Vec::from_iter(declared.map(|handle| &*handle.node));
+        let token =
+            self.add(scope, Node { controls, ..Node::typed("Identity", &[&token]) }, Kind::Int);
         let outputs =
             [("rows", rows), ("number", number), ("effects", token)].map(|(name, value)| {
                 let node = Node { name: Some(name), ..Node::typed("Identity", &[&value]) };

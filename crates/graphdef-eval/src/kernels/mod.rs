@@ -23,26 +23,20 @@ pub(crate) use binary::{add, subtract};
 use crate::Limits;
 use crate::context::{Attrs, Context};
 use crate::error::{KernelError, Result, require};
+use crate::lanes::refuse_subnormals;
 
 pub(crate) type Outputs<'a> = Result<Vec<Array<'a>>>;
 pub(crate) type Kernel = for<'c, 'a> fn(&Context<'c, 'a>) -> Outputs<'a>;
 
-const FAMILIES: [fn(&str) -> Option<Kernel>; 11] = [
-    binary::kernel,
-    compare::kernel,
-    gather::kernel,
-    generate::kernel,
-    join::kernel,
-    matmul::kernel,
-    nn::kernel,
-    reduction::kernel,
-    shape::kernel,
-    slice::kernel,
-    unary::kernel,
-];
+type Family = fn(&str) -> Option<Kernel>;
+
+const ARITHMETIC: [Family; 6] =
+    [binary::kernel, compare::kernel, matmul::kernel, nn::kernel, reduction::kernel, unary::kernel];
+const MOVEMENT: [Family; 5] =
+    [gather::kernel, generate::kernel, join::kernel, shape::kernel, slice::kernel];
 
 pub(crate) fn find(op: &str) -> Option<Kernel> {
-    FAMILIES.iter().find_map(|family| family(op))
+    ARITHMETIC.iter().chain(&MOVEMENT).find_map(|family| family(op))
 }
 
 /// Whether [`compute`] knows the op. Its results depend only on inputs and attrs, and it has no
@@ -52,6 +46,8 @@ pub fn has_kernel(op: &str) -> bool {
 }
 
 /// The outputs of a node, given its data inputs. Attrs that it lacks have their defaults.
+///
+/// The result is fit to replace the node, so arithmetic on subnormal floats is refused.
 pub fn compute<'a>(node: NodeView, inputs: &[Array<'a>], limits: Limits) -> Outputs<'a> {
     let (Some(kernel), Some(op)) = (find(node.op()), graphdef_ops::lookup(node.op())) else {
         return Err(KernelError::NoKernel);
@@ -66,7 +62,11 @@ pub fn compute<'a>(node: NodeView, inputs: &[Array<'a>], limits: Limits) -> Outp
         "the inputs are not those that the node's attrs declare",
     )?;
     let attrs = Attrs { node, definition, bindings: &[] };
-    kernel(&Context { attrs, inputs, most_bytes: limits.bytes })
+    let outputs = kernel(&Context { attrs, inputs, most_bytes: limits.bytes })?;
+    if ARITHMETIC.iter().any(|family| family(node.op()).is_some()) {
+        inputs.iter().chain(&outputs).try_for_each(refuse_subnormals)?;
+    }
+    Ok(outputs)
 }
 
 fn one(result: Result<Array<'_>>) -> Outputs<'_> {
