@@ -30,6 +30,7 @@ lint: $(PYTHON)
 
 # CORPUS=DIR adds real graphs, STEPS="a b" picks steps, QUICK=1 samples the slow comparisons.
 conformance: build oracles
+	cargo build --release --locked --example run_graphs --example random_graph
 	$(CONFORMANCE) $(if $(QUICK),--quick) $(STEPS)
 
 # With micromamba, also TensorFlow 1.15. Without it, the comparisons with that release are left out.

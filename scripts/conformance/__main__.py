@@ -11,10 +11,12 @@ from conformance.harness import ROOT, run_step
 
 # Each is a module with `run(context: Context) -> list[Tally]`. The slowest come first.
 STEPS = [
+    "random_graphs",
     "shape_rules",
     "keras_shapes",
     "corpus_shapes",
     "sharper_shapes",
+    "kernel_values",
     "text",
     "text_cases",
     "check",

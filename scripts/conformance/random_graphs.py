@@ -1,0 +1,92 @@
+"""The interpreter, the inferred shapes and the edits agree with TensorFlow on random graphs."""
+
+import json
+import subprocess
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.core.framework.graph_pb2 import GraphDef
+
+from conformance.harness import Context, Tally
+from conformance.runs import models, passes
+from conformance.runs.engines import Interpreter
+from conformance.runs.passes import Refused, Verdicts, compare
+from conformance.runs.trial import DATA, OUTPUTS, Trial
+
+# How many graphs come from graphdef-testing, and how many from TensorFlow's API.
+FULL = (1400, 700)
+QUICK = (24, 10)
+PROBED_TENSORS = 25
+
+Check = Callable[[Trial], Verdicts]
+
+
+def graphs(context: Context, ours: range, theirs: range) -> Iterator[tuple[str, Any]]:
+    generator = context.tools / "examples/random_graph"
+    subprocess.run([generator, context.scratch, *map(str, ours)], check=True)
+    for seed in ours:
+        yield (
+            f"Rust seed {seed}",
+            GraphDef.FromString((context.scratch / f"{seed}.pb").read_bytes()),
+        )
+    for seed in theirs:
+        yield f"Python seed {seed}", models.build(seed)
+
+
+def interpreted(interpreter: Interpreter, trial: Trial) -> Verdicts:
+    for feeds, expected in zip(trial.feeds, trial.expected, strict=True):
+        yield compare(interpreter.outcome(trial.graph_def, OUTPUTS, feeds), expected)
+
+
+def stated_shapes(trial: Trial) -> Verdicts:
+    """Both for any input, and for the size that `--shape` gives."""
+    tensors = trial.random.sample(trial.tensors, min(len(trial.tensors), PROBED_TENSORS))
+    for feeds in trial.feeds:
+        values = trial.session.live_values(tensors, feeds)
+        for options in [], [f"--shape={name}={len(feeds[name])},2" for name in DATA]:
+            result = trial.run_tool("graph-ops", "--json", *options)
+            if result.returncode != 0:
+                raise Refused(f"{options}: {result.stderr.decode()}")
+            nodes = map(json.loads, result.stdout.splitlines())
+            stated = {out["tensor"]: out["shape"] for node in nodes for out in node["outputs"]}
+            for name, value in values.items():
+                if (shape := stated[name]) is not None:
+                    holds = tf.TensorShape(shape).is_compatible_with(np.shape(value))
+                    yield holds, (name, options, shape, np.shape(value))
+
+
+def judge(context: Context, checks: dict[str, Check], ours: range, theirs: range) -> list[Tally]:
+    tallies = {claim: Tally(claim) for claim in checks}
+    for name, graph_def in graphs(context, ours, theirs):
+        trial = Trial(context, name, graph_def)
+        for claim, check in checks.items():
+            trial.random.seed(name + claim)
+            try:
+                verdicts = list(check(trial))
+            except (Refused, ValueError, KeyError, tf.errors.OpError) as error:
+                verdicts = [(False, str(error))]
+            wrong = [detail for holds, detail in verdicts if not holds]
+            if verdicts:
+                tallies[claim].record(name, not wrong, wrong[:1])
+    for tally in tallies.values():
+        if not tally.passed and not tally.failures:
+            tally.record("every graph", False, "nothing was compared")
+    return list(tallies.values())
+
+
+def all_checks(context: Context) -> dict[str, Check]:
+    interpreter = Interpreter(context)
+    return {
+        "graphs have TensorFlow's results and effects in the interpreter": (
+            lambda trial: interpreted(interpreter, trial)
+        ),
+        "graphs run with the shapes that graph-ops states": stated_shapes,
+        **{f"graphs compute the same after {name}": f for name, f in passes.CHECKS.items()},
+    }
+
+
+def run(context: Context) -> list[Tally]:
+    ours, theirs = QUICK if context.quick else FULL
+    return judge(context, all_checks(context), range(ours), range(theirs))
