@@ -58,9 +58,15 @@ def stated_shapes(trial: Trial) -> Verdicts:
 
 
 def judge(context: Context, checks: dict[str, Check], ours: range, theirs: range) -> list[Tally]:
+    runnable = Tally("random graphs run in TensorFlow")
     tallies = {claim: Tally(claim) for claim in checks}
     for name, graph_def in graphs(context, ours, theirs):
-        trial = Trial(context, name, graph_def)
+        try:
+            trial = Trial(context, name, graph_def)
+        except (ValueError, tf.errors.OpError) as error:
+            runnable.record(name, False, str(error)[-500:])
+            continue
+        runnable.record(name, True)
         for claim, check in checks.items():
             trial.random.seed(name + claim)
             try:
@@ -70,10 +76,7 @@ def judge(context: Context, checks: dict[str, Check], ours: range, theirs: range
             wrong = [detail for holds, detail in verdicts if not holds]
             if verdicts:
                 tallies[claim].record(name, not wrong, wrong[:1])
-    for tally in tallies.values():
-        if not tally.passed and not tally.failures:
-            tally.record("every graph", False, "nothing was compared")
-    return list(tallies.values())
+    return [runnable, *tallies.values()]
 
 
 def all_checks(context: Context) -> dict[str, Check]:

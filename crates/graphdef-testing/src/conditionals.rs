@@ -50,7 +50,8 @@ impl Builder {
         // A Switch and a ControlTrigger are live whichever branch is taken.
         let live = match self.random.usize(..8) {
             0 => pivots[0].node.clone(),
-            1 => self.add_target(
+            // TensorFlow optimizes every function that it calls, and then loses the trigger.
+            1 if !self.in_function => self.add_target(
                 scope,
                 Node::new("ControlTrigger", &[], String::new()).after(&then[0].node),
             ),

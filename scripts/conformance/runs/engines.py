@@ -1,5 +1,6 @@
 """TensorFlow's session and our interpreter, behind the same questions."""
 
+import copy
 import subprocess
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from tensorflow.core.framework.tensor_pb2 import TensorProto
 from tensorflow.python.framework import function
 
 from conformance.harness import Context
-from conformance.oracle import import_graph
+from conformance.oracle import all_nodes, import_graph
 
 Values = dict[str, Any]
 # The variables of a random graph, and the values that they start each run with.
@@ -38,6 +39,14 @@ class Session:
     """TensorFlow with its optimizers off, since they change which stateful nodes run."""
 
     def __init__(self, graph_def: Any, rename: Callable[[str], str] = str) -> None:
+        config = tf.compat.v1.ConfigProto(operation_timeout_in_ms=60_000)
+        config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
+        config.graph_options.rewrite_options.disable_meta_optimizer = True
+        # A call optimizes its function by a configuration of its own.
+        graph_def = copy.deepcopy(graph_def)
+        for node in all_nodes(graph_def):
+            if node.op.endswith("PartitionedCall"):
+                node.attr["config_proto"].s = config.SerializeToString()
         # Python fails to wrap a generic function, which the runtime has by then and can run.
         with mock.patch.object(function, "from_library", return_value=[]):
             self.graph = import_graph(graph_def)
@@ -50,9 +59,6 @@ class Session:
             for name, start in VARIABLES.items():
                 if rename(name) in self.nodes:
                     self.add_variable(name, start)
-        config = tf.compat.v1.ConfigProto(operation_timeout_in_ms=60_000)
-        config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
-        config.graph_options.rewrite_options.disable_meta_optimizer = True
         self.session = tf.compat.v1.Session(graph=self.graph, config=config)
 
     def add_variable(self, name: str, start: Any) -> None:

@@ -120,12 +120,13 @@ def bias_add(d: Draw) -> Arguments:
 FAMILIES: list[tuple[str, list[Any], Callable[[Draw], Arguments]]] = [
     (
         "Neg Abs Sign Square Round Rint Floor Ceil Reciprocal Sqrt Rsqrt Exp Tanh Sigmoid Log "
-        "Expm1 Log1p Sin Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Erf Erfc IsNan IsInf "
+        "Expm1 Log1p Sin Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Erfc IsNan IsInf "
         "IsFinite Relu Relu6 LeakyRelu Elu Selu Softplus Softsign",
         NUMBERS,
         lambda d: ([d.tensor(extremes=True)], {}),
     ),
-    ("Softmax LogSoftmax BiasAddGrad", FLOATS, lambda d: ([d.tensor()], {})),
+    # TensorFlow's Erf of an infinite float64 is NaN.
+    ("Erf Softmax LogSoftmax BiasAddGrad", FLOATS, lambda d: ([d.tensor()], {})),
     (
         "Identity Snapshot StopGradient Shape Size Rank ZerosLike OnesLike ToBool",
         ANY,

@@ -101,7 +101,10 @@ class Builder:
         return tf.cond(self.predicate(scope), branch, branch)
 
     def case(self, scope: Scope) -> Any:
-        return tf.switch_case(self.count, [lambda: self.block(scope.inner())] * 3)
+        def branch() -> Any:
+            return self.block(replace(scope.inner(), in_function=True))
+
+        return tf.switch_case(self.count, [branch] * 3)
 
     def loop(self, scope: Scope) -> Any:
         count = self.random.choice([self.count, scope.number]) % 3

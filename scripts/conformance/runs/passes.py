@@ -78,8 +78,7 @@ def cut_from(trial: Trial) -> Verdicts:
     tensor = trial.random.choice([name for name in trial.tensors if name.endswith(":0")])
     result = trial.run_tool("graph-cut", f"--from={tensor}", *(f"--to={name}" for name in OUTPUTS))
     # It may refuse a tensor in a branch, or a TensorArray's flow.
-    if result.returncode != 0:
-        yield from [(False, (tensor, result.stderr))] * (result.returncode != 1)
+    if trial.context.is_refusal(result):
         return
     session = Session(GraphDef.FromString(result.stdout))
     for feeds, expected in zip(trial.feeds, trial.expected, strict=True):

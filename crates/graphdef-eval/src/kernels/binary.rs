@@ -55,9 +55,15 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
         },
         "TanhGrad" => |c| by_lane!(zip_alike(c, |y, dy| dy * (1.0 - y * y))),
         "SigmoidGrad" => |c| by_lane!(zip_alike(c, |y, dy| dy * y * (1.0 - y))),
-        "SqrtGrad" => |c| by_lane!(zip_alike(c, |y, dy| 0.5 * dy / y)),
-        "RsqrtGrad" => |c| by_lane!(zip_alike(c, |y, dy| -0.5 * (dy * y) * (y * y))),
-        "ReciprocalGrad" | "InvGrad" => |c| by_lane!(zip_alike(c, |y, dy| -dy * y * y)),
+        "SqrtGrad" => {
+            |c| by_lane!(zip_alike(c, |y, dy| if dy == 0.0 { 0.0 } else { 0.5 * dy / y }))
+        }
+        "RsqrtGrad" => |c| {
+            by_lane!(zip_alike(c, |y, dy| if dy == 0.0 { 0.0 } else { -0.5 * (dy * y) * (y * y) }))
+        },
+        "ReciprocalGrad" | "InvGrad" => {
+            |c| by_lane!(zip_alike(c, |y, dy| if dy == 0.0 { 0.0 } else { -dy * y * y }))
+        }
         _ => return None,
     })
 }
