@@ -9,6 +9,8 @@ import tensorflow as tf
 from google.protobuf import text_format
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
+from weight_fixtures import write_models_with_weights
+
 v1 = tf.compat.v1
 
 
@@ -74,6 +76,7 @@ def saved_model(graph: Any, x: Any, logits: Any) -> str:
 
 
 def main(folder: Path) -> None:
+    write_models_with_weights(folder)
     files = {}
     for name, toggle in (
         ("rnn", v1.disable_control_flow_v2),

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
-from tensorflow.core.protobuf import saved_model_pb2
-from tensorflow.core.util import event_pb2
+from tensorflow.core.protobuf import saved_model_pb2, tensor_bundle_pb2
+from tensorflow.core.util import event_pb2, saved_tensor_slice_pb2
 
 PURPOSES = {
     "attr_value": "The value of one attr of a node or function.",
@@ -22,10 +22,13 @@ PURPOSES = {
     "resource_handle": "The value of a resource tensor.",
     "saved_model": "The content of saved_model.pb: one MetaGraphDef for each set of tags.",
     "saved_object_graph": "The Python objects of a TF2 SavedModel.",
+    "saved_tensor_slice": "The entries of a checkpoint in the format of 2015.",
     "saver": "The nodes that save and restore a checkpoint.",
     "struct": "Nested Python arguments and results of saved functions.",
     "tensor": "A constant tensor.",
+    "tensor_bundle": "The entries of a checkpoint's index.",
     "tensor_shape": "A shape, possibly unknown in part.",
+    "tensor_slice": "The part of a tensor that one partition of a variable holds.",
     "trackable_object_graph": "How the objects of a checkpoint refer to each other.",
     "types": "Element types.",
     "variable": "Variables as collections describe them.",
@@ -128,8 +131,9 @@ def graph_events() -> Any:
 
 def schemas() -> dict[str, str]:
     """The text of each schema, by its path under proto/."""
-    files = [*with_dependencies(saved_model_pb2.DESCRIPTOR), graph_events()]
-    return {file.name: file_text(file) for file in files}
+    roots = (saved_model_pb2, tensor_bundle_pb2, saved_tensor_slice_pb2)
+    files = [file for root in roots for file in with_dependencies(root.DESCRIPTOR)]
+    return {file.name: file_text(file) for file in [*files, graph_events()]}
 
 
 if __name__ == "__main__":

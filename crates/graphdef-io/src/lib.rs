@@ -21,7 +21,6 @@ mod error;
 mod events;
 mod folder;
 mod look_alike;
-mod mmap;
 mod model;
 mod output;
 mod pipe;

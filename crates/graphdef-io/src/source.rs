@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 
 use bytes::Bytes;
-use graphdef_proto::{limits, pages};
+use graphdef_proto::{limits, mmap, pages};
 
-use crate::{OpenError, mmap, pipe};
+use crate::{OpenError, pipe};
 
 /// How much of a stream is read before more room is made.
 const READ_BYTES: u64 = 1 << 20;

@@ -23,6 +23,7 @@ mod disputed;
 mod error;
 pub mod limits;
 mod merge;
+pub mod mmap;
 pub mod pages;
 mod printable;
 pub mod schema;

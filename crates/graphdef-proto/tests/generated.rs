@@ -12,24 +12,43 @@ use prost_reflect::{
     DescriptorPool, EnumDescriptor, FieldDescriptor, Kind, MessageDescriptor, Syntax,
 };
 
-const ROOT_FILES: [&str; 2] =
-    ["tensorflow/core/protobuf/saved_model.proto", "tensorflow/core/util/event.proto"];
+const ROOT_FILES: [&str; 3] = [
+    "tensorflow/core/protobuf/saved_model.proto",
+    "tensorflow/core/util/event.proto",
+    "tensorflow/core/util/saved_tensor_slice.proto",
+];
+
+/// A checkpoint's index is never shown as text, so it needs no tables.
+const INDEX_FILE: &str = "tensorflow/core/protobuf/tensor_bundle.proto";
 
 /// The messages that are built or decoded whole, and so need prost types.
-const PROST_ROOTS: [&str; 4] = ["GraphDef", "SignatureDef", "SaverDef", "Event"];
+const PROST_ROOTS: [&str; 8] = [
+    "GraphDef",
+    "SignatureDef",
+    "SaverDef",
+    "Event",
+    "BundleHeaderProto",
+    "BundleEntryProto",
+    "SavedTensorSlices",
+    "TrackableObjectGraph",
+];
 
 #[test]
 fn generated_files_match_the_schemas() {
     let package = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let mut files = protox::compile(ROOT_FILES, [package.join("../../proto")]).unwrap();
-    for file in &mut files.file {
-        file.source_code_info = None;
-    }
-    let pool = DescriptorPool::from_file_descriptor_set(files.clone()).unwrap();
+    let compile = |roots: &[&str]| {
+        let mut files = protox::compile(roots, [package.join("../../proto")]).unwrap();
+        for file in &mut files.file {
+            file.source_code_info = None;
+        }
+        (DescriptorPool::from_file_descriptor_set(files.clone()).unwrap(), files)
+    };
+    let (pool, files) = compile(&ROOT_FILES);
+    let (whole_pool, all_files) = compile(&[&ROOT_FILES[..], &[INDEX_FILE]].concat());
     for (name, content) in [
         ("descriptors.bin", files.encode_to_vec()),
         ("tables.rs", tables(&pool).into_bytes()),
-        ("types.rs", prost_types(files, &pool).into_bytes()),
+        ("types.rs", prost_types(all_files, &whole_pool).into_bytes()),
     ] {
         let path = package.join("src/generated").join(name);
         if std::env::var_os("REGEN").is_some() {

@@ -1211,6 +1211,68 @@ pub static SOURCE_METADATA: Message = Message {
     ],
     positions: &[255, 0],
 };
+/// `tensorflow.TensorSliceProto`
+pub static TENSOR_SLICE_PROTO: Message = Message {
+    name: "tensorflow.TensorSliceProto",
+    is_map_entry: false,
+    fields: &[
+        Field::new(1, "extent", Kind::Message(&TENSOR_SLICE_PROTO_EXTENT), Label::Repeated, 0, 0x0),
+    ],
+    positions: &[255, 0],
+};
+/// `tensorflow.TensorSliceProto.Extent`
+pub static TENSOR_SLICE_PROTO_EXTENT: Message = Message {
+    name: "tensorflow.TensorSliceProto.Extent",
+    is_map_entry: false,
+    fields: &[
+        Field::new(1, "start", Kind::Int64, Label::Implicit, 0, 0x1),
+        Field::new(2, "length", Kind::Int64, Label::Optional, 1, 0x2),
+    ],
+    positions: &[255, 0, 1],
+};
+/// `tensorflow.SavedSliceMeta`
+pub static SAVED_SLICE_META: Message = Message {
+    name: "tensorflow.SavedSliceMeta",
+    is_map_entry: false,
+    fields: &[
+        Field::new(1, "name", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "shape", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Optional, 1, 0x2),
+        Field::new(3, "type", Kind::Enum(&DATA_TYPE), Label::Implicit, 2, 0x4),
+        Field::new(4, "slice", Kind::Message(&TENSOR_SLICE_PROTO), Label::Repeated, 3, 0x0),
+    ],
+    positions: &[255, 0, 1, 2, 3],
+};
+/// `tensorflow.SavedTensorSliceMeta`
+pub static SAVED_TENSOR_SLICE_META: Message = Message {
+    name: "tensorflow.SavedTensorSliceMeta",
+    is_map_entry: false,
+    fields: &[
+        Field::new(1, "tensor", Kind::Message(&SAVED_SLICE_META), Label::Repeated, 0, 0x0),
+        Field::new(2, "versions", Kind::Message(&VERSION_DEF), Label::Optional, 1, 0x2),
+    ],
+    positions: &[255, 0, 1],
+};
+/// `tensorflow.SavedSlice`
+pub static SAVED_SLICE: Message = Message {
+    name: "tensorflow.SavedSlice",
+    is_map_entry: false,
+    fields: &[
+        Field::new(1, "name", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "slice", Kind::Message(&TENSOR_SLICE_PROTO), Label::Optional, 1, 0x2),
+        Field::new(3, "data", Kind::Message(&TENSOR_PROTO), Label::Optional, 2, 0x4),
+    ],
+    positions: &[255, 0, 1, 2],
+};
+/// `tensorflow.SavedTensorSlices`
+pub static SAVED_TENSOR_SLICES: Message = Message {
+    name: "tensorflow.SavedTensorSlices",
+    is_map_entry: false,
+    fields: &[
+        Field::new(1, "meta", Kind::Message(&SAVED_TENSOR_SLICE_META), Label::Optional, 0, 0x1),
+        Field::new(2, "data", Kind::Message(&SAVED_SLICE), Label::Optional, 1, 0x2),
+    ],
+    positions: &[255, 0, 1],
+};
 /// `tensorflow.DataType`
 pub static DATA_TYPE: Enum = Enum {
     name: "tensorflow.DataType",
@@ -1355,4 +1417,10 @@ pub static MESSAGES: &[&Message] = &[
     &SAVED_MODEL,
     &EVENT,
     &SOURCE_METADATA,
+    &TENSOR_SLICE_PROTO,
+    &TENSOR_SLICE_PROTO_EXTENT,
+    &SAVED_SLICE_META,
+    &SAVED_TENSOR_SLICE_META,
+    &SAVED_SLICE,
+    &SAVED_TENSOR_SLICES,
 ];

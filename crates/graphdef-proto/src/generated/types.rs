@@ -1006,6 +1006,64 @@ pub mod type_spec_proto {
     }
 }
 #[derive(Clone, PartialEq, ::prost::Message)]
+pub struct TrackableObjectGraph {
+    #[prost(message, repeated, tag = "1")]
+    pub nodes: ::prost::alloc::vec::Vec<trackable_object_graph::TrackableObject>,
+}
+/// Nested message and enum types in `TrackableObjectGraph`.
+pub mod trackable_object_graph {
+    #[derive(Clone, PartialEq, ::prost::Message)]
+    pub struct TrackableObject {
+        #[prost(message, repeated, tag = "1")]
+        pub children: ::prost::alloc::vec::Vec<trackable_object::ObjectReference>,
+        #[prost(message, repeated, tag = "2")]
+        pub attributes: ::prost::alloc::vec::Vec<trackable_object::SerializedTensor>,
+        #[prost(message, repeated, tag = "3")]
+        pub slot_variables: ::prost::alloc::vec::Vec<
+            trackable_object::SlotVariableReference,
+        >,
+        #[prost(message, optional, tag = "4")]
+        pub registered_saver: ::core::option::Option<super::RegisteredSaver>,
+        #[prost(message, optional, tag = "5")]
+        pub has_checkpoint_values: ::core::option::Option<bool>,
+    }
+    /// Nested message and enum types in `TrackableObject`.
+    pub mod trackable_object {
+        #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+        pub struct ObjectReference {
+            #[prost(int32, tag = "1")]
+            pub node_id: i32,
+            #[prost(string, tag = "2")]
+            pub local_name: ::prost::alloc::string::String,
+        }
+        #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+        pub struct SerializedTensor {
+            #[prost(string, tag = "1")]
+            pub name: ::prost::alloc::string::String,
+            #[prost(string, tag = "2")]
+            pub full_name: ::prost::alloc::string::String,
+            #[prost(string, tag = "3")]
+            pub checkpoint_key: ::prost::alloc::string::String,
+        }
+        #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+        pub struct SlotVariableReference {
+            #[prost(int32, tag = "1")]
+            pub original_variable_node_id: i32,
+            #[prost(string, tag = "2")]
+            pub slot_name: ::prost::alloc::string::String,
+            #[prost(int32, tag = "3")]
+            pub slot_variable_node_id: i32,
+        }
+    }
+}
+#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct RegisteredSaver {
+    #[prost(string, tag = "1")]
+    pub name: ::prost::alloc::string::String,
+    #[prost(string, tag = "2")]
+    pub object_name: ::prost::alloc::string::String,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
 pub struct SaverDef {
     #[prost(string, tag = "1")]
     pub filename_tensor_name: ::prost::alloc::string::String,
@@ -1148,4 +1206,126 @@ pub mod event {
 pub struct SourceMetadata {
     #[prost(string, tag = "1")]
     pub writer: ::prost::alloc::string::String,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct TensorSliceProto {
+    #[prost(message, repeated, tag = "1")]
+    pub extent: ::prost::alloc::vec::Vec<tensor_slice_proto::Extent>,
+}
+/// Nested message and enum types in `TensorSliceProto`.
+pub mod tensor_slice_proto {
+    #[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Message)]
+    pub struct Extent {
+        #[prost(int64, tag = "1")]
+        pub start: i64,
+        #[prost(oneof = "extent::HasLengthHack", tags = "2")]
+        pub has_length_hack: ::core::option::Option<extent::HasLengthHack>,
+    }
+    /// Nested message and enum types in `Extent`.
+    pub mod extent {
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Oneof)]
+        pub enum HasLengthHack {
+            #[prost(int64, tag = "2")]
+            Length(i64),
+        }
+    }
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct SavedSliceMeta {
+    #[prost(string, tag = "1")]
+    pub name: ::prost::alloc::string::String,
+    #[prost(message, optional, tag = "2")]
+    pub shape: ::core::option::Option<TensorShapeProto>,
+    #[prost(enumeration = "DataType", tag = "3")]
+    pub r#type: i32,
+    #[prost(message, repeated, tag = "4")]
+    pub slice: ::prost::alloc::vec::Vec<TensorSliceProto>,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct SavedTensorSliceMeta {
+    #[prost(message, repeated, tag = "1")]
+    pub tensor: ::prost::alloc::vec::Vec<SavedSliceMeta>,
+    #[prost(message, optional, tag = "2")]
+    pub versions: ::core::option::Option<VersionDef>,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct SavedSlice {
+    #[prost(string, tag = "1")]
+    pub name: ::prost::alloc::string::String,
+    #[prost(message, optional, tag = "2")]
+    pub slice: ::core::option::Option<TensorSliceProto>,
+    #[prost(message, optional, tag = "3")]
+    pub data: ::core::option::Option<TensorProto>,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct SavedTensorSlices {
+    #[prost(message, optional, tag = "1")]
+    pub meta: ::core::option::Option<SavedTensorSliceMeta>,
+    #[prost(message, optional, tag = "2")]
+    pub data: ::core::option::Option<SavedSlice>,
+}
+#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct BundleHeaderProto {
+    #[prost(int32, tag = "1")]
+    pub num_shards: i32,
+    #[prost(enumeration = "bundle_header_proto::Endianness", tag = "2")]
+    pub endianness: i32,
+    #[prost(message, optional, tag = "3")]
+    pub version: ::core::option::Option<VersionDef>,
+}
+/// Nested message and enum types in `BundleHeaderProto`.
+pub mod bundle_header_proto {
+    #[derive(
+        Clone,
+        Copy,
+        Debug,
+        PartialEq,
+        Eq,
+        Hash,
+        PartialOrd,
+        Ord,
+        ::prost::Enumeration
+    )]
+    #[repr(i32)]
+    pub enum Endianness {
+        Little = 0,
+        Big = 1,
+    }
+    impl Endianness {
+        /// String value of the enum field names used in the ProtoBuf definition.
+        ///
+        /// The values are not transformed in any way and thus are considered stable
+        /// (if the ProtoBuf definition does not change) and safe for programmatic use.
+        pub fn as_str_name(&self) -> &'static str {
+            match self {
+                Self::Little => "LITTLE",
+                Self::Big => "BIG",
+            }
+        }
+        /// Creates an enum from field names used in the ProtoBuf definition.
+        pub fn from_str_name(value: &str) -> ::core::option::Option<Self> {
+            match value {
+                "LITTLE" => Some(Self::Little),
+                "BIG" => Some(Self::Big),
+                _ => None,
+            }
+        }
+    }
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct BundleEntryProto {
+    #[prost(enumeration = "DataType", tag = "1")]
+    pub dtype: i32,
+    #[prost(message, optional, tag = "2")]
+    pub shape: ::core::option::Option<TensorShapeProto>,
+    #[prost(int32, tag = "3")]
+    pub shard_id: i32,
+    #[prost(int64, tag = "4")]
+    pub offset: i64,
+    #[prost(int64, tag = "5")]
+    pub size: i64,
+    #[prost(fixed32, tag = "6")]
+    pub crc32c: u32,
+    #[prost(message, repeated, tag = "7")]
+    pub slices: ::prost::alloc::vec::Vec<TensorSliceProto>,
 }

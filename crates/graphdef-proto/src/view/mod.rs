@@ -33,6 +33,7 @@ mod meta_graph;
 mod op;
 mod place;
 mod references;
+mod saved_slice;
 mod tensor;
 mod tensor_writer;
 
@@ -42,5 +43,6 @@ pub use graph::{FunctionView, GraphView, LibraryView, NodeView};
 pub use meta_graph::{AssetFile, MetaGraphView};
 pub use op::{ArgView, AttrDefView, OpView};
 pub use place::{INIT_OP_COLLECTIONS, INIT_OP_SIGNATURE, Place, Reference, SaverPart};
+pub use saved_slice::SavedSliceView;
 pub use tensor::{TensorFault, TensorView};
 pub use tensor_writer::TensorWriter;
