@@ -66,7 +66,9 @@ impl Builder {
     pub fn random_function(&mut self, signature: &Signature) -> String {
         self.function(signature, |builder, scope| {
             builder.block(scope);
-            RESULTS.map(|kind| builder.result(scope, kind)).into()
+            let [rows, number] = RESULTS.map(|kind| builder.result(scope, kind));
+            // Only the call itself makes such a result dead in a branch that is not taken.
+            vec![rows, if builder.one_in(3) { builder.int(scope, 6) } else { number }]
         })
     }
 

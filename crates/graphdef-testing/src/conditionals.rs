@@ -33,7 +33,14 @@ impl Builder {
                 depth: scope.depth + 1,
             };
             self.block(&mut branch);
-            let results = RESULTS.map(|kind| self.result(&branch, kind));
+            // A Merge that reads a call directly shows if its results are live when they should not be.
+            let results = if self.budget > 0 && self.one_in(3) {
+                self.budget -= 1;
+                self.choose(&[Builder::if_or_case, Builder::call])(self, &mut branch);
+                branch.values.split_off(branch.values.len() - RESULTS.len())
+            } else {
+                RESULTS.map(|kind| self.result(&branch, kind)).into()
+            };
             Vec::from_iter(results.into_iter().chain(branch.token))
         });
         for (position, (left, right)) in otherwise.iter().zip(&then).enumerate() {
