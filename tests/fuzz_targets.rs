@@ -1,6 +1,7 @@
 //! What must hold for any bytes at all. `make fuzz` and the seeded damage test both call these.
 
-use graphdef_edit::{Edit, Editor, LoopForm};
+use graphdef_edit::Module;
+use graphdef_edit::passes::{self, Edit, LoopForm};
 use graphdef_graph::{Census, Graph, Interface};
 use graphdef_io::{Container, Model};
 use graphdef_proto::schema::{self, Message};
@@ -94,9 +95,10 @@ fn analyse(view: GraphView) {
     Census::of(&graph);
     graph.conditionals(|_| true);
     graphdef_check::check(&graph, None, &Default::default());
-    let inference = graphdef_infer::infer(&graph, &Default::default());
-    graphdef_edit::largest_loop_free_part(&graph, &Interface::of(&graph, None));
-    let viewed = graphdef_edit::for_viewing(&graph, Some(&inference), false).0.to_vec();
+    passes::largest_loop_free_part(&graph, &Interface::of(&graph, None));
+    let mut viewed = Module::new(view, None);
+    passes::prepare_for_viewing(&mut viewed, true);
+    let viewed = viewed.write_unchecked().to_vec();
     let side = |graph| graphdef_diff::Side { graph, meta_graph: None };
     assert!(graphdef_diff::diff(side(&graph), side(&graph), &Default::default()).is_empty());
     graphdef_diff::diff(
@@ -105,26 +107,30 @@ fn analyse(view: GraphView) {
         &Default::default(),
     );
 
-    let edit = |step: &dyn Fn(&mut Editor) -> bool| {
-        let mut editor = Editor::new(view);
-        if step(&mut editor) {
-            assert!(check(&editor.output().to_vec(), &schema::GRAPH_DEF).is_ok());
+    let edit = |step: &dyn Fn(&mut Module) -> bool| {
+        let mut module = Module::new(view, None);
+        if step(&mut module)
+            && let Ok(written) = module.write()
+        {
+            assert!(check(&written.graph.to_vec(), &schema::GRAPH_DEF).is_ok());
         }
     };
+    let apply =
+        |edits: &[Edit]| edit(&|module| passes::apply(module, edits, &mut Vec::new()).is_ok());
     let first_loop = graph.loops().into_iter().next().map(|found| found.name);
     for form in [LoopForm::Nodes, LoopForm::Runnable, LoopForm::Body]
         .into_iter()
         .filter(|_| first_loop.is_some())
     {
-        edit(&|editor| editor.extract_loops(first_loop.as_deref(), form).is_ok());
+        edit(&|module| passes::extract_loops(module, first_loop.as_deref(), form).is_ok());
     }
     let middle =
         Vec::from_iter(graph.ids().nth(graph.len() / 2).map(|id| graph.name(id).to_owned()));
-    edit(&|editor| editor.cut(&middle, &[], None).is_ok());
-    edit(&|editor| editor.apply(&[Edit::Prefix("p".into()), Edit::StripDefaultAttrs]).is_ok());
+    edit(&|module| passes::cut(module, &middle, &[]).is_ok());
+    apply(&[Edit::Prefix("p".into()), Edit::Inline, Edit::StripDefaultAttrs]);
     for id in graph.nodes_with_op(graphdef_ops::is_placeholder).take(2) {
         let name = || graph.name(id).to_owned();
-        edit(&|editor| editor.apply(&[Edit::Bind(name(), "0".into())]).is_ok());
-        edit(&|editor| editor.apply(&[Edit::Shape(name(), "2,4".parse().unwrap())]).is_ok());
+        apply(&[Edit::Bind(name(), "0".into())]);
+        apply(&[Edit::Shape(name(), "2,4".parse().unwrap())]);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 use graphdef_graph::{Edge, Graph, NodeId, NodeSet, Tensor};
 use graphdef_ops::{
-    Purity, State, declares, is_immutable_table, is_placeholder, is_stack_pop, is_variable,
+    Purity, State, declares, is_immutable_table, is_placeholder, is_stack_pop, is_variable, purity,
 };
 
 use crate::fillers::Fillers;
@@ -146,7 +146,7 @@ impl<'w, 'g, 'a> Walk<'w, 'g, 'a> {
                     }
                 }
                 // Waiting for a read matters as soon as anything may write.
-                has_writer |= added.drain(..).any(|id| waits.purities.of(id) == Purity::Acts);
+                has_writer |= added.drain(..).any(|id| waits.purities[id.index()] == Purity::Acts);
                 if has_writer {
                     self.pending.append(&mut reading_waits);
                 }
@@ -259,17 +259,23 @@ impl<'w, 'g, 'a> Walk<'w, 'g, 'a> {
 }
 
 /// What it would cost not to wait for each node.
-struct Waits<'g, 'a> {
-    purities: Purities<'g, 'a>,
+struct Waits {
+    purities: Vec<Purity>,
     /// The worst that the node or any before it does. An edge from inside a branch or a loop says
     /// whether and how often its target runs, so it counts as acting.
     stakes: Vec<Purity>,
 }
 
-impl<'g, 'a> Waits<'g, 'a> {
-    fn of(walk: &Walk<'_, 'g, 'a>) -> Self {
+impl Waits {
+    fn of(walk: &Walk) -> Self {
         let graph = walk.graph;
-        let purities = Purities::new(graph);
+        let (library, functions) = (graph.library(), Purities::new(graph.library()));
+        let by_op = Vec::from_iter(graph.op_names().iter().map(|op| purity(op)));
+        let purity_of = |id| match library.functions() {
+            [] => by_op[graph.op_id(id).index()],
+            _ => functions.of_node(graph.node(id), |name| library.position(name)),
+        };
+        let purities: Vec<Purity> = graph.ids().map(purity_of).collect();
         let mut stakes = vec![Purity::Pure; graph.len()];
         let is_cut = |edge: Edge| match edge.tensor() {
             Some(tensor) => walk.fed.contains(&tensor),
@@ -277,7 +283,7 @@ impl<'g, 'a> Waits<'g, 'a> {
         };
         for least in [Purity::Reads, Purity::Acts] {
             let mut after = NodeSet::empty(graph);
-            after.grow(graph.ids().filter(|&id| purities.of(id) >= least), |id| {
+            after.grow(graph.ids().filter(|&id| purities[id.index()] >= least), |id| {
                 let uses = graph.consumers(id).iter();
                 uses.filter(|&&used| !is_cut(graph.edge_of(used))).map(|used| used.node)
             });

@@ -1,47 +1,43 @@
 //! What running a node does beyond computing its outputs, with the functions that it calls.
 
-use graphdef_graph::{CallSite, Graph, Library, NodeId};
+use graphdef_graph::{CallSite, Library, possible_function_names};
 use graphdef_ops::{Purity, purity};
 use graphdef_proto::NodeView;
 
-/// The purity of each node of a graph.
+/// The purity of each function of a library.
 #[derive(Debug)]
-pub struct Purities<'g, 'a> {
-    graph: &'g Graph<'a>,
-    by_op: Vec<Purity>,
-    by_function: Vec<Purity>,
-}
+pub struct Purities(Vec<Purity>);
 
-impl<'g, 'a> Purities<'g, 'a> {
-    pub fn new(graph: &'g Graph<'a>) -> Self {
-        let library = graph.library();
+impl Purities {
+    pub fn new(library: &Library) -> Self {
+        let own = |node| own_purity(node, &|name| library.position(name));
         let [reading, acting] = [Purity::Reads, Purity::Acts].map(|least| {
-            library
-                .referring_to(|function| function.nodes().any(|node| own(library, node) >= least))
+            library.referring_to(|function| function.nodes().any(|node| own(node) >= least))
         });
         let by_function = reading.into_iter().zip(acting).map(|found| match found {
             (_, true) => Purity::Acts,
             (true, _) => Purity::Reads,
             _ => Purity::Pure,
         });
-        let by_op = graph.op_names().iter().map(|op| purity(op)).collect();
-        Purities { graph, by_op, by_function: by_function.collect() }
+        Purities(by_function.collect())
     }
 
-    pub fn of(&self, id: NodeId) -> Purity {
-        let (library, node) = (self.graph.library(), self.graph.node(id));
-        let by_op = self.by_op[self.graph.op_id(id).index()];
-        if self.by_function.is_empty() {
-            return by_op;
+    /// `position` gives the place in the library of the function that a name stands for.
+    pub fn of_node(&self, node: NodeView, position: impl Fn(&str) -> Option<usize>) -> Purity {
+        if self.0.is_empty() {
+            return purity(node.op());
         }
-        let called = library.callees(node).into_iter().map(|callee| self.by_function[callee]);
-        called.max().map_or(by_op, |called| called.max(own(library, node)))
+        let mut worst = own_purity(node, &position);
+        possible_function_names(node, |name| {
+            worst = position(name).map_or(worst, |called| worst.max(self.0[called]));
+        });
+        worst
     }
 }
 
 /// Without what the node's functions do. A call is marked as stateful whatever it calls.
-fn own(library: &Library, node: NodeView) -> Purity {
-    let site = CallSite::of(node, library.position(node.op()).is_some());
-    let is_known = |site: CallSite| site.callees().iter().all(|f| library.find(f.name()).is_some());
+fn own_purity(node: NodeView, position: &dyn Fn(&str) -> Option<usize>) -> Purity {
+    let site = CallSite::of(node, position(node.op()).is_some());
+    let is_known = |site: CallSite| site.callees().iter().all(|it| position(it.name()).is_some());
     if site.is_some_and(is_known) { Purity::Pure } else { purity(node.op()) }
 }

@@ -45,6 +45,7 @@
 
 mod code;
 mod effects;
+mod faults;
 mod finding;
 mod loading;
 mod model;
@@ -59,6 +60,7 @@ use graphdef_ops::{Release, Version};
 use graphdef_proto::MetaGraphView;
 
 pub use code::{Code, Severity};
+pub use faults::{Depth, Fault, faults};
 pub use finding::Finding;
 pub use graphdef_analysis::{Caution, Endpoint, NameError, Refusal, Tensors};
 pub use model::{Section, check_model, effects_in_model};
@@ -127,16 +129,5 @@ fn effects_in_graph<'a>(graph: &Graph<'a>, holder: Holder, options: &Options) ->
     let mut findings = effects::find(&subject);
     let scopes = subject.scopes().filter(|_| options.deny_effects);
     findings.extend(scopes.flat_map(|scope| rules::op_types(subject.scope(scope), options)));
-    findings
-}
-
-/// What an edit must not add: import errors, broken frames and missing functions. There is one
-/// finding for each node at fault, in no particular order. No weights are read.
-pub fn faults<'a>(graph: &Graph<'a>) -> Vec<Finding<'a>> {
-    let bodies = rules::map_functions(graph, |function| Graph::of_function(graph, function));
-    let mut findings = rules::apply(graph, &bodies, &Options::default());
-    findings.retain(|Finding { severity, code, .. }| {
-        *severity == Severity::Error || matches!(code, Code::BrokenFrame | Code::MissingFunction)
-    });
     findings
 }

@@ -1,36 +1,34 @@
-//! Cuts, rewrites and loop extraction that cannot write a broken graph.
+//! Edits that keep what a graph computes.
 //!
-//! An [`Editor`] refuses any step that would add an error to the graph. Faults that the graph had
-//! before are no obstacle, and nodes that a step does not touch keep their bytes.
+//! Open a [`Module`], run [`passes`] on it, and write it. Writing checks the result once, and
+//! refuses it if it has a fault that the input did not have. Nodes that no pass touched keep their
+//! bytes, and weights are borrowed from the input until they reach the output.
 //!
 //! ```
-//! use graphdef_edit::{Edit, Editor};
+//! use graphdef_edit::{Module, passes};
 //! use graphdef_io::Model;
 //! use graphdef_proto::GraphView;
 //!
 //! let model = Model::from_bytes("node { name: 'a' op: 'NoOp' } node { name: 'b' op: 'NoOp' input: '^a' }")?;
-//! let mut editor = Editor::new(model.select(None)?.graph);
-//! editor.apply(&[Edit::Prefix("import".into())])?;
-//! let bytes = editor.output().to_vec();
+//! let mut module = Module::new(model.select(None)?.graph, None);
+//! passes::prefix(&mut module, "import");
+//! let bytes = module.write()?.graph.to_vec();
 //! let b = GraphView::new(&bytes).nodes().last().unwrap();
 //! assert_eq!((b.name(), b.inputs().next()), ("import/b", Some("^import/a")));
 //!
-//! assert!(editor.apply(&[Edit::Rename("import/a".into(), "_a".into())]).is_err());
+//! passes::rename(&mut module, "import/a", "_a")?;
+//! assert!(module.write().is_err());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod boundary;
-mod cut;
-mod editor;
-mod edits;
-mod loops;
-mod opaque;
-mod verify;
-mod viewing;
-mod weights;
-mod writing;
+mod error;
+mod gate;
+mod module;
+pub mod passes;
+mod report;
 
-pub use editor::{EditError, Editor, Port};
-pub use edits::Edit;
-pub use loops::{LoopForm, LoopFreePart, choose_loop, largest_loop_free_part};
-pub use viewing::{LARGEST_VIEWED_ATTR, Omitted, for_viewing};
+pub use error::{EditError, Unopened};
+pub use gate::Written;
+pub use graphdef_check::Fault;
+pub use module::{Body, Module, NewNode, Outline};
+pub use report::{FixedReshape, Note, Port, Reach, Remark, Report, Resolved, Side};

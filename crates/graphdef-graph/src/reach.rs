@@ -8,7 +8,12 @@ pub struct NodeSet(Vec<bool>);
 
 impl NodeSet {
     pub fn empty(graph: &Graph) -> Self {
-        NodeSet(vec![false; graph.len()])
+        NodeSet::with_room(graph.len())
+    }
+
+    /// An empty set for the ids below `count`.
+    pub fn with_room(count: usize) -> Self {
+        NodeSet(vec![false; count])
     }
 
     pub fn of(graph: &Graph, nodes: impl IntoIterator<Item = NodeId>) -> Self {

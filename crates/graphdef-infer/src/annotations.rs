@@ -73,7 +73,7 @@ pub(crate) fn recorded_handle<'a>(attr: impl Fn(&str) -> Option<Attr<'a>>) -> Op
 }
 
 /// What a function says of each of its arguments.
-pub(crate) fn declared_arguments(function: FunctionView) -> Vec<Facts> {
+pub fn declared_arguments(function: FunctionView) -> Vec<Facts> {
     let mut input_shapes =
         function.attr("_input_shapes").and_then(Attr::list).unwrap_or_default().shapes();
     let mut attrs: Vec<_> = function.arg_attrs().collect();

@@ -46,6 +46,7 @@ mod variables;
 use graphdef_graph::{Graph, Tensor};
 use graphdef_proto::Shape;
 
+pub use annotations::declared_arguments;
 pub use conflict::{Conflict, ConflictKind};
 pub use cost::Cost;
 pub use facts::{Facts, Handle};

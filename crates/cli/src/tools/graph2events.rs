@@ -4,9 +4,8 @@ use std::path::PathBuf;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
-use graphdef_edit::{LARGEST_VIEWED_ATTR, for_viewing};
-use graphdef_graph::Graph;
-use graphdef_infer::{Options, infer};
+use graphdef_edit::Module;
+use graphdef_edit::passes::{self, LARGEST_VIEWED_ATTR, Omitted};
 use graphdef_io::{Container, add_to_log, event_file};
 
 use crate::destination::{Destination, warn_if_too_large};
@@ -56,9 +55,16 @@ impl Tool for Graph2Events {
         let wall_time = wall_time()?;
         let opened =
             self.input.tags.open(self.model_path.as_deref().or(self.input.file.as_deref()))?;
-        let graph = Graph::new(opened.unwrap()?.graph);
-        let inference = (!self.no_shapes).then(|| infer(&graph, &Options::default()));
-        let (viewed, omitted) = for_viewing(&graph, inference.as_ref(), self.keep_weights);
+        let mut module = Module::new(opened.unwrap()?.graph, None);
+        let omitted = match (self.keep_weights, self.no_shapes) {
+            (true, true) => Omitted::default(),
+            (true, false) => {
+                passes::add_shapes(&mut module);
+                Omitted::default()
+            }
+            (false, no_shapes) => passes::prepare_for_viewing(&mut module, !no_shapes),
+        };
+        let viewed = module.write_unchecked();
         if let Some(folder) = &self.logdir {
             warn_if_too_large(&viewed);
             add_to_log(folder, &viewed, wall_time)

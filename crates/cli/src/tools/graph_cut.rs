@@ -1,7 +1,8 @@
 use anyhow::Result;
+use graphdef_edit::passes;
 
 use crate::destination::Destination;
-use crate::editing::edit_and_write;
+use crate::editing::{Gate, edit_and_write};
 use crate::input::Input;
 use crate::{Outcome, Tool};
 
@@ -37,8 +38,9 @@ pub struct GraphCut {
 
 impl Tool for GraphCut {
     fn run(self) -> Result<Outcome> {
-        edit_and_write(&self.input.open()?, &self.destination, |editor, meta_graph| {
-            editor.cut(&self.from, &self.to, meta_graph)
+        edit_and_write(&self.input.open()?, &self.destination, Gate::Check, |module, report| {
+            *report = passes::cut(module, &self.from, &self.to)?;
+            Ok(())
         })
     }
 }

@@ -1,9 +1,9 @@
 use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use graphdef_edit::Edit;
+use graphdef_edit::passes::{self, Edit};
 
 use crate::destination::Destination;
-use crate::editing::edit_and_write;
+use crate::editing::{Gate, edit_and_write};
 use crate::input::Input;
 use crate::shape_option::NamedShape;
 use crate::{Outcome, Tool};
@@ -35,8 +35,8 @@ pub struct GraphEdit {
 
 impl Tool for GraphEdit {
     fn run(self) -> Result<Outcome> {
-        edit_and_write(&self.input.open()?, &self.destination, |editor, _| {
-            editor.apply(&self.edits.0).map(|()| Vec::new())
+        edit_and_write(&self.input.open()?, &self.destination, Gate::Check, |module, report| {
+            passes::apply(module, &self.edits.0, &mut report.notes)
         })
     }
 }
@@ -44,7 +44,7 @@ impl Tool for GraphEdit {
 type Parser = fn(&str) -> Result<Edit, String>;
 
 /// Each option's name, the form of its value if it has one, its help, and its meaning.
-const OPTIONS: [(&str, Option<&str>, &str, Parser); 8] = [
+const OPTIONS: [(&str, Option<&str>, &str, Parser); 9] = [
     (
         "prefix",
         Some("P"),
@@ -61,6 +61,7 @@ const OPTIONS: [(&str, Option<&str>, &str, Parser); 8] = [
         "Make a placeholder a constant, and remove the branches that this rules out",
         |text| pair(text, Edit::Bind),
     ),
+    ("inline", None, "Replace each call by the nodes of its function", |_| Ok(Edit::Inline)),
     (
         "strip-default-attrs",
         None,

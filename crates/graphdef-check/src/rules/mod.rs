@@ -53,6 +53,18 @@ pub(crate) fn apply<'a>(
     bodies: &[Graph<'a>],
     options: &Options,
 ) -> Vec<Finding<'a>> {
+    let (list, inference) = all_but_shapes(graph, bodies, options);
+    let mut findings = Findings { list, ..Findings::new(graph, options) };
+    shapes(&mut findings, &inference);
+    findings.list
+}
+
+/// Also returns what import infers, which has the conflicts of shapes.
+pub(crate) fn all_but_shapes<'a>(
+    graph: &Graph<'a>,
+    bodies: &[Graph<'a>],
+    options: &Options,
+) -> (Vec<Finding<'a>>, Inference) {
     let mut findings = Findings::new(graph, options);
     versions(&mut findings);
     library::check(&mut findings, bodies);
@@ -65,7 +77,6 @@ pub(crate) fn apply<'a>(
         (check_nodes(graph, options, false), infer_shapes())
     };
     findings.list.extend(of_nodes);
-    shapes(&mut findings, &inference);
     let is_followed = followed::functions(&mut findings, bodies);
     let check_body = |(body, is_followed)| check_nodes(body, options, is_followed);
     if has_large_library(graph) {
@@ -74,7 +85,7 @@ pub(crate) fn apply<'a>(
     } else {
         findings.list.extend(bodies.iter().zip(is_followed).flat_map(check_body));
     }
-    findings.list
+    (findings.list, inference)
 }
 
 fn check_nodes<'a>(
@@ -104,16 +115,22 @@ fn shapes(findings: &mut Findings, inference: &Inference) {
         .collect();
     let graph = findings.graph;
     for (id, message) in inference.conflicts().filter(|&(id, _)| !faulty.contains(graph.name(id))) {
-        let is_recorded = inference.conflict_kind(id) == Some(ConflictKind::Recorded);
+        let code = inference.conflict_kind(id).map_or(Code::ShapeConflict, code_of);
         // After 1.15 this op's spare outputs became empty, which is why its old graphs fail since.
-        if is_recorded
+        if code == Code::OutputShapes
             && findings.options.release() == Release::V1_15
             && graph.op(id).starts_with("FusedBatchNormGrad")
         {
             continue;
         }
-        let code = if is_recorded { Code::OutputShapes } else { Code::ShapeConflict };
         findings.at(id, code, format!("{}: {message}", graph.op(id)));
+    }
+}
+
+pub(crate) fn code_of(conflict: ConflictKind) -> Code {
+    match conflict {
+        ConflictKind::Inputs => Code::ShapeConflict,
+        ConflictKind::Recorded => Code::OutputShapes,
     }
 }
 

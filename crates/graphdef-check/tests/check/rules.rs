@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use graphdef_check::{Code, Finding, Options, Severity, check, faults};
+use graphdef_check::{Code, Depth, Finding, Options, Severity, check, faults};
 use graphdef_graph::Graph;
 use graphdef_io::Model;
 
@@ -32,9 +32,12 @@ fn each_case_gets_its_code_and_no_other() {
         if !labels.iter().eq([expected].into_iter().filter(|&code| code != "ok")) {
             wrong.push(format!("{title}: {findings:?}"));
         }
-        let stops_an_edit = findings.iter().any(|finding| finding.severity == Severity::Error)
-            || matches!(expected, "broken-frame" | "missing-function");
-        assert_eq!(!faults(&graph).is_empty(), stops_an_edit, "{title}");
+        let found = faults(&graph, Depth::Import);
+        let stops_import = findings.iter().any(|finding| finding.severity == Severity::Error);
+        assert_eq!(found.iter().any(|fault| fault.stops_import), stops_import, "{title}");
+        let fails_later = expected.contains("in a function")
+            || matches!(expected, "broken-frame" | "missing-function" | "call-mismatch");
+        assert!(!fails_later || !found.is_empty(), "{title}");
     }
     assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
 }

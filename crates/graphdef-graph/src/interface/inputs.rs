@@ -28,7 +28,8 @@ pub enum InputKind {
 }
 
 impl InputKind {
-    fn of(op: &str) -> Option<InputKind> {
+    /// `None` for an op that brings no data into a graph.
+    pub fn of(op: &str) -> Option<InputKind> {
         match op {
             "PlaceholderWithDefault" => Some(InputKind::Optional),
             "IteratorGetNext" | "IteratorGetNextSync" | "MultiDeviceIteratorGetNextFromShard" => {

@@ -1,5 +1,7 @@
 //! A copy of a node with some parts changed.
 
+use std::borrow::Cow;
+
 use smallvec::SmallVec;
 
 use crate::NodeView;
@@ -28,9 +30,9 @@ impl InputList {
 #[derive(Debug, Default)]
 pub struct NodeChange<'c, 'a> {
     pub name: Option<&'c str>,
-    pub op: Option<&'c str>,
+    pub op: Option<Cow<'c, str>>,
     pub inputs: Option<&'c InputList>,
-    pub device: Option<&'c str>,
+    pub device: Option<Cow<'c, str>>,
     /// Drops all that belongs to the old op: its attrs, except those set here, and its full type.
     pub drops_attrs: bool,
     /// Serialized values; `None` removes the attr.
@@ -57,7 +59,9 @@ impl<'c, 'a> NodeChange<'c, 'a> {
         self.attrs.is_empty()
             && !self.drops_attrs
             && self.inputs.is_none()
-            && [self.name, self.op, self.device].iter().all(Option::is_none)
+            && self.name.is_none()
+            && self.op.is_none()
+            && self.device.is_none()
     }
 
     /// Appends the fields of the changed node to `out`. Of two changes to an attr, the last holds.
@@ -68,14 +72,14 @@ impl<'c, 'a> NodeChange<'c, 'a> {
             }
         };
         put_text(NodeView::NAME, self.name.unwrap_or_else(|| node.name()), out);
-        put_text(NodeView::OP, self.op.unwrap_or_else(|| node.op()), out);
+        put_text(NodeView::OP, self.op.as_deref().unwrap_or_else(|| node.op()), out);
         out.tail().extend_from_slice(self.inputs.map_or(&[], |inputs| &inputs.0));
         // A node may have any number of attrs to change, so they are searched in order.
         self.attrs.reverse();
         self.attrs.sort_by_key(|(name, _)| *name);
         self.attrs.dedup_by_key(|(name, _)| *name);
         let mut trailing = SmallVec::<[&[u8]; 2]>::new();
-        let mut device = self.device;
+        let mut device = self.device.as_deref();
         for field in Reader::new(node.bytes()) {
             if field.number > NodeView::INPUT {
                 put_text(NodeView::DEVICE, device.take().unwrap_or_default(), out);

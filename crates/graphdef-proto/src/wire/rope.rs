@@ -89,6 +89,17 @@ impl<'a> Rope<'a> {
         self.parts.iter().map(|part| &**part).chain([&self.tail[..]])
     }
 
+    /// [`Rope::to_vec`], which frees each part as soon as it is copied.
+    pub fn into_vec(self) -> Vec<u8> {
+        if self.parts.is_empty() {
+            return self.tail;
+        }
+        let mut bytes = crate::pages::with_capacity(self.len());
+        self.parts.into_iter().for_each(|part| bytes.extend_from_slice(&part));
+        bytes.extend_from_slice(&self.tail);
+        bytes
+    }
+
     pub fn to_vec(&self) -> Vec<u8> {
         let mut bytes = crate::pages::with_capacity(self.len());
         self.slices().for_each(|slice| bytes.extend_from_slice(slice));

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use graphdef_edit::{choose_loop, largest_loop_free_part};
+use graphdef_edit::passes::{choose_loop, largest_loop_free_part};
 use graphdef_graph::{Graph, Interface, Loop, Tensor};
 use graphdef_proto::MetaGraphView;
 use serde_json::json;
@@ -12,7 +12,7 @@ use super::GraphLoops;
 use crate::input::Opened;
 use crate::run::note;
 use crate::table::{Table, counted, grouped};
-use crate::{Outcome, json, shell};
+use crate::{Outcome, editing, json, shell};
 
 impl GraphLoops {
     pub(super) fn write_list(&self, opened: &Opened) -> Result<Outcome> {
@@ -24,7 +24,7 @@ impl GraphLoops {
             .as_deref()
             .map(|name| choose_loop(&loops, Some(name)))
             .transpose()
-            .map_err(|error| opened.refusal(error))?;
+            .map_err(|error| editing::refusal(opened, &error, &[]))?;
         let shown = in_tree_order(&loops, root);
         let mut out = self.destination.open(&[opened])?;
         if self.json {

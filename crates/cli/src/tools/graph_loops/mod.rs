@@ -1,10 +1,10 @@
 mod list;
 
 use anyhow::Result;
-use graphdef_edit::LoopForm;
+use graphdef_edit::passes::{LoopForm, extract_loops};
 
 use crate::destination::Destination;
-use crate::editing::edit_and_write;
+use crate::editing::{Gate, edit_and_write};
 use crate::input::Input;
 use crate::{Outcome, Tool};
 
@@ -61,8 +61,10 @@ impl Tool for GraphLoops {
             }
             _ => LoopForm::Nodes,
         };
-        edit_and_write(&opened, &self.destination.for_excerpt(), |editor, _| {
-            editor.extract_loops(self.frame.as_deref(), form)
+        let gate = if form == LoopForm::Nodes { Gate::Skip } else { Gate::Check };
+        edit_and_write(&opened, &self.destination.for_excerpt(), gate, |module, report| {
+            *report = extract_loops(module, self.frame.as_deref(), form)?;
+            Ok(())
         })
     }
 }

@@ -1,0 +1,159 @@
+//! The notes and refusals of edits in words, with the options that help.
+
+use graphdef_edit::{EditError, Fault, FixedReshape, Note, Reach, Remark, Resolved};
+use graphdef_ops::State;
+use graphdef_proto::Printable;
+use graphdef_proto::wording::counted;
+
+use crate::shell;
+
+/// How many faults or loops one message lists.
+const MOST_FAULTS: usize = 8;
+const MOST_LOOPS: usize = 5;
+
+pub(super) fn of_note(note: &Note) -> String {
+    match note {
+        Note::Bound { node, was_constant, resolved } => {
+            let change = if *was_constant { "has its new value" } else { "is now a constant" };
+            let Resolved { switches, merges, branchings } = resolved;
+            match (switches + branchings, was_constant) {
+                (0, true) => format!("'{node}' {change}"),
+                (0, false) => format!("'{node}' {change}; it steers no conditional"),
+                _ => format!(
+                    "'{node}' {change}; resolved {switches} Switch, {merges} Merge and {branchings} If or Case nodes"
+                ),
+            }
+        }
+        Note::Removed { functions, ops } => {
+            let nodes: usize = ops.iter().map(|(_, count)| count).sum();
+            let listed = Vec::from_iter(ops.iter().map(|(op, count)| format!("{count} {op}")));
+            let colon = if listed.is_empty() { "" } else { ": " };
+            format!("removed {functions} functions and {nodes} nodes{colon}{}", listed.join(", "))
+        }
+        Note::Inlined { calls } => format!("opened {}", counted(calls, "call")),
+        Note::Unopened { node, reason } => format!("'{node}' stays a call, because {reason}"),
+        Note::FixedReshape(fixed) => {
+            let FixedReshape { reshape, constant, sizes, .. } = fixed;
+            let sizes = Vec::from_iter(sizes.iter().map(i64::to_string)).join(",");
+            format!(
+                "'{constant}' = [{sizes}] still holds the old batch size for Reshape '{reshape}'; {}",
+                remedy(fixed)
+            )
+        }
+        Note::UnusedInput { tensor } => format!("no output needs '{tensor}'"),
+        Note::ReadsCheckpoint { variables, tables: 0 } => {
+            format!("the result reads variables ({variables}), whose values are not in it")
+        }
+        Note::ReadsCheckpoint { variables, tables } => {
+            format!(
+                "the result reads variables ({variables}) and tables ({tables}), whose values are not in it"
+            )
+        }
+        Note::EmptyTable { table } => {
+            format!("nothing fills the table '{table}', so every look-up in it fails")
+        }
+        Note::LoopsUseVariables => {
+            "the loops use variables, which must be given their values before a run".into()
+        }
+        Note::OtherLoops { has_top_level, in_functions: count } => {
+            let advice = "--list shows them, and --frame NAME lifts one out";
+            match (has_top_level, count) {
+                (false, 0) => "no loops; the output is a graph without nodes".into(),
+                (false, _) => {
+                    format!("no loops at the top level, but {count} in functions; {advice}")
+                }
+                (true, _) => format!("the library holds {count} more in its functions; {advice}"),
+            }
+        }
+        Note::HandleInputs { names } => {
+            format!(
+                "Session.run cannot feed the handles {}; connect them with input_map",
+                names.join(", ")
+            )
+        }
+    }
+}
+
+fn remedy(fixed: &FixedReshape) -> String {
+    let sizes = fixed.remedy.iter().map(|size| size.map_or("N".into(), |size| size.to_string()));
+    let value = format!("{}={}", fixed.constant, Vec::from_iter(sizes).join(","));
+    match &fixed.reach {
+        Reach::TopLevel => format!("change it with {}", shell::command_line(["--bind", &value])),
+        Reach::InCall => {
+            format!("change it with {}", shell::command_line(["--inline", "--bind", &value]))
+        }
+        Reach::InFunction(function) => {
+            format!(
+                "it is in the function '{function}', where no option reaches it, so export the model again"
+            )
+        }
+    }
+}
+
+pub(super) fn of_remark(remark: &Remark) -> String {
+    match remark {
+        Remark::Was(tensor) => format!("was {tensor}"),
+        Remark::Optional => "optional".into(),
+        Remark::Dequeued => "feed it, since nothing fills its queue".into(),
+        Remark::Initializes(State::Iterator) => "run it once first, to start the iterator".into(),
+        Remark::Initializes(_) => "run it once first, to fill the tables".into(),
+        Remark::StartsAs(tensor) => format!("starts as {tensor}"),
+        Remark::EndsAs(tensor) => format!("ends as {tensor}"),
+        Remark::Is(tensor) => format!("is {tensor}"),
+        Remark::IsContentOf(tensor) => format!("is the content of {tensor}"),
+        Remark::IsElementOf(tensor) => format!("is an element of {tensor}"),
+        Remark::IsElementPosition => "is that element's position".into(),
+        Remark::IsCondition => "whether to run this iteration".into(),
+    }
+}
+
+pub(super) fn of_error(error: &EditError, notes: &[Note]) -> String {
+    let advice = match error {
+        EditError::NotAPlaceholder { node, .. } => {
+            format!("; make it one with `{}`", shell::command_line(["graph-cut", "--from", node]))
+        }
+        EditError::NoOutputs => "; name what to keep with --to".into(),
+        EditError::InLoop { .. } => ", or use `graph-loops --body`".into(),
+        EditError::InBranch { .. } => {
+            ", or first remove the conditional with `graph-edit --bind`".into()
+        }
+        EditError::SeveralLoops { names } => {
+            let listed =
+                Vec::from_iter(names.iter().take(MOST_LOOPS).map(|name| format!("'{name}'")));
+            let more = if names.len() > MOST_LOOPS { " (--list shows all)" } else { "" };
+            format!("; pick one with --frame: {}{more}", listed.join(", "))
+        }
+        EditError::Breaks(faults) => return format!("{error}:{}", listed(faults, notes)),
+        _ => String::new(),
+    };
+    Printable(&format!("{error}{advice}")).to_string()
+}
+
+pub(super) fn errors_left(errors: &[Fault]) -> String {
+    format!(
+        "TensorFlow still cannot import the result, and graph-check says what to do:{}",
+        listed(errors, &[])
+    )
+}
+
+/// A line for each fault, with the way to mend a Reshape that one of `notes` is about.
+fn listed(faults: &[Fault], notes: &[Note]) -> String {
+    let fixed = notes
+        .iter()
+        .filter_map(|note| if let Note::FixedReshape(it) = note { Some(it) } else { None });
+    let line = |fault: &Fault| {
+        let is_about = |fixed: &&FixedReshape| {
+            let node = fault.node.as_deref().unwrap_or_default();
+            // Opening a call may put a scope before the name.
+            fixed.reshape == node || (fault.function.is_some() && fixed.reshape.ends_with(node))
+        };
+        let advice = fixed
+            .clone()
+            .find(is_about)
+            .map(|it| format!("; '{}' is its shape: {}", it.constant, remedy(it)));
+        format!("\n  {}", Printable(&format!("{fault}{}", advice.unwrap_or_default())))
+    };
+    let more =
+        faults.len().checked_sub(MOST_FAULTS + 1).map(|rest| format!("\n  and {} more", rest + 1));
+    faults.iter().take(MOST_FAULTS).map(line).chain(more).collect()
+}

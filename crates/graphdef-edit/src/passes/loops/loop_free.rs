@@ -1,0 +1,153 @@
+//! Finds the largest part of a model that a converter without loops can take.
+
+use std::collections::BTreeSet;
+
+use graphdef_analysis::{Branches, Feedable};
+use graphdef_graph::{Graph, Interface, NodeId, NodeSet, Tensor, holds_loop};
+use graphdef_infer::{Inference, Options, infer};
+
+use super::members;
+
+/// The arguments of a cut that leaves out every loop.
+#[derive(Debug)]
+pub struct LoopFreePart {
+    pub from: Vec<Tensor>,
+    pub to: Vec<Tensor>,
+    /// How many of the graph's nodes it has.
+    pub nodes: usize,
+}
+
+/// Stages that are tried, largest first. One may lie in a conditional and allow no cut.
+const TRIED_STAGES: usize = 4;
+
+/// The loops split what the outputs need into stages: before any loop, after one, and so on. This
+/// is the stage with the most nodes, if the outputs need a loop at all.
+pub fn largest_loop_free_part(graph: &Graph, interface: &Interface) -> Option<LoopFreePart> {
+    let needed = graph.upstream(interface.outputs.iter().map(|tensor| tensor.node));
+    let mut barred = members(graph, None);
+    barred.grow(callers_of_loops(graph), |_| []);
+    if !barred.iter().any(|id| needed.contains(id)) {
+        let whole = LoopFreePart {
+            from: Vec::new(),
+            to: interface.outputs.clone(),
+            nodes: needed.iter().count(),
+        };
+        return Some(whole).filter(|part| part.nodes > 0);
+    }
+    let stages = Stages::new(graph, interface, needed, barred);
+    let parts = stages
+        .largest_first()
+        .into_iter()
+        .take(TRIED_STAGES)
+        .filter_map(|stage| stages.part(stage));
+    parts.reduce(|best, part| if part.nodes > best.nodes { part } else { best })
+}
+
+struct Stages<'s, 'a> {
+    graph: &'s Graph<'a>,
+    interface: &'s Interface,
+    inference: Inference,
+    feedable: Feedable,
+    needed: NodeSet,
+    /// The loops, and the nodes that touch their arrays.
+    barred: NodeSet,
+    /// What follows an input or a loop.
+    varying: NodeSet,
+    /// For each needed node, how many loops lie before it.
+    of_node: Vec<usize>,
+}
+
+impl<'s, 'a> Stages<'s, 'a> {
+    fn new(
+        graph: &'s Graph<'a>,
+        interface: &'s Interface,
+        needed: NodeSet,
+        mut barred: NodeSet,
+    ) -> Self {
+        let (inference, feedable) = (infer(graph, &Options::default()), Feedable::new(graph));
+        let touches_array = |&id: &NodeId| {
+            let mut tensors = graph.data_inputs(id).flatten().chain([id.output(0)]);
+            tensors.any(|tensor| feedable.is_array(graph, &inference, tensor))
+        };
+        barred.grow(graph.ids().filter(touches_array), |_| []);
+        let mut of_node = vec![0; graph.len()];
+        for &id in graph.order().nodes().iter().filter(|&&id| needed.contains(id)) {
+            let leaves_loop = |source| barred.contains(source) && !barred.contains(id);
+            let after = |source: NodeId| of_node[source.index()] + usize::from(leaves_loop(source));
+            of_node[id.index()] = graph.sources(id).map(after).max().unwrap_or(0);
+        }
+        let fed = interface.inputs.iter().map(|input| input.tensor.node);
+        let varying = graph.downstream(fed.chain(barred.iter()));
+        Stages { graph, interface, inference, feedable, needed, barred, varying, of_node }
+    }
+
+    fn largest_first(&self) -> Vec<usize> {
+        let mut sizes = vec![0usize; self.of_node.iter().max().map_or(1, |last| last + 1)];
+        for id in self
+            .needed
+            .iter()
+            .filter(|&id| !self.barred.contains(id) && !self.graph.edges(id).is_empty())
+        {
+            sizes[self.of_node[id.index()]] += 1;
+        }
+        let mut ranked: Vec<usize> = (0..sizes.len()).collect();
+        ranked.sort_by_key(|&stage| std::cmp::Reverse(sizes[stage]));
+        ranked
+    }
+
+    fn is_plain(&self, tensor: Tensor) -> bool {
+        self.feedable.obstacle_of_kind(self.graph, &self.inference, tensor).is_none()
+    }
+
+    /// What later stages and the caller take from a stage.
+    fn results(&self, stage: usize) -> BTreeSet<Tensor> {
+        let is_member = |id: NodeId| {
+            self.needed.contains(id)
+                && !self.barred.contains(id)
+                && self.of_node[id.index()] == stage
+        };
+        let is_result = |tensor: &Tensor| {
+            is_member(tensor.node)
+                && (self.interface.inputs.is_empty() || self.varying.contains(tensor.node))
+                && self.is_plain(*tensor)
+                && self.inference.tensor(*tensor).value.is_none()
+        };
+        let others = self.needed.iter().filter(|&id| !is_member(id));
+        let taken = others.flat_map(|id| self.graph.data_inputs(id).flatten());
+        taken.chain(self.interface.outputs.iter().copied()).filter(is_result).collect()
+    }
+
+    /// `None` if no cut gives the stage alone.
+    fn part(&self, stage: usize) -> Option<LoopFreePart> {
+        let (graph, to) = (self.graph, self.results(stage));
+        let mut kept = NodeSet::empty(graph);
+        kept.grow(to.iter().map(|tensor| tensor.node), |id| {
+            graph.sources(id).filter(|&it| !self.barred.contains(it))
+        });
+        let edges = kept.iter().flat_map(|id| graph.edges(id));
+        let crossing =
+            edges.filter(|edge| edge.source().is_some_and(|source| self.barred.contains(source)));
+        let from =
+            Vec::from_iter(BTreeSet::from_iter(crossing.clone().filter_map(|edge| edge.tensor())));
+        let cut_nodes = NodeSet::of(graph, from.iter().map(|tensor| tensor.node));
+        let is_clean =
+            crossing.filter_map(|edge| edge.source()).all(|source| cut_nodes.contains(source))
+                && from.iter().all(|&tensor| self.is_plain(tensor))
+                && Branches::merge_forced_by(graph, &from, &kept).is_none();
+        (is_clean && !to.is_empty()).then(|| LoopFreePart {
+            from,
+            to: Vec::from_iter(to),
+            nodes: kept.iter().count(),
+        })
+    }
+}
+
+/// The top-level nodes that run a function with a loop in it, however indirectly.
+fn callers_of_loops(graph: &Graph) -> Vec<NodeId> {
+    let library = graph.library();
+    let has_loop = library.referring_to(holds_loop);
+    graph
+        .ids()
+        .filter(|&id| library.callees(graph.node(id)).into_iter().any(|callee| has_loop[callee]))
+        .collect()
+}

@@ -1,0 +1,30 @@
+//! Plain functions that change a [`Module`](crate::Module).
+//!
+//! A pass keeps the results and the effects of what it leaves in the graph, and drops the recorded
+//! shapes that it makes stale. After one that is refused, the module may be half changed.
+
+mod attrs;
+mod bind;
+mod cut;
+mod decide;
+mod edits;
+mod fixed_reshapes;
+mod inline;
+mod input_shapes;
+mod loops;
+mod naming;
+mod recorded_shapes;
+mod stand_ins;
+mod unused_functions;
+mod upstream;
+mod viewing;
+
+pub use attrs::{add_default_attrs, add_shapes, clear_devices, strip_default_attrs};
+pub use bind::bind;
+pub use cut::cut;
+pub use edits::{Edit, apply};
+pub use inline::inline;
+pub use input_shapes::set_input_shapes;
+pub use loops::{LoopForm, LoopFreePart, choose_loop, extract_loops, largest_loop_free_part};
+pub use naming::{prefix, rename};
+pub use viewing::{LARGEST_VIEWED_ATTR, Omitted, prepare_for_viewing};

@@ -1,0 +1,151 @@
+//! What a pass has to tell.
+
+use graphdef_ops::State;
+use graphdef_proto::{DataType, Shape};
+
+use crate::Unopened;
+
+/// The notes of a pass and, if it made a graph with other ends, those.
+#[derive(Debug, Default)]
+pub struct Report {
+    pub notes: Vec<Note>,
+    pub ports: Vec<Port>,
+}
+
+impl From<Vec<Note>> for Report {
+    fn from(notes: Vec<Note>) -> Self {
+        Report { notes, ports: Vec::new() }
+    }
+}
+
+/// One thing that a user should know about an edit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Note {
+    /// A node became a constant, or got another value.
+    Bound {
+        node: String,
+        was_constant: bool,
+        resolved: Resolved,
+    },
+    /// What went with the branches that were ruled out. `ops` has the commonest op first.
+    Removed {
+        functions: usize,
+        ops: Vec<(String, usize)>,
+    },
+    /// So many calls were replaced by the nodes of their functions.
+    Inlined {
+        calls: usize,
+    },
+    /// A call stays as it is.
+    Unopened {
+        node: String,
+        reason: Unopened,
+    },
+    FixedReshape(FixedReshape),
+    /// No output needs this tensor, which was to be an input.
+    UnusedInput {
+        tensor: String,
+    },
+    /// The result reads so many variables and tables whose values are in a checkpoint.
+    ReadsCheckpoint {
+        variables: usize,
+        tables: usize,
+    },
+    /// Nothing fills this table, in the result or in the input.
+    EmptyTable {
+        table: String,
+    },
+    /// The loops that were taken out use variables.
+    LoopsUseVariables,
+    /// How many loops the functions hold, and whether the top level has any.
+    OtherLoops {
+        has_top_level: bool,
+        in_functions: usize,
+    },
+    /// These inputs of one iteration are handles.
+    HandleInputs {
+        names: Vec<String>,
+    },
+}
+
+/// How many conditionals a value decided.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Resolved {
+    pub switches: usize,
+    pub merges: usize,
+    /// If and Case nodes.
+    pub branchings: usize,
+}
+
+/// A Reshape whose constant shape was made for the size that an input had before.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FixedReshape {
+    pub reshape: String,
+    pub constant: String,
+    pub sizes: Vec<i64>,
+    /// Sizes that work for the new input. `None` stands for one that only the user knows.
+    pub remedy: Vec<Option<i64>>,
+    pub reach: Reach,
+}
+
+/// What it takes for a name to reach a node.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reach {
+    TopLevel,
+    /// The calls have to be opened first.
+    InCall,
+    /// It is in this function of a loop or a conditional, where no name reaches it.
+    InFunction(String),
+}
+
+/// An input or an output of an edited graph.
+#[derive(Clone, Debug)]
+pub struct Port {
+    pub side: Side,
+    /// `name:port`, or the name of a [`Side::Target`].
+    pub tensor: String,
+    pub dtype: DataType,
+    pub shape: Shape,
+    pub remark: Option<Remark>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Side {
+    Input,
+    Output,
+    /// A node that is only run.
+    Target,
+}
+
+/// How a port relates to the graph before the edit. Each name is a tensor of that graph.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Remark {
+    Was(String),
+    /// It has a value of its own unless it is fed.
+    Optional,
+    /// It comes from a queue, which nothing fills any more.
+    Dequeued,
+    /// It is to be run once first.
+    Initializes(State),
+    StartsAs(String),
+    EndsAs(String),
+    Is(String),
+    IsContentOf(String),
+    IsElementOf(String),
+    IsElementPosition,
+    IsCondition,
+}
+
+impl Port {
+    pub(crate) fn new(side: Side, tensor: String, dtype: DataType, shape: Shape) -> Self {
+        Port { side, tensor, dtype, shape, remark: None }
+    }
+
+    pub(crate) fn target(name: String) -> Self {
+        Port::new(Side::Target, name, DataType::INVALID, Shape::UNKNOWN)
+    }
+
+    pub(crate) fn with(self, remark: impl Into<Option<Remark>>) -> Self {
+        Port { remark: remark.into(), ..self }
+    }
+}
