@@ -47,7 +47,7 @@ impl<'a> Held<'a> {
         match node.attr("shared_name").and_then(Attr::bytes).unwrap_or_default() {
             Held::ANONYMOUS => None,
             [] if node.op() != "VarHandleOp" => goes_by_node().then(|| node.name().as_bytes()),
-            [] => None,
+            // All variable handles without a name are one variable.
             name => Some(name),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use graphdef_graph::{Edge, Graph, NodeId, NodeSet, Tensor};
 use graphdef_ops::{
     Purity, State, declares, is_immutable_table, is_placeholder, is_stack_pop, is_variable, purity,
@@ -85,6 +85,7 @@ struct Walk<'w, 'g, 'a> {
     held: Vec<(Held<'a>, Scope, NodeId)>,
     fillers: Option<Fillers<'w, 'g, 'a>>,
     initializers: Vec<Initializer>,
+    variable_nodes: Option<HashMap<Held<'a>, NodeId>>,
 }
 
 impl<'w, 'g, 'a> Walk<'w, 'g, 'a> {
@@ -103,6 +104,7 @@ impl<'w, 'g, 'a> Walk<'w, 'g, 'a> {
             held: Vec::new(),
             fillers: None,
             initializers: Vec::new(),
+            variable_nodes: None,
         }
     }
 
@@ -179,8 +181,16 @@ impl<'w, 'g, 'a> Walk<'w, 'g, 'a> {
             }
             let function = library.functions()[position];
             pending.extend(function.nodes().flat_map(|node| library.callees(node)));
-            if function.nodes().any(|node| is_filled(node.op())) {
+            if function.nodes().any(|node| declares(node.op()).is_some()) {
                 let (scope, body) = (Some(position), self.handles.graph(Some(position)));
+                // The top-level node of a variable is what gets initialized or restored.
+                let declaring = self.variable_nodes.get_or_insert_with(|| {
+                    let nodes = graph.nodes_with_op(is_variable);
+                    nodes.filter_map(|id| Some((Held::declared_by(graph, None, id)?, id))).collect()
+                });
+                let variables = body.nodes_with_op(is_variable);
+                let variables = variables.filter_map(|id| Held::declared_by(body, scope, id));
+                self.pending.extend(variables.filter_map(|held| declaring.get(&held)));
                 let declared = body.nodes_with_op(is_filled);
                 self.held.extend(
                     declared

@@ -135,9 +135,8 @@ impl Opener {
 fn scope_of(name: &str, op: &str, callee: &Body) -> String {
     let leaf_start = name.rfind('/').map_or(0, |slash| slash + 1);
     let (outer, leaf) = name.split_at(leaf_start);
-    let is_numbered =
-        |rest: &str| rest.strip_prefix('_').is_some_and(|it| it.parse::<u64>().is_ok());
-    let is_made_up = leaf.strip_prefix(op).is_some_and(|rest| rest.is_empty() || is_numbered(rest));
+    let is_number = |rest: &str| rest.bytes().all(|byte| byte == b'_' || byte.is_ascii_digit());
+    let is_made_up = leaf.strip_prefix(op).is_some_and(is_number);
     let is_repeated = || {
         let scope = format!("{leaf}/");
         callee.ids().any(|id| callee.name(id).starts_with(&scope))

@@ -1,0 +1,6 @@
+mod binding;
+mod cutting;
+mod inlining;
+mod properties;
+mod shapes;
+mod text;
