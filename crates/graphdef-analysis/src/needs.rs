@@ -38,7 +38,7 @@ pub struct Needs<'a> {
     /// Those without a default, which the fetches or their initializers read.
     pub placeholders: Vec<Tensor>,
     pub initializers: Vec<Initializer>,
-    /// Those that must be initialized or restored.
+    /// Those that must be initialized or restored, with one node for each.
     pub variables: Vec<NodeId>,
     /// The tables whose content is in the checkpoint.
     pub restored_tables: Vec<&'a str>,
@@ -174,6 +174,9 @@ impl<'w, 'g, 'a> Walk<'w, 'g, 'a> {
         if is_filled(graph.op(id)) {
             self.held.extend(Held::declared_by(graph, None, id).map(|held| (held, None, id)));
         }
+        if is_variable(graph.op(id)) {
+            self.need_first_declaration(Held::declared_by(graph, None, id));
+        }
         let mut pending = library.callees(graph.node(id));
         while let Some(position) = pending.pop() {
             if std::mem::replace(&mut self.functions[position], true) {
@@ -183,14 +186,9 @@ impl<'w, 'g, 'a> Walk<'w, 'g, 'a> {
             pending.extend(function.nodes().flat_map(|node| library.callees(node)));
             if function.nodes().any(|node| declares(node.op()).is_some()) {
                 let (scope, body) = (Some(position), self.handles.graph(Some(position)));
-                // The top-level node of a variable is what gets initialized or restored.
-                let declaring = self.variable_nodes.get_or_insert_with(|| {
-                    let nodes = graph.nodes_with_op(is_variable);
-                    nodes.filter_map(|id| Some((Held::declared_by(graph, None, id)?, id))).collect()
-                });
-                let variables = body.nodes_with_op(is_variable);
-                let variables = variables.filter_map(|id| Held::declared_by(body, scope, id));
-                self.pending.extend(variables.filter_map(|held| declaring.get(&held)));
+                for id in body.nodes_with_op(is_variable) {
+                    self.need_first_declaration(Held::declared_by(body, scope, id));
+                }
                 let declared = body.nodes_with_op(is_filled);
                 self.held.extend(
                     declared
@@ -198,6 +196,16 @@ impl<'w, 'g, 'a> Walk<'w, 'g, 'a> {
                 );
             }
         }
+    }
+
+    /// Of the nodes that share a variable, the first is the one that gets initialized or restored.
+    fn need_first_declaration(&mut self, variable: Option<Held<'a>>) {
+        let graph = self.graph;
+        let first = self.variable_nodes.get_or_insert_with(|| {
+            let nodes = Vec::from_iter(graph.nodes_with_op(is_variable)).into_iter().rev();
+            nodes.filter_map(|id| Some((Held::declared_by(graph, None, id)?, id))).collect()
+        });
+        self.pending.extend(variable.and_then(|variable| first.get(&variable)));
     }
 
     fn fillers(&mut self) -> &mut Fillers<'w, 'g, 'a> {
@@ -253,11 +261,15 @@ impl<'w, 'g, 'a> Walk<'w, 'g, 'a> {
         let starved_pops = starved_pops.collect();
         self.initializers.sort_by_key(|initializer| initializer.node);
         self.initializers.dedup_by_key(|initializer| initializer.node);
+        let mut distinct = HashSet::default();
         Needs {
             placeholders: needed_with(|op| is_placeholder(op) && op != "PlaceholderWithDefault")
                 .map(|id| id.output(0))
                 .collect(),
-            variables: needed_with(is_variable).collect(),
+            variables: Vec::from_iter(
+                needed_with(is_variable)
+                    .filter(|&id| distinct.insert(Held::declared_by(graph, None, id))),
+            ),
             unused_feeds: feeds.iter().copied().filter(|f| !self.read_feeds.contains(f)).collect(),
             initializers: self.initializers,
             nodes: self.nodes,
