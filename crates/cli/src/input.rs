@@ -12,6 +12,7 @@ use graphdef_proto::Printable;
 use graphdef_proto::attr_names::OMITTED_ATTRS;
 use graphdef_proto::wording::suggestion;
 
+use crate::destination::option_file;
 use crate::progress;
 use crate::run::{NoInput, note, refusal, warning};
 
@@ -20,7 +21,7 @@ const STDIN: &str = Reads::STDIN;
 /// One input.
 #[derive(clap::Args, Debug)]
 pub(crate) struct Input {
-    /// GraphDef, MetaGraphDef, SavedModel or event file, binary or text [default: stdin]
+    /// GraphDef, MetaGraphDef, SavedModel, checkpoint or event file, binary or text [default: stdin]
     #[arg(value_name = "FILE")]
     pub file: Option<PathBuf>,
 
@@ -34,11 +35,15 @@ impl Input {
     }
 }
 
-#[derive(clap::Args, Debug)]
+#[derive(clap::Args, Clone, Debug)]
 pub(crate) struct Tags {
     /// Pick the MetaGraph with these tags [default: the only one, else serve]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     tags: Option<Vec<String>>,
+
+    /// Take the variables' values from this checkpoint [default: the model's own]
+    #[arg(long, value_name = "PREFIX")]
+    pub checkpoint: Option<PathBuf>,
 }
 
 impl Tags {
@@ -63,12 +68,17 @@ impl Tags {
                     .and_then(|file| Model::from_file(file, progress)),
             ),
         };
-        let model = model.with_context(|| Printable(&name).to_string())?;
+        let mut model = model.with_context(|| Printable(&name).to_string())?;
+        if let Some(checkpoint) = &self.checkpoint {
+            model.pair_with(checkpoint).context("--checkpoint")?;
+            model.checkpoint_files().iter().for_each(|file| _ = option_file(file));
+        }
         let opened = Opened {
             name,
             path: path.unwrap_or(Path::new(STDIN)).into(),
             model,
             tags: self.tags.clone(),
+            given_checkpoint: self.checkpoint.clone(),
         };
         if let Some(damage) = opened.model.unread_events() {
             warning(format_args!("{opened}: using the last whole graph; the file is {damage}"));
@@ -92,6 +102,7 @@ pub(crate) struct Opened {
     pub name: String,
     path: PathBuf,
     pub model: Model,
+    given_checkpoint: Option<PathBuf>,
     tags: Option<Vec<String>>,
 }
 
@@ -134,7 +145,9 @@ impl Opened {
         let file = (self.path != Path::new(STDIN))
             .then(|| Path::new(if self.name.starts_with('-') { "." } else { "" }).join(&self.path));
         let tags = self.tags.iter().map(|tags| format!("--tags={}", tags.join(",")));
-        file.map(|file| file.to_string_lossy().into_owned()).into_iter().chain(tags).collect()
+        let checkpoint = self.given_checkpoint.iter();
+        let options = tags.chain(checkpoint.map(|path| format!("--checkpoint={}", path.display())));
+        file.map(|file| file.to_string_lossy().into_owned()).into_iter().chain(options).collect()
     }
 
     /// Fails if writing this input as a model would pass off a graph without weights as whole.

@@ -18,7 +18,7 @@ const BATCH_FILES: usize = 256;
 /// Any number of inputs.
 #[derive(clap::Args, Debug)]
 pub(crate) struct Inputs {
-    /// GraphDefs, MetaGraphDefs, SavedModels or event files, binary or text [default: stdin]
+    /// GraphDefs, MetaGraphDefs, SavedModels, checkpoints or event files, binary or text [default: stdin]
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
 

@@ -26,6 +26,7 @@ mod purity;
 mod restores;
 pub mod summary;
 mod tensors;
+pub mod weights;
 
 pub use branches::Branches;
 pub use feedable::{Feedable, Obstacle};

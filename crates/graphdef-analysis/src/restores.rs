@@ -19,6 +19,8 @@ pub struct Saved<'a> {
     pub slice: &'a [u8],
     /// The type that the op expects it to have.
     pub dtype: DataType,
+    /// Whether it is given another shape before it is written.
+    pub is_reshaped: bool,
 }
 
 /// What a write replaces.
@@ -128,8 +130,12 @@ impl<'a> Walk<'_, '_, 'a> {
 
     fn scope(&mut self, scope: Scope, runs: impl Fn(NodeId) -> bool) -> Vec<Open<'a>> {
         let graph = self.handles.graph(scope);
-        let mut values =
-            Values { graph, origins: Origins::new(Passing::Reshaped), saved: HashMap::default() };
+        let mut values = Values {
+            graph,
+            origins: Origins::new(Passing::Reshaped),
+            unchanged: Origins::new(Passing::Routed),
+            saved: HashMap::default(),
+        };
         let mut writes = Vec::new();
         let mut writers: Vec<NodeId> =
             graph.nodes_with_op(|op| !written_inputs(op).is_empty()).collect();
@@ -183,6 +189,7 @@ fn callees(graph: &Graph, id: NodeId) -> Vec<usize> {
 struct Values<'g, 'a> {
     graph: &'g Graph<'a>,
     origins: Origins,
+    unchanged: Origins,
     /// What each restore op gives, by port.
     saved: HashMap<NodeId, Vec<Saved<'a>>>,
 }
@@ -199,11 +206,14 @@ impl<'a> Values<'_, 'a> {
         if !is_restore(graph.op(origin.node)) {
             return Value::Computed;
         }
+        let is_reshaped = tensor.is_some_and(|tensor| self.unchanged.of(graph, tensor) != origin);
         let outputs = self
             .saved
             .entry(origin.node)
             .or_insert_with(|| read_by(graph, origin.node, &mut self.origins).unwrap_or_default());
-        outputs.get(origin.port as usize).map_or(Value::Computed, |&saved| Value::Saved(saved))
+        outputs
+            .get(origin.port as usize)
+            .map_or(Value::Computed, |&saved| Value::Saved(Saved { is_reshaped, ..saved }))
     }
 }
 
@@ -223,7 +233,7 @@ fn read_by<'a>(graph: &Graph<'a>, id: NodeId, origins: &mut Origins) -> Option<V
     let keys = strings(1)?;
     let slices = if node.op() == "Restore" { vec![&[][..]] } else { strings(2)? };
     let all = keys.into_iter().zip(slices).zip(dtypes);
-    Some(all.map(|((key, slice), dtype)| Saved { key, slice, dtype }).collect())
+    Some(all.map(|((key, slice), dtype)| Saved { key, slice, dtype, is_reshaped: false }).collect())
 }
 
 #[cfg(test)]

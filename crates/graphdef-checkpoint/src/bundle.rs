@@ -99,7 +99,7 @@ impl Shards {
 
     fn bytes(&self, shard: usize) -> Result<&[u8], Fault> {
         let Shard { path, bytes } = &self.0[&shard];
-        bytes.get_or_init(|| files::map(path)).as_deref().map_err(|&fault| fault)
+        bytes.get_or_init(|| files::map_file(path)).as_deref().map_err(|&fault| fault)
     }
 
     /// The stored bytes of a piece, once their checksum is known to be right.

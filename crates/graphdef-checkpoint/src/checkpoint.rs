@@ -40,7 +40,7 @@ impl Checkpoint {
         let index = files::with_suffix(prefix, ".index");
         let old_files = if index.exists() { Vec::new() } else { locate::legacy_files(prefix)? };
         if old_files.is_empty() {
-            let opened = files::map(&index).and_then(|bytes| bundle::open(prefix, bytes));
+            let opened = files::map_file(&index).and_then(|bytes| bundle::open(prefix, bytes));
             let (entries, shards) = opened.map_err(|fault| fault.in_file(&index))?;
             return Ok(Checkpoint {
                 prefix: prefix.into(),
@@ -48,7 +48,7 @@ impl Checkpoint {
                 shards: Shards::Bundle(shards),
             });
         }
-        let mapped = old_files.into_iter().map(|path| (path.clone(), files::map(&path)));
+        let mapped = old_files.into_iter().map(|path| (path.clone(), files::map_file(&path)));
         let (entries, shards) = legacy::open(mapped)?;
         Ok(Checkpoint { prefix: prefix.into(), entries, shards: Shards::Legacy(shards) })
     }

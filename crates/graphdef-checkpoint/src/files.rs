@@ -14,7 +14,8 @@ pub fn is_lfs_pointer(head: &[u8]) -> bool {
     head.starts_with(b"version https://git-lfs")
 }
 
-pub(crate) fn map(path: &Path) -> Result<Bytes, Fault> {
+/// Maps a file that holds a model's data, and refuses what only stands in for one.
+pub fn map_file(path: &Path) -> Result<Bytes, Fault> {
     /// The specification keeps a pointer below this size.
     const POINTER_BYTES: usize = 1024;
     let fault = |error: io::Error| match error.kind() {

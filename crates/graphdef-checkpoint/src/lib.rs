@@ -27,5 +27,5 @@ mod table;
 pub use checkpoint::Checkpoint;
 pub use entry::Entry;
 pub use error::{CheckpointError, Fault};
-pub use files::is_lfs_pointer;
+pub use files::{is_lfs_pointer, map_file};
 pub use slice::Slice;

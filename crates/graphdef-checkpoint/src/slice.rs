@@ -28,6 +28,13 @@ impl Slice {
         Slice::new(&whole, &extents.collect::<Option<Vec<_>>>()?)
     }
 
+    /// A range of one axis, and all of the others. `None` if it reaches outside the tensor.
+    pub fn along(whole: &[usize], axis: usize, range: Range<usize>) -> Option<Slice> {
+        let mut extents = vec![(0, FULL); whole.len()];
+        *extents.get_mut(axis)? = (range.start.try_into().ok()?, range.len().try_into().ok()?);
+        Slice::new(whole, &extents)
+    }
+
     /// The dimensions of the tensor that it is a part of.
     pub fn whole(&self) -> &[usize] {
         &self.whole

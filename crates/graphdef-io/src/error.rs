@@ -1,9 +1,11 @@
 //! Why an input cannot be opened, with the next step.
 
+use std::path::PathBuf;
+
 use graphdef_proto::{Fault, WireError, limits};
 use graphdef_text::ParseError;
 
-use crate::{Container, LookAlike};
+use crate::{Container, LookAlike, PairingError};
 
 /// Why there is no graph to work on. No message names the input: the caller knows it best.
 #[derive(Debug, thiserror::Error)]
@@ -47,11 +49,22 @@ pub enum OpenError {
     )]
     BadChecksum { offset: usize },
 
-    #[error("this folder has no saved_model.pb, saved_model.pbtxt or event file with a graph; {}", name_one(.candidates))]
+    #[error("this folder has no saved_model.pb, saved_model.pbtxt, checkpoint or event file with a graph; {}", name_one(.candidates))]
     NoModelInFolder { candidates: Vec<String> },
 
     #[error("this folder has several runs with a graph; {}", name_one(.runs))]
     SeveralRuns { runs: Vec<String> },
+
+    #[error(
+        "this checkpoint has no graph beside it, only weights; list them with graph-weights, or name the graph and give this as its --checkpoint"
+    )]
+    BareCheckpoint { prefix: PathBuf },
+
+    #[error("its graph, {file}: {error}")]
+    InGraphOfCheckpoint { file: String, error: Box<OpenError> },
+
+    #[error(transparent)]
+    Pairing(#[from] PairingError),
 
     #[error("{problem}; choose with --tags from: {}", .available.join("  "))]
     Tags { problem: String, available: Vec<String> },
@@ -65,7 +78,7 @@ fn advice(fault: Fault) -> &'static str {
     }
 }
 
-fn name_one(paths: &[String]) -> String {
+pub(crate) fn name_one(paths: &[String]) -> String {
     const SHOWN: usize = 6;
     match paths {
         [] => "name the model's file".to_owned(),

@@ -1,4 +1,4 @@
-//! Folders: a SavedModel's, and TensorBoard's log folders.
+//! Folders: a SavedModel's, a checkpoint's, and TensorBoard's log folders.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,18 +8,32 @@ use graphdef_proto::Printable;
 use walkdir::WalkDir;
 
 use crate::saved_model::MODEL_FILES;
-use crate::{Model, OpenError};
+use crate::{Model, OpenError, Progress, checkpoints};
 
 /// Bounds on the search, so that naming a home folder by mistake fails quickly.
 const DEPTH: usize = 4;
 const ENTRIES: usize = 20_000;
 
-pub(crate) fn open(folder: &Path) -> Result<Model, OpenError> {
-    if let Some(file) =
-        MODEL_FILES.iter().map(|(name, _)| folder.join(name)).find(|file| file.is_file())
-    {
-        return Model::open(file);
+pub(crate) fn open(folder: &Path, progress: Progress) -> Result<Model, OpenError> {
+    if let Some(file) = saved_model_in(folder) {
+        return Model::open_file(&file, progress);
     }
+    match checkpoints::open_graph(folder, progress) {
+        None => open_logs(folder),
+        // Keras logs its graph beside checkpoints that have none.
+        Some(Err(error @ (OpenError::BareCheckpoint { .. } | OpenError::Pairing(_)))) => {
+            open_logs(folder).map_err(|_| error)
+        }
+        Some(opened) => opened,
+    }
+}
+
+/// The file that loaders take from a SavedModel's folder.
+pub(crate) fn saved_model_in(folder: &Path) -> Option<PathBuf> {
+    MODEL_FILES.iter().map(|(name, _)| folder.join(name)).find(|file| file.is_file())
+}
+
+fn open_logs(folder: &Path) -> Result<Model, OpenError> {
     let entries = WalkDir::new(folder).max_depth(DEPTH).sort_by_file_name().into_iter();
     let files: Vec<PathBuf> = entries
         .take(ENTRIES)
@@ -33,7 +47,7 @@ pub(crate) fn open(folder: &Path) -> Result<Model, OpenError> {
     for file in files.iter().rev().filter(|file| name_of(file).contains("tfevents")) {
         let run = file.parent().unwrap_or(folder);
         if !runs.contains_key(run) {
-            match Model::open(file) {
+            match Model::open_file(file, &|_, _| {}) {
                 Err(OpenError::NoGraphEvent | OpenError::Empty | OpenError::NotAGraph(_)) => {}
                 opened => drop(runs.insert(run, opened)),
             }
@@ -77,6 +91,6 @@ fn may_be_model(file: &Path) -> bool {
         && !["keras_metadata.pb", "fingerprint.pb", "tfhub_module.pb"].contains(&name)
 }
 
-fn shown(path: &Path) -> String {
+pub(crate) fn shown(path: &Path) -> String {
     Printable(&path.to_string_lossy()).to_string()
 }

@@ -16,6 +16,8 @@
 //! # Ok::<(), graphdef_io::OpenError>(())
 //! ```
 
+mod assets;
+mod checkpoints;
 mod container;
 mod error;
 mod events;
@@ -32,6 +34,8 @@ mod source;
 mod text;
 mod trace;
 
+pub use assets::AssetError;
+pub use checkpoints::{PairingError, checkpoint_at};
 pub use container::{Container, Encoding};
 pub use error::OpenError;
 pub use events::event_file;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use graphdef_checkpoint::is_lfs_pointer;
 use graphdef_proto::wire::{self, Reader, Value};
 use memchr::memmem;
 
@@ -215,8 +216,4 @@ impl LookAlike {
             ),
         }
     }
-}
-
-pub(crate) fn is_lfs_pointer(head: &[u8]) -> bool {
-    head.starts_with(b"version https://git-lfs")
 }

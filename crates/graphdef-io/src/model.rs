@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use graphdef_proto::{WireError, limits, wire};
 
+use crate::checkpoints::{self, Pairing};
 use crate::source::Source;
 use crate::{
     Container, Encoding, OpenError, Progress, SavedModelFolder, events, folder, sniff, text,
@@ -22,12 +23,16 @@ pub struct Model {
     unread_events: Option<WireError>,
     has_disputed_escape: bool,
     folder: Option<SavedModelFolder>,
+    /// The file that holds the graph, unless it came without a name.
+    pub(crate) file: Option<PathBuf>,
+    pub(crate) pairing: Pairing,
     /// The input as it came, unless it was text from a pipe.
     pub(crate) file_bytes: Option<Bytes>,
 }
 
 impl Model {
-    /// Opens a file, a SavedModel's folder or a log folder with one run.
+    /// Opens a file, a SavedModel's folder, a log folder with one run, or the graph of a checkpoint
+    /// that is named by its prefix, its folder or any of its files.
     pub fn open(path: impl AsRef<Path>) -> Result<Model, OpenError> {
         Model::open_reporting(path.as_ref(), &|_, _| {})
     }
@@ -35,8 +40,29 @@ impl Model {
     /// [`Model::open`], telling `progress` how far it has read.
     pub fn open_reporting(path: &Path, progress: Progress) -> Result<Model, OpenError> {
         if path.is_dir() {
-            return folder::open(path);
+            return folder::open(path, progress);
         }
+        // A checkpoint's data has no header, and could pass for anything.
+        if checkpoints::is_data_file(path)
+            && let Some(opened) = checkpoints::open_graph(path, progress)
+        {
+            return opened;
+        }
+        // Otherwise content comes first, so that no file beside a graph can take its place.
+        Model::open_file(path, progress).or_else(|error| match error {
+            OpenError::NotAGraph(_) | OpenError::Empty
+                if SavedModelFolder::around(path).is_none() =>
+            {
+                checkpoints::open_graph(path, progress).unwrap_or(Err(error))
+            }
+            OpenError::Io(_) if !path.exists() => {
+                checkpoints::open_graph(path, progress).unwrap_or(Err(error))
+            }
+            _ => Err(error),
+        })
+    }
+
+    pub(crate) fn open_file(path: &Path, progress: Progress) -> Result<Model, OpenError> {
         let source = Source::of_file(File::open(path)?)?;
         let folder = SavedModelFolder::around(path);
         let as_named = match (&folder, &source) {
@@ -50,7 +76,7 @@ impl Model {
             _ => None,
         };
         let model = as_named.map_or_else(|| Model::load(source, progress), Ok)?;
-        Ok(Model { folder, ..model })
+        Ok(Model { folder, file: Some(path.into()), ..model })
     }
 
     /// Reads a regular file from its current position, or a pipe to its end.
@@ -108,7 +134,17 @@ impl Model {
         file_bytes: Option<Bytes>,
     ) -> Model {
         let (unread_events, has_disputed_escape, folder) = (None, false, None);
-        Model { bytes, container, encoding, unread_events, has_disputed_escape, folder, file_bytes }
+        Model {
+            bytes,
+            container,
+            encoding,
+            unread_events,
+            has_disputed_escape,
+            folder,
+            file: None,
+            pairing: Pairing::default(),
+            file_bytes,
+        }
     }
 
     fn load(mut source: Source, progress: Progress) -> Result<Model, OpenError> {

@@ -5,8 +5,9 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
+use graphdef_checkpoint::is_lfs_pointer;
+
 use crate::Encoding;
-use crate::look_alike::is_lfs_pointer;
 
 /// The names that loaders look for, by precedence, and how they read each.
 pub(crate) const MODEL_FILES: [(&str, Encoding); 2] =

@@ -42,6 +42,12 @@ pub fn is_restore(op: &str) -> bool {
     matches!(op, "Restore" | "RestoreSlice" | "RestoreV2")
 }
 
+/// Whether the op is an optimizer's step for the variable that is its first input.
+pub fn is_optimizer_step(op: &str) -> bool {
+    let update = op.strip_prefix("Resource").unwrap_or(op);
+    update.starts_with("Apply") || update.starts_with("SparseApply")
+}
+
 /// How much of its first input an op hands on as its output, from the most to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Passing {

@@ -53,7 +53,6 @@ impl Role {
 
     fn of_op(op: &str) -> Option<Role> {
         let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| op.starts_with(prefix));
-        let update = op.strip_prefix("Resource").unwrap_or(op);
         Some(match op {
             "Assert" => Role::Assert,
             "Assign" | "AssignVariableOp" | "IsVariableInitialized" | "VarIsInitializedOp" => {
@@ -82,9 +81,7 @@ impl Role {
             {
                 Role::Optimizer
             }
-            _ if update.starts_with("Apply") || update.starts_with("SparseApply") => {
-                Role::Optimizer
-            }
+            _ if graphdef_ops::is_optimizer_step(op) => Role::Optimizer,
             _ if starts(&[
                 "QueueEnqueue",
                 "QueueClose",

@@ -3,8 +3,7 @@
 use super::prelude::*;
 
 pub(super) fn rule(op: &str) -> Option<Rule> {
-    let update = op.strip_prefix("Resource").unwrap_or(op);
-    if update.starts_with("Apply") || update.starts_with("SparseApply") {
+    if graphdef_ops::is_optimizer_step(op) {
         return Some(apply);
     }
     Some(match op {

@@ -174,6 +174,6 @@ fn is_descriptor(path: &Path) -> bool {
     folder.ends_with("fd") && (folder.starts_with("/dev") || folder.starts_with("/proc"))
 }
 
-fn folder_of(path: &Path) -> &Path {
+pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -3,10 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use graphdef_checkpoint::locate;
 use same_file::Handle;
 use walkdir::WalkDir;
 
 use super::folder_of;
+use crate::checkpoints;
+use crate::folder::saved_model_in;
 
 /// The names under which loaders look for a SavedModel.
 pub(super) const SAVED_MODEL_FILES: [&str; 2] = ["saved_model.pb", "saved_model.pbtxt"];
@@ -46,7 +49,8 @@ impl Reads {
     /// Stands for stdin, which the shell may have connected to a file.
     pub const STDIN: &'static str = "/dev/stdin";
 
-    /// Adds a model's file or folder. With a SavedModel's file come its variables and assets.
+    /// Adds a model's file or folder. With a graph come its checkpoint and assets, and with a
+    /// checkpoint its graph.
     pub fn model(mut self, path: impl Into<PathBuf>) -> Reads {
         self.models.push(path.into());
         self
@@ -76,11 +80,17 @@ impl Reads {
             return Some(Use::Model);
         }
         self.models.iter().find_map(|model| {
-            if model.is_dir() {
-                return holds_target(model).then(|| Use::PartOf(model.clone()));
+            if model.is_dir() && holds_target(model) {
+                return Some(Use::PartOf(model.clone()));
+            }
+            let companions = companions(model);
+            if let Some(file) = companions.iter().find(|file| holds_target(file)) {
+                return Some(Use::PartOf(folder_of(file).to_owned()));
             }
             // A download cache links each file of a model to another place.
-            let mut names = [model.clone()].into_iter().chain(fs::canonicalize(model));
+            let named = (!model.is_dir()).then(|| model.clone());
+            let real = named.as_ref().and_then(|file| fs::canonicalize(file).ok());
+            let mut names = named.into_iter().chain(real).chain(companions);
             names.find_map(|name| {
                 let folder = Some(folder_of(&name)).filter(|it| saved_model_in(it).is_some())?;
                 let mut parts = SAVED_MODEL_PARTS.iter().map(|part| folder.join(part));
@@ -90,8 +100,14 @@ impl Reads {
     }
 }
 
-fn saved_model_in(folder: &Path) -> Option<PathBuf> {
-    SAVED_MODEL_FILES.iter().map(|name| folder.join(name)).find(|file| file.is_file())
+/// The files that are read along with a checkpoint or its graph, and the folder of its assets.
+fn companions(input: &Path) -> Vec<PathBuf> {
+    let mut files = vec![folder_of(input).join("assets")];
+    for prefix in [locate::prefixes_at(input), locate::prefixes_beside(input)].concat() {
+        files.extend(locate::files_of(&prefix));
+        files.extend(checkpoints::graph_of(&prefix));
+    }
+    if files.len() == 1 { Vec::new() } else { files }
 }
 
 /// Of regular files only, since opening a FIFO would wait for its writer.

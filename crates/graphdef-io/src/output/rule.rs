@@ -4,6 +4,7 @@ use std::fmt;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use graphdef_checkpoint::locate;
 use graphdef_proto::Printable;
 
 use super::reads::{Reads, SAVED_MODEL_FILES, Use};
@@ -125,26 +126,15 @@ fn container_at(path: &Path) -> Option<(Container, Source<'static>)> {
     Some((sniff::sniff(&mut source).ok()?.0, source))
 }
 
-/// By name, since a checkpoint's data has no header: a shard, an index beside its shards, or the
-/// single file of the old format beside its MetaGraphDef.
+/// A damaged file counts too, if its name and the files beside it say what it is.
 fn is_of_checkpoint(file: &Path) -> bool {
-    let name = name_of(file);
     let has_shard = |prefix: &str| {
-        let siblings = fs::read_dir(super::folder_of(file)).into_iter().flatten().flatten();
-        siblings
-            .map(|entry| entry.path())
-            .any(|path| prefix_of_shard(name_of(&path)) == Some(prefix))
+        let files = locate::files_of(&file.with_file_name(prefix));
+        files.iter().any(|file| locate::is_checkpoint_file(file))
     };
-    prefix_of_shard(name).is_some()
-        || name.strip_suffix(".index").is_some_and(has_shard)
+    locate::is_checkpoint_file(file)
+        || name_of(file).strip_suffix(".index").is_some_and(has_shard)
         || (file.with_added_extension("meta").is_file() && container_at(file).is_none())
-}
-
-/// `model` for `model.data-00000-of-00002`.
-fn prefix_of_shard(name: &str) -> Option<&str> {
-    let (prefix, numbers) = name.rsplit_once(".data-")?;
-    let (shard, count) = numbers.split_once("-of-")?;
-    [shard, count].iter().all(|number| number.parse::<u32>().is_ok()).then_some(prefix)
 }
 
 fn name_of(path: &Path) -> &str {
