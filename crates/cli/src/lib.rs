@@ -13,6 +13,7 @@ mod progress;
 mod run;
 mod shape_option;
 mod shell;
+mod signature_option;
 mod table;
 pub mod tools;
 

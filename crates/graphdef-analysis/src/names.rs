@@ -29,6 +29,15 @@ pub enum NameError {
     #[error("'{node}' is inside the function '{function}', where no name reaches it{}", crate::tensors::offer(.instead))]
     InFunction { node: String, function: String, instead: Vec<String> },
 
+    /// `key` and `node` are the spellings that leave no doubt.
+    #[error(
+        "'{name}' is both a key of the signature and another node; write '{key}' for the key's tensor, or '{node}' for the node"
+    )]
+    Ambiguous { name: String, key: String, node: String },
+
+    #[error("the signature's key '{key}' stands for '{tensor}', which is not in the graph")]
+    BrokenKey { key: String, tensor: String },
+
     #[error("'{node}' has several outputs; choose from {}", ports(.node, *.count))]
     SeveralOutputs { node: String, count: usize },
 

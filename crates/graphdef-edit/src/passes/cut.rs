@@ -4,29 +4,37 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
 use graphdef_analysis::{
-    Branches, Endpoint, Feedable, Initializer, Needs, Run, nearest_outside_loops, resolve,
-    resolve_tensor,
+    Branches, Endpoint, Feedable, Initializer, Needs, Run, nearest_outside_loops,
 };
-use graphdef_graph::{Graph, InputKind, Interface, NodeId, NodeSet, Tensor};
+use graphdef_graph::{Graph, InputKind, Interface, NodeId, NodeSet, Signature, Tensor};
 use graphdef_infer::{Facts, Inference, Options, infer};
 use graphdef_ops::is_placeholder;
 
 use super::recorded_shapes::{Shapes, forget_downstream};
 use super::stand_ins::{add_stand_in, facts_for_readers};
+use super::subject::resolve_names;
 use super::unused_functions::{Spare, drop_unused_functions};
 use crate::{EditError, Module, Note, Port, Remark, Report, Side};
 
 /// Keeps what `to` needs, and makes each of `from` a Placeholder. Without `to`, keeps the outputs
 /// of the signatures, or else the likely ones. The report has the inputs and outputs of the result.
 pub fn cut(module: &mut Module, from: &[String], to: &[String]) -> Result<Report, EditError> {
+    cut_in(module, None, from, to)
+}
+
+/// [`cut`], where the keys of `signature` are names and its outputs are the default of `to`.
+pub fn cut_in(
+    module: &mut Module,
+    signature: Option<&Signature>,
+    from: &[String],
+    to: &[String],
+) -> Result<Report, EditError> {
+    let (from, mut to) = resolve_names(module, signature, from, to)?;
+    let from = BTreeSet::from_iter(from);
     let outline = module.outline();
     let graph = outline.graph();
-    let from: BTreeSet<Tensor> =
-        from.iter().map(|name| resolve_tensor(&graph, name)).collect::<Result<_, _>>()?;
-    let mut to: Vec<Endpoint> =
-        to.iter().map(|name| resolve(&graph, name)).collect::<Result<_, _>>()?;
     if to.is_empty() {
-        let signatures = module.signatures();
+        let signatures = signature.map_or_else(|| module.signatures(), |it| vec![it.clone()]);
         let outputs = signatures.iter().flat_map(|it| &it.outputs).filter_map(|it| it.tensor);
         let mut seen = HashSet::default();
         to.extend(outputs.filter(|&tensor| seen.insert(tensor)).map(Endpoint::Tensor));

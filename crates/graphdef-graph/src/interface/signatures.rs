@@ -9,7 +9,7 @@ use graphdef_proto::{DataType, MetaGraphView, Shape};
 use crate::{Graph, Tensor};
 
 /// One way to call a model.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Signature {
     pub key: String,
     pub inputs: Vec<SignatureTensor>,
@@ -17,7 +17,7 @@ pub struct Signature {
 }
 
 /// One tensor of a signature. A sparse or composite value has one for each component.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct SignatureTensor {
     pub key: String,
     /// As the signature has it.
@@ -29,6 +29,9 @@ pub struct SignatureTensor {
 }
 
 impl Signature {
+    /// The key of the signature that a client gets if it names none.
+    pub const DEFAULT: &str = "serving_default";
+
     /// `serving_default` first, then by key.
     pub fn all_in(graph: &Graph, meta_graph: MetaGraphView) -> Vec<Signature> {
         let signatures = meta_graph.signatures().map(|(key, definition)| Signature {
@@ -38,7 +41,7 @@ impl Signature {
         });
         let mut signatures: Vec<Signature> = signatures.collect();
         signatures.sort_by_cached_key(|signature| {
-            (signature.key != "serving_default", signature.key.clone())
+            (signature.key != Signature::DEFAULT, signature.key.clone())
         });
         signatures
     }
