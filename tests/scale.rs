@@ -11,13 +11,14 @@ const INPUT: &str =
     "node { name: 'n0' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } }";
 
 /// Every tool, with the options that walk the whole graph.
-const COMMANDS: [&str; 14] = [
+const COMMANDS: [&str; 15] = [
     "pb2txt g.pb",
     "graph-summary g.pb",
     "graph-summary --print_structure g.pb",
     "graph-ops g.pb",
     "graph-check g.pb",
     "graph-tensors g.pb",
+    "graph-weights g.pb",
     "graph-loops g.pb",
     "graph-loops --runnable g.pb",
     "graph-loops --list g.pb",

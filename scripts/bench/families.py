@@ -146,6 +146,7 @@ EVERY_TOOL = [
         "graph-ops GRAPH",
         "graph-check GRAPH",
         "graph-tensors GRAPH",
+        "graph-weights GRAPH",
         "graph-loops GRAPH",
         "graph-loops --runnable GRAPH",
         "graph-loops --list GRAPH",

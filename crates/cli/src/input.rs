@@ -6,6 +6,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use graphdef_checkpoint::Checkpoint;
 use graphdef_graph::{Graph, nearest_names};
 use graphdef_io::{Container, Model, OpenError, Progress, Reads, Selection};
 use graphdef_proto::Printable;
@@ -32,6 +33,11 @@ pub(crate) struct Input {
 impl Input {
     pub fn open(&self) -> Result<Opened> {
         self.tags.open_reporting(self.file.as_deref(), &progress::reading)
+    }
+
+    /// [`Input::open`], for a tool that can do without a graph.
+    pub fn open_weighted(&self) -> Result<Weighted> {
+        Weighted::from(self.open())
     }
 }
 
@@ -84,6 +90,43 @@ impl Tags {
             warning(format_args!("{opened}: using the last whole graph; the file is {damage}"));
         }
         Ok(opened)
+    }
+}
+
+/// A model, or a checkpoint that has no graph. It displays as its name, safe for a terminal.
+pub(crate) enum Weighted {
+    Model(Box<Opened>),
+    Checkpoint(Checkpoint),
+}
+
+impl Weighted {
+    pub fn from(opened: Result<Opened>) -> Result<Weighted> {
+        opened.map(|opened| Weighted::Model(opened.into())).or_else(|error| {
+            match error.downcast_ref() {
+                Some(OpenError::BareCheckpoint { prefix }) => {
+                    Ok(Weighted::Checkpoint(Checkpoint::open(prefix)?))
+                }
+                _ => Err(error),
+            }
+        })
+    }
+}
+
+impl Display for Weighted {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Weighted::Model(opened) => opened.fmt(f),
+            Weighted::Checkpoint(it) => Printable(&it.prefix().to_string_lossy()).fmt(f),
+        }
+    }
+}
+
+impl AsRef<Path> for Weighted {
+    fn as_ref(&self) -> &Path {
+        match self {
+            Weighted::Model(opened) => &opened.path,
+            Weighted::Checkpoint(checkpoint) => checkpoint.prefix(),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! To work with graphs from Rust, use the `graphdef-*` crates instead.
 
+mod arrays;
 mod attr_text;
 mod conversion;
 mod destination;

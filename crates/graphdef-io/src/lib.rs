@@ -47,4 +47,5 @@ pub use output::{
 };
 pub use saved_model::{FaultyFile, FileFault, SavedModelFolder, stays_in_assets};
 pub use select::Selection;
+pub use source::file_bytes;
 pub use text::Progress;

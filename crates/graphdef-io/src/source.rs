@@ -11,6 +11,14 @@ use crate::{OpenError, pipe};
 /// How much of a stream is read before more room is made.
 const READ_BYTES: u64 = 1 << 20;
 
+/// All of a file that holds no graph: mapped, at any size, or else read up to the limit on input.
+pub fn file_bytes(file: File) -> Result<Bytes, OpenError> {
+    match Source::of_file(file)? {
+        Source::Whole { bytes, .. } => Ok(bytes),
+        stream => stream.into_bytes(),
+    }
+}
+
 /// An input of which a prefix, or all, is at hand.
 pub(crate) enum Source<'r> {
     /// A mapped file, or the caller's bytes.

@@ -16,9 +16,11 @@
 mod array;
 mod codec;
 mod element;
+pub mod files;
 mod format;
 mod literal;
 mod scalar;
+mod statistics;
 
 pub use array::{Array, Dims, Text, byte_size, element_count};
 pub use codec::DecodeError;
@@ -27,3 +29,4 @@ pub use format::{Abridged, TensorFlowStyle};
 pub use half::{bf16, f16};
 pub use literal::LiteralError;
 pub use scalar::Scalar;
+pub use statistics::Statistics;

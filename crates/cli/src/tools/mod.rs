@@ -10,6 +10,7 @@ mod graph_loops;
 mod graph_ops;
 mod graph_summary;
 mod graph_tensors;
+mod graph_weights;
 mod pb2txt;
 mod txt2pb;
 
@@ -21,6 +22,7 @@ pub use graph_loops::GraphLoops;
 pub use graph_ops::GraphOps;
 pub use graph_summary::GraphSummary;
 pub use graph_tensors::GraphTensors;
+pub use graph_weights::GraphWeights;
 pub use graph2dot::Graph2Dot;
 pub use graph2events::Graph2Events;
 pub use pb2txt::Pb2Txt;
@@ -38,6 +40,7 @@ pub fn commands() -> Vec<clap::Command> {
         GraphOps::command(),
         GraphSummary::command(),
         GraphTensors::command(),
+        GraphWeights::command(),
         Graph2Dot::command(),
         Graph2Events::command(),
         Pb2Txt::command(),

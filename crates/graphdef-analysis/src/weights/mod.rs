@@ -16,6 +16,7 @@
 //! ```
 
 mod catalog;
+mod constants;
 mod fault;
 mod keys;
 mod objects;
@@ -32,6 +33,7 @@ use graphdef_proto::MetaGraphView;
 use graphdef_tensor::{Array, Dims};
 
 pub use catalog::{Listed, catalog};
+pub use constants::{Constant, constants, is_setting};
 pub use fault::{Mismatch, TieFault, Untied};
 pub use roles::Role;
 
