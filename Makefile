@@ -55,7 +55,7 @@ bench: build $(PYTHON)
 growth: build
 	cd scripts && python3 -m bench.growth $(if $(FAMILIES),--families $(FAMILIES))
 
-# SECONDS_EACH=600 and TARGETS="wire text sniff events" are the defaults.
+# SECONDS_EACH=600 and TARGETS="wire text sniff events checkpoint arrays" are the defaults.
 fuzz:
 	scripts/fuzz.sh
 

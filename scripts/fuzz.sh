@@ -7,11 +7,11 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 root=$PWD
 package=$root/target/fuzz
-read -ra targets <<<"${TARGETS:-wire text sniff events}"
+read -ra targets <<<"${TARGETS:-wire text sniff events checkpoint arrays}"
 
 command -v cargo-fuzz >/dev/null || cargo install --locked cargo-fuzz
-cargo build --quiet --bin txt2pb --bin pb2txt
-mkdir -p "$package"/{src,corpus/{wire,text,sniff,events}}
+cargo build --quiet --bin txt2pb --bin pb2txt --bin graph-weights
+mkdir -p "$package"/{src,corpus/{wire,text,sniff,events,checkpoint,arrays}}
 
 {
   printf '[package]\nname = "fuzz"\nedition = "2024"\nmetadata.cargo-fuzz = true\n\n[workspace]\n\n'
@@ -19,7 +19,7 @@ mkdir -p "$package"/{src,corpus/{wire,text,sniff,events}}
   for crate in crates/graphdef-*; do
     printf '%s.path = "%s"\n' "${crate#crates/}" "$root/$crate"
   done
-  for target in wire text sniff events; do
+  for target in wire text sniff events checkpoint arrays; do
     printf '\n[[bin]]\nname = "%s"\npath = "src/%s.rs"\n' "$target" "$target"
     printf '#![no_main]\n#![allow(dead_code)]\n#[path = "%s"]\nmod targets;\n%s\n' \
       "$root/tests/fuzz_targets.rs" \
@@ -35,6 +35,14 @@ while read -r fixture; do
   target/debug/txt2pb "$fixture" | tee "$package/corpus/sniff/$seed" >"$package/corpus/wire/$seed"
 done < <(find tests/fixtures -name '*.pbtxt')
 printf '\x09wall_tim\xfe\xfe\x22\x0b\x0a\x09\x0a\x01x\x12\x04NoOp\xfe\xfe' >"$package/corpus/events/graph"
+for index in tests/fixtures/{dense/variables,trained,kinds}/*.index; do
+  prefix=${index%.index}
+  { cat "$index"; printf '\xfe\xfe\xfe'; cat "$prefix".data-00000-*; } >"$package/corpus/checkpoint/${prefix##*/}"
+done
+cp tests/fixtures/kinds/v1-* "$package/corpus/checkpoint"
+for format in npy npz safetensors; do
+  target/debug/graph-weights tests/fixtures/kinds/v2 --name wide --format "$format" >"$package/corpus/arrays/$format"
+done
 
 for target in "${targets[@]}"; do
   # No sanitizer, which would need a nightly compiler. Overflow checks and assertions are on.

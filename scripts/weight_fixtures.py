@@ -58,6 +58,19 @@ def trained(folder: Path) -> None:
         v1.train.Saver(save_relative_paths=True).save(session, str(folder / "model.ckpt"), step)
 
 
+def diverged(folder: Path) -> None:
+    """A later checkpoint of `trained`, without a graph. The first element of `w` is NaN."""
+    w = ramp(2, 3)
+    w[0, 0] = np.nan
+    saved = {"b": ramp(3) + 1, "global_step": np.int64(200), "w": w, "w/Momentum": ramp(2, 3) * 0}
+    tf.raw_ops.SaveV2(
+        prefix=str(folder / "model.ckpt-200"),
+        tensor_names=list(saved),
+        shape_and_slices=[""] * len(saved),
+        tensors=[tf.constant(value) for value in saved.values()],
+    )
+
+
 def kinds(folder: Path) -> None:
     """The same tensors in both formats, without a graph. `emb` has three slices, `wide` two."""
     folder.mkdir()
@@ -89,6 +102,6 @@ def kinds(folder: Path) -> None:
 
 
 def write_models_with_weights(fixtures: Path) -> None:
-    for write in (dense, trained, kinds):
+    for write in (dense, trained, diverged, kinds):
         shutil.rmtree(fixtures / write.__name__, ignore_errors=True)
         write(fixtures / write.__name__)

@@ -1,7 +1,10 @@
 //! Truncates and corrupts the fixtures, from a fixed seed.
 
+use graphdef_checkpoint::Checkpoint;
 use graphdef_io::{Model, OpenError, event_file};
 use graphdef_proto::Fault;
+use graphdef_tensor::Array;
+use graphdef_tensor::files::{self, Format};
 use rayon::prelude::*;
 
 use crate::fuzz_targets;
@@ -83,5 +86,45 @@ fn a_record_cut_short_after_the_graph_is_no_obstacle() {
             Model::from_bytes([&file[..], &file[..length]].concat()).unwrap().bytes(),
             graph
         );
+    }
+}
+
+#[test]
+fn a_damaged_checkpoint_never_gives_another_value() {
+    let read = |name: &str| std::fs::read(format!("tests/fixtures/{name}")).unwrap();
+    let trained =
+        ["index", "data-00000-of-00001"].map(|it| read(&format!("trained/model.ckpt-100.{it}")));
+    for files in [&trained[..], &[read("kinds/v1-00000-of-00002")]] {
+        let open = |files: &[Vec<u8>]| {
+            fuzz_targets::checkpoint(&files.join(&b"\xfe\xfe\xfe"[..]));
+            Checkpoint::from_bytes(
+                files[0].clone().into(),
+                files.get(1).map(|it| it.clone().into()),
+            )
+        };
+        let sound = open(files).unwrap();
+        for (which, file) in files.iter().enumerate() {
+            let cuts = (0..file.len()).map(|length| file[..length].to_vec());
+            for damaged in cuts.chain((0..20 * FLIPS_A_FILE).map(|seed| flipped(file, seed))) {
+                let mut files = files.to_vec();
+                files[which] = damaged;
+                let Ok(checkpoint) = open(&files) else { continue };
+                assert_eq!(checkpoint.entries().len(), sound.entries().len());
+                for key in sound.entries().iter().map(|entry| entry.key()) {
+                    assert!(checkpoint.read(key).ok().is_none_or(|it| Ok(it) == sound.read(key)));
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_damaged_array_file_never_panics() {
+    let arrays = [("a/b".to_owned(), Array::vector(vec![1f32, 2.0]))];
+    for format in [Format::Npy, Format::Npz, Format::Safetensors] {
+        let mut file = Vec::new();
+        files::write_all(format, &arrays, &mut file).unwrap();
+        (0..20 * FLIPS_A_FILE).for_each(|seed| fuzz_targets::arrays(&flipped(&file, seed)));
+        assert!((0..file.len()).all(|length| files::read(&file[..length]).is_err()), "{format}");
     }
 }

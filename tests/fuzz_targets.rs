@@ -1,11 +1,13 @@
 //! What must hold for any bytes at all. `make fuzz` and the seeded damage test both call these.
 
+use graphdef_checkpoint::Checkpoint;
 use graphdef_edit::Module;
 use graphdef_edit::passes::{self, Edit, LoopForm};
 use graphdef_graph::{Census, Graph, Interface};
 use graphdef_io::{Container, Model};
 use graphdef_proto::schema::{self, Message};
 use graphdef_proto::{GraphView, check};
+use graphdef_tensor::files::{self, Contents, Format};
 use graphdef_text::{ParseOptions, PrintOptions};
 
 /// Whatever the wire reader passes prints and parses back, and survives every analysis.
@@ -68,6 +70,40 @@ pub fn events(bytes: &[u8]) {
         if let Ok(model) = Model::from_bytes(file.to_vec()) {
             assert!(!has_record || model.container() == Container::Events || file.len() < 12);
             assert!(check(model.bytes(), model.container().schema()).is_ok());
+        }
+    }
+}
+
+/// An index, `\xfe\xfe\xfe` and its data, or without that mark a file of version 1. A tensor that can
+/// be read is as it was listed. Checksums count only outside `cargo fuzz`.
+pub fn checkpoint(bytes: &[u8]) {
+    let mark = bytes.windows(3).position(|three| three == b"\xfe\xfe\xfe");
+    let (table, data) = (&bytes[..mark.unwrap_or(bytes.len())], mark.map(|at| &bytes[at + 3..]));
+    let opened = Checkpoint::from_bytes(table.to_vec().into(), data.map(|it| it.to_vec().into()));
+    let Ok(checkpoint) = opened else { return };
+    checkpoint.verify(checkpoint.entries());
+    for listed in graphdef_analysis::weights::catalog(&checkpoint, None) {
+        if let Ok(array) = checkpoint.read(listed.entry.key()) {
+            assert_eq!((array.dtype(), array.dims()), (listed.entry.dtype(), listed.entry.dims()));
+            graphdef_tensor::Statistics::of(&array);
+        }
+    }
+}
+
+/// Whatever is read from an array file is the same after it has been written again.
+pub fn arrays(bytes: &[u8]) {
+    let arrays = match files::read(bytes) {
+        Ok(Contents::One(array)) => vec![array],
+        Ok(Contents::Named(named)) => named.into_iter().map(|(_, array)| array).collect(),
+        Err(_) => return,
+    };
+    for array in arrays {
+        let named = [("a".to_owned(), array)];
+        for format in [Format::Npz, Format::Safetensors] {
+            let mut file = Vec::new();
+            if files::write_all(format, &named, &mut file).is_ok() {
+                assert_eq!(files::read(&file).unwrap(), Contents::Named(named.to_vec()));
+            }
         }
     }
 }

@@ -96,6 +96,7 @@ codes! {
         MisnamedFile "misnamed-file" "export a SavedModel, or give the file another name and load it as what it is",
         MissingName "missing-name" "export the model again; an edit of its graph must keep the nodes that the loader runs",
         UnusableFile "unusable-file" "copy or download the model's whole folder again",
+        CheckpointMismatch "checkpoint-mismatch" "use the checkpoint that was saved with this graph; graph-weights lists what one holds",
         AmbiguousFile "ambiguous-file" "run it only if you trust the model; TensorFlow writes no such file",
     }
     Run {
@@ -109,6 +110,7 @@ codes! {
         BrokenFrame "broken-frame" "take whole loops, as graph-cut and `graph-loops --runnable` do",
         BrokenSignature "broken-signature" "export the model again, or correct the signature",
         UnrestoredVariable "unrestored-variable" "export the model again with its variables; for Keras 3, use `model.export`, not `tf.saved_model.save`",
+        NanWeights "nan-weights" "training diverged; take an earlier checkpoint",
         EmptyTable "empty-table" "keep the table's initializer, and export it as the model's init op",
         NoServeTag "no-serve-tag" "export the model with that tag, or give its tags to the loader and to --tags",
     }
@@ -129,6 +131,7 @@ codes! {
         Saver "saver" "none needed; it touches only the checkpoint that its caller names",
         OwnAsset "own-asset" "none needed; it reads only a file in the model's folder assets",
         IgnoredAttr "ignored-attr" "none needed; the results are the same",
+        UncheckedWeights "unchecked-weights" "to check the weights too, name their checkpoint with --checkpoint",
         NearestRelease "nearest-release" "to be sure, load the model in that release",
     }
 }

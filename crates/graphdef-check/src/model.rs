@@ -79,7 +79,7 @@ fn section<'a>(
         meta.graph().unwrap_or_default()
     });
     let is_saved_model = model.container() == Container::SavedModel;
-    let holder = Holder { meta_graph, is_saved_model, folder: model.folder() };
+    let holder = Holder { meta_graph, is_saved_model, folder: model.folder(), model: Some(model) };
     let has_several = is_saved_model && MetaGraphView::all_in(model.bytes()).nth(1).is_some();
     Section {
         tags: meta_graph.filter(|_| has_several).map(joined_tags),

@@ -2,7 +2,7 @@
 
 use graphdef_analysis::Scope;
 use graphdef_graph::{Graph, NodeId};
-use graphdef_io::SavedModelFolder;
+use graphdef_io::{Model, SavedModelFolder};
 use graphdef_proto::{MetaGraphView, Place, Reference};
 
 use crate::finding::Findings;
@@ -15,6 +15,8 @@ pub(crate) struct Holder<'g> {
     /// Whether loaders run the MetaGraph's restore and init ops, with its assets fed.
     pub is_saved_model: bool,
     pub folder: Option<&'g SavedModelFolder>,
+    /// The way to the checkpoint.
+    pub model: Option<&'g Model>,
 }
 
 pub(crate) struct Subject<'g, 'a> {

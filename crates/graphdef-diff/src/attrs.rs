@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use graphdef_analysis::weights::is_setting;
 use graphdef_proto::{Attr, TensorView};
 use graphdef_tensor::Scalar;
 
-use crate::weights::{WeightChange, is_setting};
-use crate::{Detail, Options, Value};
+use crate::objects::restore_alike;
+use crate::renames::stem;
+use crate::weights::WeightChange;
+use crate::{Detail, Rules, Value};
 
 /// Up to this many items and bytes, a value is shown whole.
 const SHORT_ITEMS: usize = 8;
@@ -19,12 +22,12 @@ const LEADING_BYTES: usize = 20;
 pub(crate) fn compare_all<'a>(
     place: &str,
     [old, new]: [BTreeMap<&'a str, Attr<'a>>; 2],
-    options: &Options,
+    rules: &Rules,
 ) -> Vec<Detail<'a>> {
     let mut details = Vec::new();
     for name in BTreeSet::from_iter(old.keys().chain(new.keys())) {
         let pair = [&old, &new].map(|attrs| attrs.get(name).copied());
-        AttrDiff { name, options, details: &mut details }.values(place, pair);
+        AttrDiff { name, rules, details: &mut details }.values(place, pair);
     }
     details
 }
@@ -32,7 +35,7 @@ pub(crate) fn compare_all<'a>(
 /// Adds the differences between two values of one attr to `details`.
 pub(crate) struct AttrDiff<'d, 'a> {
     pub name: &'d str,
-    pub options: &'d Options,
+    pub rules: &'d Rules,
     pub details: &'d mut Vec<Detail<'a>>,
 }
 
@@ -47,9 +50,10 @@ impl<'a> AttrDiff<'_, 'a> {
             }
             [old, new] if old == new => {}
             [Some(Attr::Float(old)), Some(Attr::Float(new))] if old.is_nan() && new.is_nan() => {}
+            [Some(old), Some(new)] if self.is_renamed(old.str().zip(new.str())) => {}
             [Some(Attr::Bytes(old)), Some(Attr::Bytes(new))] => self.strings(at, [old, new]),
             [Some(Attr::Func(old)), Some(Attr::Func(new))] => {
-                if old.name() != new.name() {
+                if self.rules.renames.new_name(old.name()) != new.name() {
                     self.push(at.into(), pair.map(|attr| attr.map(Value::Attr)));
                 }
                 let [old, new] = [old, new].map(|func| BTreeMap::from_iter(func.attrs()));
@@ -61,7 +65,9 @@ impl<'a> AttrDiff<'_, 'a> {
                 }
             }
             [Some(Attr::List(old)), Some(Attr::List(new))]
-                if !pair.into_iter().flatten().all(is_short) =>
+                if !pair.into_iter().flatten().all(is_short)
+                    || (self.name == "_class" && !self.rules.renames.is_empty())
+                    || (old.funcs().next().is_some() && !self.rules.renames.is_empty()) =>
             {
                 let [old, new] = [old, new].map(|list| Vec::from_iter(list.items()));
                 for index in 0..old.len().max(new.len()) {
@@ -75,12 +81,41 @@ impl<'a> AttrDiff<'_, 'a> {
         }
     }
 
+    /// Whether two strings differ only in what TensorFlow makes up anew in each export.
+    fn is_renamed(&self, pair: Option<(&str, &str)>) -> bool {
+        pair.is_some_and(|(old, new)| match self.name {
+            "_gradient_op_type" if old.starts_with("PartitionedCall") => stem(old) == stem(new),
+            "_class" => {
+                let [old, new] = [old, new].map(|place| {
+                    place
+                        .rsplit_once('/')
+                        .filter(|(_, last)| last.parse::<u64>().is_ok())
+                        .map(|it| it.0)
+                });
+                old.is_some() && old == new
+            }
+            // That of a captured value is the number of its tensor.
+            "_user_specified_name" => [old, new].iter().all(|name| name.parse::<u64>().is_ok()),
+            _ => self.rules.renames.new_name(old) == new,
+        })
+    }
+
     fn tensors(&mut self, at: &str, old: TensorView<'a>, new: TensorView<'a>) {
         let is_loadable = |tensor: TensorView| tensor.validate().is_ok();
-        if self.options.ignore_weights && !is_setting(old) && is_loadable(old) == is_loadable(new) {
+        if self.rules.options.ignore_weights
+            && !is_setting(old)
+            && is_loadable(old) == is_loadable(new)
+        {
             return;
         }
-        let Some(change) = WeightChange::between(old, new, self.options.tolerance) else { return };
+        if let [Some(old), Some(new)] = [old, new].map(only_string)
+            && (is_same_temporary_folder([old, new]) || restore_alike([old, new]))
+        {
+            return;
+        }
+        let Some(change) = WeightChange::between(old, new, self.rules.options.tolerance) else {
+            return;
+        };
         let whole = [old, new].map(Attr::Tensor);
         match (Scalar::all_in(old), Scalar::all_in(new)) {
             (Ok(_), Ok(_)) if is_setting(old) && whole.into_iter().all(is_short) => {
@@ -124,6 +159,17 @@ impl<'a> AttrDiff<'_, 'a> {
     fn push(&mut self, at: String, [old, new]: [Option<Value<'a>>; 2]) {
         self.details.push(Detail::Attr { name: self.name.to_owned(), at, old, new });
     }
+}
+
+fn only_string(tensor: TensorView<'_>) -> Option<&[u8]> {
+    tensor.strings().filter(|_| tensor.element_count() == Some(1))?.next()
+}
+
+/// A saver puts its shards in `_temp_<random>/part` until all are written.
+fn is_same_temporary_folder(pair: [&[u8]; 2]) -> bool {
+    let [old, new] =
+        pair.map(|text| str::from_utf8(text).ok().filter(|it| it.starts_with("_temp_")).map(stem));
+    old.is_some() && old == new
 }
 
 /// Whether one line shows all there is to a value.

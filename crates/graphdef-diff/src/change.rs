@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use graphdef_proto::Attr;
 use graphdef_tensor::Scalar;
 
-use crate::WeightChange;
+use crate::{ValueChange, WeightChange};
 
 /// One thing that was added, removed or changed.
 #[derive(Debug)]
@@ -41,6 +41,8 @@ pub enum Subject {
     /// A part of the object graph of a TF2 SavedModel.
     Object,
     MetaGraph,
+    /// A tensor of the checkpoint.
+    Variable,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,6 +67,8 @@ pub enum Detail<'a> {
     },
     /// A tensor that kept its type and shape.
     Weights { name: String, change: WeightChange<'a> },
+    /// A checkpoint's tensor that kept its type and shape.
+    Values(ValueChange),
 }
 
 /// An attr's value, or a part of it.

@@ -7,13 +7,13 @@ use graphdef_proto::wording::counted;
 use crate::change::matched;
 use crate::fields::Part;
 use crate::messages::MessageDiff;
-use crate::{Change, Options, Subject};
+use crate::{Change, Rules, Subject};
 
 /// Serialized items of these hold maps, whose order differs from one export to the next.
 const CONTEXTS: [&str; 2] = ["cond_context", "while_context"];
 const CONTEXT_DEPTH: usize = 64;
 
-pub(crate) fn compare<'a>(meta_graphs: [Part<'a>; 2], options: &Options) -> Vec<Change<'a>> {
+pub(crate) fn compare<'a>(meta_graphs: [Part<'a>; 2], rules: &Rules) -> Vec<Change<'a>> {
     let [old, new] = meta_graphs.map(|meta_graph| {
         // Assets are compared as such, and an empty collection is none.
         let entries = meta_graph.entries("collection_def").into_iter();
@@ -31,7 +31,7 @@ pub(crate) fn compare<'a>(meta_graphs: [Part<'a>; 2], options: &Options) -> Vec<
     };
     let changes = matched(old, new).into_iter().filter_map(|pair| {
         Change::of(Subject::Collection, pair, describe, |(key, old), (_, new)| {
-            let mut diff = MessageDiff::new(options);
+            let mut diff = MessageDiff::new(rules);
             match [old, new].map(|collection| decoded(key, collection)) {
                 _ if old.bytes == new.bytes => {}
                 [Some(old), Some(new)] => {

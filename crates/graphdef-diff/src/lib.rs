@@ -1,6 +1,7 @@
 //! What changed between two graphs.
 //!
-//! Nodes and functions are matched by name and compared by meaning. Their order, the order of maps
+//! Nodes are matched by name, functions by name or by their use, and both are compared by meaning.
+//! Their order, the order of maps
 //! and control inputs, `x` against `x:0`, an explicit default attr and another encoding of the same
 //! tensor are not differences.
 //!
@@ -26,6 +27,8 @@ mod messages;
 mod meta_graph;
 mod nodes;
 mod objects;
+mod renames;
+mod variables;
 mod weights;
 
 use std::collections::BTreeSet;
@@ -35,7 +38,10 @@ use graphdef_proto::MetaGraphView;
 use graphdef_proto::wording::counted;
 
 pub use change::{Change, Detail, Subject, Value, Verdict};
-pub use weights::WeightChange;
+pub use variables::{CheckpointChanges, diff_assets, diff_checkpoints};
+pub use weights::{ValueChange, WeightChange};
+
+use crate::renames::Renames;
 
 /// One of the two graphs, with what holds it.
 #[derive(Clone, Copy)]
@@ -54,16 +60,23 @@ pub struct Options {
     pub tolerance: f64,
 }
 
+/// What counts as equal in one comparison.
+struct Rules {
+    options: Options,
+    renames: Renames,
+}
+
 /// All changes: those of inputs and outputs first, then of what stands beside the graph, then of
 /// nodes, then of functions. What stands beside it is compared only if both sides have a MetaGraphDef.
 pub fn diff<'a>(old: Side<'_, 'a>, new: Side<'_, 'a>, options: &Options) -> Vec<Change<'a>> {
-    let mut inner = nodes::compare(old.graph, new.graph, options);
-    inner.extend(functions::compare(old.graph, new.graph, options));
+    let rules = &Rules { options: *options, renames: Renames::between([old.graph, new.graph]) };
+    let mut inner = nodes::compare(old.graph, new.graph, rules);
+    inner.extend(functions::compare(old.graph, new.graph, rules));
     let only_values =
         inner.iter().all(|change| matches!(change.details[..], [Detail::Weights { .. }]));
     let mut changes = interface::compare(old, new, only_values);
     if let (Some(old), Some(new)) = (old.meta_graph, new.meta_graph) {
-        changes.extend(meta_graph::compare([old, new], options));
+        changes.extend(meta_graph::compare([old, new], rules));
     }
     changes.extend(versions(old.graph, new.graph));
     changes.extend(inner);

@@ -8,7 +8,7 @@ use graphdef_proto::{Attr, ShapeView, TensorView};
 use crate::attrs::AttrDiff;
 use crate::change::matched;
 use crate::fields::{Part, number_text, tensor_text};
-use crate::{Detail, Options};
+use crate::{Detail, Rules};
 
 /// What a field means beyond its type.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,9 +17,9 @@ enum Meaning {
     /// Documentation, or a hint that TensorFlow works out again.
     Nothing,
     TensorName,
+    FunctionName,
     /// The index of an object in the object graph.
     ObjectId,
-    Set,
     /// A list of messages whose order means nothing, and the field that names each.
     NamedBy(&'static str),
 }
@@ -33,9 +33,11 @@ fn meaning(message: Part, field: &Field) -> Meaning {
             Meaning::TensorName
         }
         ("SaverDef", name) if name.ends_with("_name") => Meaning::TensorName,
+        ("SavedFunction", "concrete_functions")
+        | ("SavedBareConcreteFunction", "concrete_function_name")
+        | ("CapturedTensor", "concrete_function") => Meaning::FunctionName,
         ("SaveableObject", _) | ("SavedConcreteFunction", "bound_inputs") => Meaning::ObjectId,
         (_, name) if name.ends_with("node_id") => Meaning::ObjectId,
-        ("OpDef", "control_output") => Meaning::Set,
         ("OpDef", "attr") => Meaning::NamedBy("name"),
         ("SavedObject", "children" | "dependencies") => Meaning::NamedBy("local_name"),
         _ if field.label == Label::Map => Meaning::NamedBy("key"),
@@ -45,7 +47,7 @@ fn meaning(message: Part, field: &Field) -> Meaning {
 
 /// Gathers the differences, each under the path of its field.
 pub(crate) struct MessageDiff<'d, 'a> {
-    options: &'d Options,
+    rules: &'d Rules,
     /// On each side, the name of each object of the object graph.
     objects: [&'d [String]; 2],
     /// Bounds the nesting of `Any`s, which no check of the file has counted.
@@ -54,12 +56,12 @@ pub(crate) struct MessageDiff<'d, 'a> {
 }
 
 impl<'d, 'a> MessageDiff<'d, 'a> {
-    pub fn new(options: &'d Options) -> Self {
-        Self::with_objects(options, [&[], &[]])
+    pub fn new(rules: &'d Rules) -> Self {
+        Self::with_objects(rules, [&[], &[]])
     }
 
-    pub fn with_objects(options: &'d Options, objects: [&'d [String]; 2]) -> Self {
-        MessageDiff { options, objects, depth: 0, details: Vec::new() }
+    pub fn with_objects(rules: &'d Rules, objects: [&'d [String]; 2]) -> Self {
+        MessageDiff { rules, objects, depth: 0, details: Vec::new() }
     }
 
     /// Compares all fields but those that the caller has `handled`. It recurses only as deep as
@@ -107,6 +109,9 @@ impl<'d, 'a> MessageDiff<'d, 'a> {
             let object = || self.objects[side].get(text.parse::<usize>().ok()?);
             match meaning {
                 Meaning::TensorName => *text = tensor_text(text),
+                Meaning::FunctionName if side == 0 => {
+                    *text = self.rules.renames.new_name(text).into()
+                }
                 Meaning::ObjectId if let Some(name) = object() => *text = name.clone(),
                 _ => {}
             }
@@ -116,9 +121,6 @@ impl<'d, 'a> MessageDiff<'d, 'a> {
             {
                 *text = format!("{text:?}");
             }
-        }
-        if meaning == Meaning::Set {
-            texts.sort();
         }
         texts.join(", ")
     }
@@ -136,11 +138,14 @@ impl<'d, 'a> MessageDiff<'d, 'a> {
             return;
         }
         let key_field = if let Meaning::NamedBy(name) = meaning { Some(name) } else { None };
-        let keyed = pair.map(|holder| {
-            let items = holder.parts(field.name).enumerate().map(|(index, item)| match key_field {
-                Some(name) => (self.text(0, item, item.field(name), Meaning::Plain), item),
-                None => (index.to_string(), item),
-            });
+        let key_meaning =
+            if field.name == "function_aliases" { Meaning::FunctionName } else { Meaning::Plain };
+        let keyed = [0, 1].map(|side| {
+            let items =
+                pair[side].parts(field.name).enumerate().map(|(index, item)| match key_field {
+                    Some(name) => (self.text(side, item, item.field(name), key_meaning), item),
+                    None => (index.to_string(), item),
+                });
             Vec::from_iter(items)
         });
         let [old, new] = keyed.each_ref().map(|items| items.iter().map(|item| (&item.0[..], item)));
@@ -171,8 +176,8 @@ impl<'d, 'a> MessageDiff<'d, 'a> {
         };
         let attrs = pair.map(|part| part.and_then(as_attr));
         if attrs.iter().any(Option::is_some) {
-            let MessageDiff { options, details, .. } = self;
-            return AttrDiff { name: path, options, details }.values("", attrs);
+            let MessageDiff { rules, details, .. } = self;
+            return AttrDiff { name: path, rules, details }.values("", attrs);
         }
         let pair = match pair.map(|part| part?.unpacked(self.depth + 1)) {
             [Some(old), Some(new)] if old.schema == new.schema => [Some(old), Some(new)],

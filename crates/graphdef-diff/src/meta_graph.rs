@@ -5,7 +5,7 @@ use graphdef_proto::{AssetFile, MetaGraphView, schema};
 use crate::change::matched;
 use crate::fields::{Part, tensor_text};
 use crate::messages::MessageDiff;
-use crate::{Change, Detail, Options, Subject, collections, objects};
+use crate::{Change, Detail, Rules, Subject, collections, objects};
 
 /// Of `MetaInfoDef`: who wrote the file, and what follows from its graph. Tags are compared apart.
 const PROVENANCE: [&str; 7] = [
@@ -18,30 +18,30 @@ const PROVENANCE: [&str; 7] = [
     "stripped_default_attrs",
 ];
 
-pub(crate) fn compare<'a>(views: [MetaGraphView<'a>; 2], options: &Options) -> Vec<Change<'a>> {
+pub(crate) fn compare<'a>(views: [MetaGraphView<'a>; 2], rules: &Rules) -> Vec<Change<'a>> {
     let pair = views.map(|view| Part { bytes: view.bytes(), schema: &schema::META_GRAPH_DEF });
-    let mut changes = signatures(pair, options);
+    let mut changes = signatures(pair, rules);
     changes.extend(assets(views));
     let savers = pair.map(|it| it.parts("saver_def").next());
     changes.extend(Change::of(
         Subject::Saver,
         savers.into(),
         |saver| ("saver_def".into(), saver.string("restore_op_name").into()),
-        |old, new| MessageDiff::new(options).except([old, new], &[]),
+        |old, new| MessageDiff::new(rules).except([old, new], &[]),
     ));
-    changes.extend(collections::compare(pair, options));
-    changes.extend(objects::compare(pair.map(|it| it.part("object_graph_def")), options));
+    changes.extend(collections::compare(pair, rules));
+    changes.extend(objects::compare(pair.map(|it| it.part("object_graph_def")), rules));
     changes.extend(Change::of(
         Subject::MetaGraph,
         pair.map(|it| Some(it.part("meta_info_def"))).into(),
         |_| ("meta_info_def".into(), "MetaInfoDef".into()),
-        |old, new| MessageDiff::new(options).except([old, new], &PROVENANCE),
+        |old, new| MessageDiff::new(rules).except([old, new], &PROVENANCE),
     ));
     changes
 }
 
 /// What the changes of inputs and outputs do not tell.
-fn signatures<'a>(pair: [Part<'a>; 2], options: &Options) -> Vec<Change<'a>> {
+fn signatures<'a>(pair: [Part<'a>; 2], rules: &Rules) -> Vec<Change<'a>> {
     const SIDES: [&str; 2] = ["inputs", "outputs"];
     let is_for_loader = |key: &str| key.starts_with("__saved_model_");
     let [old, new] = pair.map(|it| it.entries("signature_def").into_iter().map(|it| (it.0, it)));
@@ -58,7 +58,7 @@ fn signatures<'a>(pair: [Part<'a>; 2], options: &Options) -> Vec<Change<'a>> {
         matched(old, new).into_iter().filter(|&(old, new)| !old.xor(new).is_some_and(is_told));
     let changes = pairs.filter_map(|pair| {
         Change::of(Subject::Signature, pair, describe, |(key, old), (_, new)| {
-            let mut diff = MessageDiff::new(options);
+            let mut diff = MessageDiff::new(rules);
             if is_for_loader(key) {
                 return diff.except([old, new], &[]);
             }

@@ -8,22 +8,34 @@ use rayon::prelude::*;
 
 use crate::change::matched;
 use crate::fields::tensor_text;
-use crate::{Change, Detail, Options, Subject, attrs};
+use crate::{Change, Detail, Rules, Subject, attrs};
 
-pub(crate) fn compare<'a>(old: &Graph<'a>, new: &Graph<'a>, options: &Options) -> Vec<Change<'a>> {
+/// The new name of each argument or node of a function, where that is not its old one.
+pub(crate) type Arguments<'a> = foldhash::HashMap<&'a str, &'a str>;
+
+/// An input of the old function, as the new one would spell it.
+pub(crate) fn respelled(input: &str, arguments: &Arguments) -> String {
+    let name = InputName::parse_in_function(input);
+    arguments.get(name.node()).map_or(input.into(), |new| name.with_node(new).to_string())
+}
+
+pub(crate) fn compare<'a>(old: &Graph<'a>, new: &Graph<'a>, rules: &Rules) -> Vec<Change<'a>> {
     let libraries = [old.library(), new.library()];
     let [old, new] = [old, new].map(|graph| graph.ids().map(|id| (graph.name(id), graph.node(id))));
-    compare_pairs(matched(old, new), libraries, options)
+    compare_pairs(matched(old, new), libraries, &Arguments::default(), rules)
 }
 
 pub(crate) fn compare_pairs<'a>(
     pairs: Vec<(Option<NodeView<'a>>, Option<NodeView<'a>>)>,
     libraries: [&Library<'a>; 2],
-    options: &Options,
+    arguments: &Arguments,
+    rules: &Rules,
 ) -> Vec<Change<'a>> {
     let describe = |node: NodeView| (node.name().to_owned(), node.op().to_owned());
     let change = |pair| {
-        Change::of(Subject::Node, pair, describe, |old, new| details(old, new, libraries, options))
+        Change::of(Subject::Node, pair, describe, |old, new| {
+            details(old, new, libraries, arguments, rules)
+        })
     };
     graphdef_proto::threads::start();
     // Short runs, since the weights of a model are in a few neighbouring nodes.
@@ -34,30 +46,33 @@ fn details<'a>(
     old: NodeView<'a>,
     new: NodeView<'a>,
     libraries: [&Library<'a>; 2],
-    options: &Options,
+    arguments: &Arguments,
+    rules: &Rules,
 ) -> Vec<Detail<'a>> {
-    if old.bytes() == new.bytes() {
+    if old.bytes() == new.bytes() && arguments.is_empty() {
         return Vec::new();
     }
-    let [(old_data, old_controls), (new_data, new_controls)] = [old, new].map(inputs);
+    let (old_data, old_controls) = inputs(old, arguments);
+    let (new_data, new_controls) = inputs(new, &Arguments::default());
     let fields = [
-        Detail::if_differs("op", old.op(), new.op()),
+        Detail::if_differs("op", old.op(), new.op())
+            .filter(|_| rules.renames.new_name(old.op()) != new.op()),
         Detail::if_differs("inputs", old_data, new_data),
         Detail::if_differs("control inputs", old_controls, new_controls),
         Detail::if_differs("device", old.device(), new.device()),
     ];
     let attrs = [(old, libraries[0]), (new, libraries[1])]
         .map(|(node, library)| with_defaults(node, library.op_definition(node.op())));
-    fields.into_iter().flatten().chain(attrs::compare_all("", attrs, options)).collect()
+    fields.into_iter().flatten().chain(attrs::compare_all("", attrs, rules)).collect()
 }
 
 /// The data inputs in order and the control inputs as a set, each in one spelling.
-fn inputs(node: NodeView) -> (String, String) {
+fn inputs(node: NodeView, arguments: &Arguments) -> (String, String) {
     let (mut data, mut controls) = (Vec::new(), BTreeSet::new());
-    for input in node.inputs() {
-        match InputName::parse(input) {
+    for input in node.inputs().map(|input| respelled(input, arguments)) {
+        match InputName::parse(&input) {
             InputName::Control(_) => controls.extend([input]),
-            _ => data.push(tensor_text(input)),
+            _ => data.push(tensor_text(&input)),
         }
     }
     (data.join(", "), Vec::from_iter(controls).join(", "))

@@ -1,20 +1,45 @@
 //! Compares the elements of two tensors of one type and shape.
 
 use byteorder::{ByteOrder, LittleEndian};
-use graphdef_proto::{DataType, TensorView};
-use graphdef_tensor::Scalar;
+use graphdef_proto::{DataType, Shape, TensorView};
+use graphdef_tensor::{Array, Scalar};
 use rayon::prelude::*;
-
-/// The most elements of a constant that is taken for a setting: paddings for eight axes.
-const SETTING_ELEMENTS: u64 = 16;
 
 /// The share of a large tensor that one thread compares.
 const CHUNK_BYTES: usize = 1 << 20;
 
-/// Whether a constant configures an op, as an axis or a shape does, rather than being learned.
-pub(crate) fn is_setting(tensor: TensorView) -> bool {
-    matches!(tensor.dtype(), DataType::INT32 | DataType::INT64 | DataType::BOOL | DataType::STRING)
-        && tensor.element_count().is_some_and(|count| count <= SETTING_ELEMENTS)
+/// How two tensors of a checkpoint differ.
+#[derive(Clone, Debug)]
+pub struct ValueChange {
+    pub dtype: DataType,
+    pub shape: Shape,
+    pub changed_elements: u64,
+    /// `None` for strings. Infinite where only one side is NaN.
+    pub largest_difference: Option<f64>,
+    /// The old and the new value, if there is only one element.
+    pub only_elements: Option<[Array<'static>; 2]>,
+}
+
+impl ValueChange {
+    pub(crate) fn between(old: &Array, new: &Array, tolerance: f64) -> Option<Self> {
+        let tally = match old.dtype() {
+            DataType::FLOAT => tally_floats(old.bytes(), new.bytes(), tolerance),
+            _ if old == new => return None,
+            _ => {
+                let pairs = old.elements().zip(new.elements());
+                let distances = pairs.map(|(old, new)| element_distance(old, new, tolerance));
+                Tally::of(distances, old.len() as u64, old.len() as u64)
+            }
+        };
+        (tally.changed > 0).then(|| ValueChange {
+            dtype: new.dtype(),
+            shape: new.shape(),
+            changed_elements: tally.changed,
+            largest_difference: Some(tally.largest).filter(|&largest| largest > 0.0),
+            only_elements: (new.len() == 1)
+                .then(|| [old.clone().into_owned(), new.clone().into_owned()]),
+        })
+    }
 }
 
 /// How two tensors differ.
@@ -91,10 +116,7 @@ fn tally(old: TensorView, new: TensorView, tolerance: f64) -> Option<Tally> {
     let total = old.validate().and(new.validate()).ok()?;
     match (old.element_bytes(), new.element_bytes()) {
         (Some(old_bytes), Some(new_bytes)) if old.dtype() == DataType::FLOAT => {
-            graphdef_proto::threads::start();
-            let chunks = old_bytes.par_chunks(CHUNK_BYTES).zip(new_bytes.par_chunks(CHUNK_BYTES));
-            let tallies = chunks.map(|(old, new)| tally_raw_floats(old, new, tolerance));
-            return Some(tallies.reduce(Tally::default, Tally::join));
+            return Some(tally_floats(old_bytes, new_bytes, tolerance));
         }
         (Some(old_bytes), Some(new_bytes)) if old_bytes == new_bytes => {
             return Some(Tally::default());
@@ -126,6 +148,14 @@ fn element_distance(old: Scalar, new: Scalar, tolerance: f64) -> Option<f64> {
         (Scalar::Bool(_), _) => Some(1.0),
         _ => Some(0.0),
     }
+}
+
+fn tally_floats(old: &[u8], new: &[u8], tolerance: f64) -> Tally {
+    graphdef_proto::threads::start();
+    let chunks = old.par_chunks(CHUNK_BYTES).zip(new.par_chunks(CHUNK_BYTES));
+    chunks
+        .map(|(old, new)| tally_raw_floats(old, new, tolerance))
+        .reduce(Tally::default, Tally::join)
 }
 
 /// The usual case, in a form that the compiler turns into vector code.

@@ -17,6 +17,7 @@ fn line(change: &Change) -> String {
         Detail::Attr { name, at, old, new } => {
             format!("; {name}{at}: {} -> {}", value(old), value(new))
         }
+        Detail::Values(change) => format!("; {}", change.changed_elements),
         Detail::Weights { name, change } => {
             format!("; {name}: {:?} by {:?}", change.changed_elements, change.largest_difference)
         }

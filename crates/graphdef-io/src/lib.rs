@@ -45,7 +45,7 @@ pub use output::{
     Content, FolderOutput, Loss, Output, OutputError, Reads, add_to_log,
     remove_unfinished_on_signals,
 };
-pub use saved_model::{FaultyFile, FileFault, SavedModelFolder, stays_in_assets};
+pub use saved_model::{SavedModelFolder, stays_in_assets};
 pub use select::Selection;
 pub use source::file_bytes;
 pub use text::Progress;

@@ -1,11 +1,11 @@
 //! The folder of a SavedModel: the files that its loaders open beside the graph.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
-use std::io::Read;
+use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use graphdef_checkpoint::is_lfs_pointer;
+use graphdef_checkpoint::{Fault, map_file};
+use walkdir::{DirEntry, WalkDir};
 
 use crate::Encoding;
 
@@ -19,25 +19,6 @@ pub struct SavedModelFolder {
     path: PathBuf,
     file_name: &'static str,
     encoding: Encoding,
-}
-
-/// Why a loader cannot use a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FileFault {
-    /// It is not there, or cannot be opened.
-    Absent,
-    /// It has no bytes, and must have some.
-    Empty,
-    /// Git LFS left its pointer in the file's place.
-    LfsPointer,
-}
-
-/// A file that a loader needs and cannot use.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FaultyFile {
-    /// From the model's folder, such as `variables/variables.index`.
-    pub name: String,
-    pub fault: FileFault,
 }
 
 impl SavedModelFolder {
@@ -75,20 +56,6 @@ impl SavedModelFolder {
         self.path.join("saved_model.cpb").exists()
     }
 
-    /// What is wrong with the checkpoint's files, as far as their names and first bytes tell.
-    pub fn faulty_checkpoint_files(&self) -> Vec<FaultyFile> {
-        let names = self.checkpoint_file_names();
-        let is_version_1 = |name: &&String| *name == "variables" || name.starts_with("variables-");
-        let needed = match names.iter().find(is_version_1) {
-            Some(old) if !names.contains("variables.index") => vec![old.clone()],
-            _ => [vec!["variables.index".to_owned()], shards(&names)].concat(),
-        };
-        // A shard may hold no tensor, but an index always has its footer.
-        let check =
-            |name: &String| self.faulty(format!("variables/{name}"), name.contains(".data-"));
-        needed.iter().filter_map(check).collect()
-    }
-
     /// The checkpoint's files that are links to somewhere else than the model. A download cache
     /// that links the graph too keeps all of them in one other folder.
     pub fn foreign_checkpoint_files(&self) -> Vec<String> {
@@ -106,8 +73,20 @@ impl SavedModelFolder {
     }
 
     /// What is wrong with the file of an asset for which [`stays_in_assets`] holds.
-    pub fn faulty_asset(&self, filename: &str) -> Option<FaultyFile> {
-        self.faulty(format!("assets/{filename}"), true)
+    pub fn fault_of_asset(&self, filename: &str) -> Option<Fault> {
+        // An asset may be a folder.
+        map_file(&self.path.join("assets").join(filename)).err().filter(|&it| it != Fault::NotAFile)
+    }
+
+    /// The paths from `assets` of all that is in it, but folders. Links are not followed.
+    pub fn asset_names(&self) -> Vec<String> {
+        let assets = self.path.join("assets");
+        let entries =
+            WalkDir::new(&assets).follow_root_links(false).min_depth(1).sort_by_file_name();
+        let files = entries.into_iter().flatten().filter(|entry| !entry.file_type().is_dir());
+        let name =
+            |file: DirEntry| Some(file.path().strip_prefix(&assets).ok()?.to_string_lossy().into());
+        files.filter_map(name).collect()
     }
 
     /// Whether `assets`, or anything from there to the asset, is a link, a device or a pipe.
@@ -123,23 +102,6 @@ impl SavedModelFolder {
         let entries = fs::read_dir(self.path.join("variables")).into_iter().flatten().flatten();
         entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
     }
-
-    fn faulty(&self, name: String, may_be_empty: bool) -> Option<FaultyFile> {
-        const HEAD_BYTES: u64 = 128;
-        let (path, mut head) = (self.path.join(&name), Vec::new());
-        // An asset may be a folder, and opening a pipe would wait for ever.
-        if fs::metadata(&path).is_ok_and(|entry| !entry.is_file()) {
-            return None;
-        }
-        let fault =
-            match File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head)) {
-                Err(_) => FileFault::Absent,
-                Ok(0) if !may_be_empty => FileFault::Empty,
-                Ok(_) if is_lfs_pointer(&head) => FileFault::LfsPointer,
-                Ok(_) => return None,
-            };
-        Some(FaultyFile { name, fault })
-    }
 }
 
 /// Whether an asset's file name, joined to `assets/` on any system, stays below that folder.
@@ -149,29 +111,6 @@ pub fn stays_in_assets(filename: &str) -> bool {
     !has_drive_or_scheme
         && !filename.contains('\0')
         && Path::new(&filename.replace('\\', "/")).components().all(is_plain)
-}
-
-/// The data files of the set that is nearest to whole, up to the first that is missing. Stale
-/// shards of another count lie beside good ones, and only the index knows which count is meant.
-fn shards(names: &BTreeSet<String>) -> Vec<String> {
-    let mut sets: BTreeMap<usize, usize> = BTreeMap::new();
-    for name in names {
-        let numbers = name.strip_prefix("variables.data-").and_then(|rest| rest.split_once("-of-"));
-        if let Some(Ok(count @ 1..)) = numbers.map(|(_, count)| count.parse()) {
-            *sets.entry(count).or_default() += 1;
-        }
-    }
-    let nearest = sets.into_iter().min_by_key(|&(count, found)| count.saturating_sub(found));
-    let count = nearest.map_or(1, |(count, _)| count);
-    let mut shards = Vec::new();
-    for name in (0..count).map(|shard| format!("variables.data-{shard:05}-of-{count:05}")) {
-        let is_missing = !names.contains(&name);
-        shards.push(name);
-        if is_missing {
-            break;
-        }
-    }
-    shards
 }
 
 #[cfg(test)]

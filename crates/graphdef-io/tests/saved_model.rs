@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use graphdef_io::{Container, Encoding, FileFault, Model, SavedModelFolder};
+use graphdef_io::{Container, Encoding, Model};
 use graphdef_proto::{MetaGraphView, Place, SaverPart, wire};
 
 /// Each name that is to be found begins with `N`.
@@ -89,28 +89,4 @@ fn a_saved_model_behind_a_graph_is_seen() {
         fs::write(folder.path().join("saved_model.pb"), bytes).unwrap();
         assert_eq!(Model::open(folder.path()).unwrap().container(), container);
     }
-}
-
-#[test]
-fn a_checkpoint_needs_its_index_and_one_whole_set_of_shards() {
-    let faults = |files: &[(&str, &str)]| {
-        let folder = tempfile::tempdir().unwrap();
-        fs::create_dir(folder.path().join("variables")).unwrap();
-        for (ending, content) in files {
-            fs::write(folder.path().join(format!("variables/variables.{ending}")), content)
-                .unwrap();
-        }
-        let folder = SavedModelFolder::around(&folder.path().join("saved_model.pb")).unwrap();
-        let faults = folder.faulty_checkpoint_files().into_iter();
-        faults
-            .map(|file| (file.name.replace("variables/variables.", ""), file.fault))
-            .collect::<Vec<_>>()
-    };
-    let (index, only, first) = (("index", "i"), "data-00000-of-00001", "data-00000-of-00002");
-    assert_eq!(faults(&[index, (only, ""), (first, "stale")]), []);
-    assert_eq!(faults(&[index]), [(only.into(), FileFault::Absent)]);
-    assert_eq!(faults(&[("index", ""), (only, "d")]), [("index".into(), FileFault::Empty)]);
-    assert_eq!(faults(&[index, (first, "d")]), [("data-00001-of-00002".into(), FileFault::Absent)]);
-    let pointer = "version https://git-lfs.github.com/spec/v1\n";
-    assert_eq!(faults(&[index, (only, pointer)]), [(only.into(), FileFault::LfsPointer)]);
 }

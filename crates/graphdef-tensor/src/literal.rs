@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use graphdef_proto::{DataType, Printable, Shape};
+use graphdef_proto::{DataType, Dim, Printable, Shape};
 use half::{bf16, f16};
 
 use crate::{Array, Dims, Element};
@@ -14,9 +14,23 @@ pub enum LiteralError {
     Count { text: String, shape: Shape },
     #[error("'{}' is not a value of type {dtype}", Printable(item))]
     Value { item: String, dtype: DataType },
+    #[error("the array is {found}, and {wanted} is needed")]
+    Misfit { found: String, wanted: String },
 }
 
 impl Array<'_> {
+    /// Fails unless it has this type, and the rank and the sizes that are known of this shape.
+    pub fn require_fit(&self, dtype: DataType, declared: &Shape) -> Result<(), LiteralError> {
+        let agrees = |(dim, &size): (&Dim, &usize)| dim.size().is_none_or(|it| it == size as i64);
+        let fits =
+            |dims: &[Dim]| dims.len() == self.rank() && dims.iter().zip(self.dims()).all(agrees);
+        if self.dtype() == dtype && declared.dims().is_none_or(fits) {
+            return Ok(());
+        }
+        let found = format!("{} {}", self.dtype(), self.shape());
+        Err(LiteralError::Misfit { found, wanted: format!("{dtype} {declared}") })
+    }
+
     /// One value fills a known shape or is a scalar; a list, with commas or brackets, fills it in
     /// row order or is a vector. A string is taken as it is.
     pub fn parse(

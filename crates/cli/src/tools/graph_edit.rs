@@ -2,6 +2,7 @@ use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use graphdef_edit::passes::{self, Edit};
 
+use crate::arrays::value_in_file;
 use crate::destination::Destination;
 use crate::editing::{Gate, edit_and_write};
 use crate::input::Input;
@@ -59,7 +60,14 @@ const OPTIONS: [(&str, Option<&str>, &str, Parser); 9] = [
         "bind",
         Some("NAME=VALUE"),
         "Make a placeholder a constant, and remove the branches that this rules out",
-        |text| pair(text, Edit::Bind),
+        |text| match pair(text, Edit::Bind)? {
+            Edit::Bind(name, value) => match value_in_file(&name, &value) {
+                Ok(Some(array)) => Ok(Edit::BindArray(name, array)),
+                Ok(None) => Ok(Edit::Bind(name, value)),
+                Err(error) => Err(format!("{error:#}")),
+            },
+            other => Ok(other),
+        },
     ),
     ("inline", None, "Replace each call by the nodes of its function", |_| Ok(Edit::Inline)),
     (

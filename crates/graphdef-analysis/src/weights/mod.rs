@@ -73,6 +73,7 @@ impl<'c> Tie<'_, 'c> {
 pub struct Weights<'a, 'c> {
     outcomes: Vec<Result<Tie<'a, 'c>, TieFault<'a>>>,
     positions: HashMap<(Held<'a>, Part), usize>,
+    follows_saver: bool,
 }
 
 impl<'a, 'c> Weights<'a, 'c> {
@@ -85,12 +86,18 @@ impl<'a, 'c> Weights<'a, 'c> {
         checkpoint: &'c Checkpoint,
     ) -> Self {
         let keys = keys::Keys::new(checkpoint);
-        let outcomes = sources::tie_all(graph, meta_graph, &keys);
+        let writes = sources::restoring_writes(graph, meta_graph);
+        let outcomes = sources::tie_all(graph, &writes, &keys);
         let positions = outcomes.iter().enumerate().map(|(position, outcome)| match outcome {
             Ok(tie) => ((tie.target, tie.part), position),
             Err(fault) => ((fault.target, fault.part), position),
         });
-        Weights { positions: positions.collect(), outcomes }
+        Weights { positions: positions.collect(), outcomes, follows_saver: !writes.is_empty() }
+    }
+
+    /// Whether a saver, and not the names of the variables, made the ties.
+    pub fn follows_saver(&self) -> bool {
+        self.follows_saver
     }
 
     /// All that get a value.

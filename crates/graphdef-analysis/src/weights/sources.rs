@@ -26,12 +26,11 @@ type Found<'c> = (&'c Entry, Option<Slice>, Dims);
 
 pub(super) fn tie_all<'a, 'c>(
     graph: &Graph<'a>,
-    meta_graph: Option<MetaGraphView>,
+    writes: &[Write<'a>],
     keys: &Keys<'c>,
 ) -> Vec<Result<Tie<'a, 'c>, TieFault<'a>>> {
-    let writes = restoring_writes(graph, meta_graph);
     let mut values: HashMap<(Held, Part), Vec<Option<Saved>>> = HashMap::default();
-    for write in &writes {
+    for write in writes {
         values.entry((write.target, write.part)).or_default().push(write.saved);
     }
     let mut all: Vec<Declared> = Vec::new();
@@ -69,7 +68,10 @@ pub(super) fn tie_all<'a, 'c>(
 }
 
 /// Nothing if the graph has no saver.
-fn restoring_writes<'a>(graph: &Graph<'a>, meta_graph: Option<MetaGraphView>) -> Vec<Write<'a>> {
+pub(super) fn restoring_writes<'a>(
+    graph: &Graph<'a>,
+    meta_graph: Option<MetaGraphView>,
+) -> Vec<Write<'a>> {
     let saver = meta_graph.and_then(MetaGraphView::saver);
     if let Some(restore) = saver.and_then(|saver| graph.resolve(&saver.restore_op_name).source()) {
         return Writes::by(graph, [restore]).list;

@@ -1,5 +1,6 @@
 //! What stands between a graph that imports and a model that loads and answers.
 
+mod checkpoint;
 mod devices;
 mod files;
 mod functions;
@@ -14,6 +15,7 @@ use crate::subject::Subject;
 pub(crate) fn check<'a>(subject: &Subject<'_, 'a>) -> Vec<Finding<'a>> {
     let mut all = subject.findings_in(None, |findings| {
         names::check(subject, findings);
+        checkpoint::check(subject, findings);
         files::check(subject, findings);
         state::check(subject, findings);
     });

@@ -57,7 +57,8 @@ fn the_folder_must_hold_what_the_model_names() {
         folder_failures(&text, &Options::default(), |folder| {
             for file in files.into_iter().filter(|&file| file != absent) {
                 fs::create_dir_all(folder.join(file).parent().unwrap()).unwrap();
-                fs::write(folder.join(file), "content").unwrap();
+                let content = fs::read(format!("../../tests/fixtures/dense/{file}"));
+                fs::write(folder.join(file), content.unwrap_or_default()).unwrap();
             }
         })
     };

@@ -25,6 +25,20 @@ pub(super) fn parse_value(
         .map_err(|reason| EditError::BadValue { node: body.name(id).into(), reason })
 }
 
+/// Fails unless a value has the node's type, and `shape` or else the node's own.
+pub(super) fn require_fit(
+    module: &Module,
+    id: NodeId,
+    value: &Array,
+    shape: Option<&Shape>,
+) -> Result<(), EditError> {
+    let body = &module.main;
+    require_bindable(body, id)?;
+    let dtype = body.node(id).attr("dtype").and_then(Attr::data_type).unwrap_or_default();
+    let fit = value.require_fit(dtype, &shape.cloned().unwrap_or_else(|| declared_shape(body, id)));
+    fit.map_err(|reason| EditError::BadValue { node: body.name(id).into(), reason })
+}
+
 fn require_bindable(body: &Body, id: NodeId) -> Result<(), EditError> {
     let is_bindable = is_placeholder(body.op(id)) || is_constant(body.op(id));
     if is_bindable { Ok(()) } else { Err(not_a_placeholder(body, id)) }

@@ -4,7 +4,7 @@ use graphdef_graph::NodeId;
 use graphdef_proto::Shape;
 use graphdef_tensor::Array;
 
-use super::bind::{bind, parse_value};
+use super::bind::{bind, parse_value, require_fit};
 use super::naming::{node_named, without_port};
 use crate::{EditError, Module, Note};
 
@@ -19,6 +19,8 @@ pub enum Edit {
     Shape(String, Shape),
     /// Gives a placeholder or constant this value, and removes the branches that it rules out.
     Bind(String, String),
+    /// The same, for a value that already has its type and shape.
+    BindArray(String, Array<'static>),
     /// Replaces each call by the nodes of its function.
     Inline,
     StripDefaultAttrs,
@@ -35,7 +37,7 @@ pub fn apply(module: &mut Module, edits: &[Edit], notes: &mut Vec<Note>) -> Resu
         let frees_no_name = |name| module.main().find(without_port(name)).is_none();
         let can_wait = match edit {
             Edit::Rename(_, new) => frees_no_name(new),
-            Edit::Shape(..) | Edit::Bind(..) => true,
+            Edit::Shape(..) | Edit::Bind(..) | Edit::BindArray(..) => true,
             _ => false,
         };
         if !can_wait {
@@ -51,6 +53,12 @@ pub fn apply(module: &mut Module, edits: &[Edit], notes: &mut Vec<Note>) -> Resu
                 let id = node_named(module, name)?;
                 let shape = batch.shapes.iter().rev().find(|(other, _)| *other == id);
                 batch.values.push((id, parse_value(module, id, text, shape.map(|(_, it)| it))?));
+            }
+            Edit::BindArray(name, value) => {
+                let id = node_named(module, name)?;
+                let shape = batch.shapes.iter().rev().find(|(other, _)| *other == id);
+                require_fit(module, id, value, shape.map(|(_, it)| it))?;
+                batch.values.push((id, value.clone()));
             }
             Edit::Inline => notes.extend(super::inline(module)?),
             Edit::StripDefaultAttrs => super::strip_default_attrs(module),

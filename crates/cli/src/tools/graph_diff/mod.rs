@@ -1,3 +1,4 @@
+mod contents;
 mod report;
 
 use std::path::{Path, PathBuf};
@@ -6,11 +7,10 @@ use anyhow::{Result, ensure};
 use graphdef_diff::{Change, Options, Side, diff, diff_saved_models};
 use graphdef_graph::Graph;
 use graphdef_io::Container;
-use graphdef_ops::is_variable;
 
 use self::report::{as_json, write_change};
 use crate::destination::Destination;
-use crate::input::{Opened, Tags};
+use crate::input::{Opened, Tags, Weighted};
 use crate::run::note;
 use crate::{Outcome, Tool, json};
 
@@ -18,6 +18,7 @@ const AFTER_HELP: &str = "\
 Examples:
   graph-diff old.pb new.pb
   graph-diff old.pb new.pb --ignore-weights               Is it the same architecture?
+  graph-diff model.ckpt-100 model.ckpt-200
   graph-edit model.pb --bind training=false | graph-diff model.pb -
 
 Exit codes:
@@ -29,7 +30,7 @@ Exit codes:
 #[derive(clap::Parser, Debug)]
 #[command(name = "graph-diff", version, after_help = AFTER_HELP, arg_required_else_help = true)]
 pub struct GraphDiff {
-    /// The old model, in any container; - is stdin
+    /// The old model, in any container, or a checkpoint; - is stdin
     #[arg(value_name = "A")]
     old: PathBuf,
 
@@ -39,6 +40,14 @@ pub struct GraphDiff {
 
     #[command(flatten)]
     tags: Tags,
+
+    /// The checkpoint of A alone
+    #[arg(long, value_name = "PREFIX", conflicts_with = "checkpoint")]
+    old_checkpoint: Option<PathBuf>,
+
+    /// The checkpoint of B alone
+    #[arg(long, value_name = "PREFIX", conflicts_with = "checkpoint")]
+    new_checkpoint: Option<PathBuf>,
 
     /// Compare weights by type and shape only
     #[arg(long)]
@@ -61,19 +70,30 @@ impl Tool for GraphDiff {
         ensure!(self.tolerance >= 0.0, "--tolerance must be zero or more");
         ensure!([&self.old, &self.new] != [Path::new("-"); 2], "only one of A and B can be stdin");
         let is_default = self.new == Path::new("-");
+        let open = |path, checkpoint: &Option<PathBuf>| {
+            let mut tags = self.tags.clone();
+            tags.checkpoint = checkpoint.clone().or(tags.checkpoint);
+            Weighted::from(tags.open(path))
+        };
         let inputs = [
-            self.tags.open(Some(&self.old))?,
-            self.tags.open(Some(&*self.new).filter(|_| !is_default))?,
+            open(Some(&*self.old), &self.old_checkpoint)?,
+            open(Some(&*self.new).filter(|_| !is_default), &self.new_checkpoint)?,
         ];
         let options = Options { ignore_weights: self.ignore_weights, tolerance: self.tolerance };
         let is_whole =
             |it: &Opened| it.model.container() == Container::SavedModel && it.tags().is_none();
         let mut notes = Vec::new();
-        let changes = if inputs.iter().all(is_whole) {
-            whole_models(&inputs, &options, &mut notes)?
-        } else {
-            chosen_graphs(&inputs, &options, &mut notes)?
+        let mut changes = match &inputs {
+            [Weighted::Model(old), Weighted::Model(new)] if is_whole(old) && is_whole(new) => {
+                whole_models([old, new], &options, &mut notes)?
+            }
+            [Weighted::Model(old), Weighted::Model(new)] => {
+                chosen_graphs([old, new], &options, &mut notes)?
+            }
+            _ => Vec::new(),
         };
+        changes.extend(contents::variables(&inputs, &options, &mut notes)?);
+        changes.extend(contents::assets(&inputs, &mut notes));
 
         let mut out = self.destination.open(&inputs)?;
         for change in &changes {
@@ -90,33 +110,26 @@ impl Tool for GraphDiff {
 }
 
 fn whole_models<'a>(
-    inputs: &'a [Opened; 2],
+    inputs: [&'a Opened; 2],
     options: &Options,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Change<'a>>> {
-    let all = inputs.each_ref().map(|opened| opened.model.meta_graphs());
+    let all = inputs.map(|opened| opened.model.meta_graphs());
     let mut producers = [0; 2];
     for ((opened, all), producer) in inputs.iter().zip(&all).zip(&mut producers) {
         // With several, there need be no default.
         if all.len() < 2 {
             opened.select()?;
         }
-        let graphs = || all.iter().filter_map(|meta| meta.graph());
-        let has_variables =
-            graphs().flat_map(|graph| graph.nodes()).any(|node| is_variable(node.op()));
-        notes.extend(not_compared(
-            opened,
-            has_variables,
-            all.iter().any(|meta| !meta.assets().is_empty()),
-        ));
-        *producer = graphs().next().unwrap_or_default().versions().producer;
+        *producer =
+            all.iter().find_map(|meta| meta.graph()).unwrap_or_default().versions().producer;
     }
     notes.extend(other_producer(producers));
     Ok(diff_saved_models(&all[0], &all[1], options))
 }
 
 fn chosen_graphs<'a>(
-    inputs: &'a [Opened; 2],
+    inputs: [&'a Opened; 2],
     options: &Options,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Change<'a>>> {
@@ -124,28 +137,13 @@ fn chosen_graphs<'a>(
     let graphs = selections.map(|selection| Graph::new(selection.graph));
     let sides =
         [0, 1].map(|side| Side { graph: &graphs[side], meta_graph: selections[side].meta_graph });
-    for (opened, side) in inputs.iter().zip(sides) {
-        let has_variables = side.graph.op_names().iter().any(|op| is_variable(op));
-        notes.extend(not_compared(
-            opened,
-            has_variables,
-            side.meta_graph.is_some_and(|it| !it.assets().is_empty()),
-        ));
+    for opened in inputs {
         if opened.tags().is_none() && opened.model.meta_graphs().len() > 1 {
             notes.push(format!("{opened}: only its MetaGraph with the tag serve was compared"));
         }
     }
     notes.extend(other_producer(graphs.each_ref().map(|graph| graph.versions().producer)));
     Ok(diff(sides[0], sides[1], options))
-}
-
-fn not_compared(opened: &Opened, has_variables: bool, has_assets: bool) -> Vec<String> {
-    let place = opened.place_of_weights();
-    let weights = has_variables
-        .then(|| format!("{opened}: its weights are in {place}, and were not compared"));
-    let assets =
-        has_assets.then(|| format!("{opened}: the contents of its assets were not compared"));
-    weights.into_iter().chain(assets).collect()
 }
 
 fn other_producer([old, new]: [i32; 2]) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use graphdef_diff::{Change, Detail, Subject, Value, Verdict, WeightChange};
+use graphdef_diff::{Change, Detail, Subject, Value, ValueChange, Verdict, WeightChange};
 use graphdef_proto::{Attr, DataType, Printable, TensorFault};
 use graphdef_tensor::Scalar;
 use serde_json::json;
@@ -36,6 +36,7 @@ fn words(change: &Change) -> (&'static str, &'static str) {
         Subject::Saver => "saver",
         Subject::Collection => "collection",
         Subject::Object => "object",
+        Subject::Variable => "variable",
         Subject::MetaGraph => "metagraph",
     };
     (verdict, subject)
@@ -87,6 +88,7 @@ pub(super) fn write_change(out: &mut impl Write, change: &Change) -> io::Result<
                 format!("attr {name}{at}: {old} -> {new}")
             }
             Detail::Weights { name, change } => format!("attr {name}: {}", weights_text(change)),
+            Detail::Values(change) => values_text(change),
         };
         writeln!(out, "          {}", Printable(&line))?;
     }
@@ -109,18 +111,28 @@ fn weights_text(change: &WeightChange) -> String {
     if total == 1 {
         return format!("{} -> {}", AttrText(Attr::Tensor(old)), AttrText(Attr::Tensor(new)));
     }
-    let is_wide = matches!(new.dtype(), DataType::DOUBLE | DataType::COMPLEX128);
-    let largest = largest_difference.map_or(String::new(), |largest| {
+    let changes = changes_text(new.dtype(), [changed, total], largest_difference);
+    format!("{} {}, {changes}", new.dtype(), new.shape().to_shape())
+}
+
+fn values_text(change: &ValueChange) -> String {
+    if let Some([old, new]) = &change.only_elements
+        && let (Some(old), Some(new)) = (old.get(0), new.get(0))
+        && !matches!(new, Scalar::String(_))
+    {
+        return format!("{old} -> {new}");
+    }
+    let counts = [change.changed_elements, change.shape.element_count().unwrap_or(0)];
+    changes_text(change.dtype, counts, change.largest_difference)
+}
+
+fn changes_text(dtype: DataType, [changed, total]: [u64; 2], largest: Option<f64>) -> String {
+    let is_wide = matches!(dtype, DataType::DOUBLE | DataType::COMPLEX128);
+    let largest = largest.map_or(String::new(), |largest| {
         let largest = if is_wide { Scalar::Double(largest) } else { Scalar::Float(largest as f32) };
         format!(", largest difference {largest}")
     });
-    format!(
-        "{} {}, {} of {} elements changed{largest}",
-        new.dtype(),
-        new.shape().to_shape(),
-        grouped(changed),
-        grouped(total)
-    )
+    format!("{} of {} elements changed{largest}", grouped(changed), grouped(total))
 }
 
 pub(super) fn as_json(change: &Change) -> serde_json::Value {
@@ -134,6 +146,12 @@ pub(super) fn as_json(change: &Change) -> serde_json::Value {
             "field": "attr",
             "attr": name,
             "tensor": TypeAndShape::new(change.new.dtype(), &change.new.shape().to_shape()),
+            "changed_elements": change.changed_elements,
+            "largest_difference": change.largest_difference,
+        }),
+        Detail::Values(change) => json!({
+            "field": "value",
+            "tensor": TypeAndShape::new(change.dtype, &change.shape),
             "changed_elements": change.changed_elements,
             "largest_difference": change.largest_difference,
         }),
