@@ -4,7 +4,7 @@
 PREFIX ?= /usr/local
 PYTHON := $(CURDIR)/.oracles/tf2/bin/python
 TOOLS := target/release
-CONFORMANCE = cd scripts && $(PYTHON) -m conformance $(if $(CORPUS),--corpus $(abspath $(CORPUS)))
+CONFORMANCE = cd scripts && $(PYTHON) -m conformance $(if $(CORPUS),--corpus $(abspath $(CORPUS))) $(if $(MODELS),--models $(abspath $(MODELS)))
 
 .PHONY: build test install dist lint conformance oracles converters tensorboard bench growth fuzz test-neon
 .PHONY: regen regen-ops regen-schemas regen-fixtures picture
@@ -28,7 +28,8 @@ lint: $(PYTHON)
 	cd scripts && $(PYTHON) -m ruff check . && $(PYTHON) -m ruff format --check . && $(PYTHON) -m mypy .
 	git ls-files '*.sh' .ci/run | xargs shellcheck
 
-# CORPUS=DIR adds real graphs, STEPS="a b" picks steps, QUICK=1 samples the slow comparisons.
+# CORPUS=DIR adds real graphs and MODELS=DIR real models with weights. STEPS="a b" picks steps, and
+# QUICK=1 samples the slow comparisons.
 conformance: build oracles
 	cargo build --release --locked --example run_graphs --example random_graph
 	$(CONFORMANCE) $(if $(QUICK),--quick) $(STEPS)
@@ -87,4 +88,4 @@ picture: build $(PYTHON)
 
 $(PYTHON):
 	python3 -m venv .oracles/tf2
-	$@ -m pip install --quiet tensorflow-cpu==2.22.1 tensorboard==2.22.0 ruff mypy || { rm -rf .oracles/tf2; exit 1; }
+	$@ -m pip install --quiet tensorflow-cpu==2.22.1 tensorboard==2.22.0 safetensors ruff mypy || { rm -rf .oracles/tf2; exit 1; }

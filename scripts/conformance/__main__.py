@@ -21,6 +21,7 @@ STEPS = [
     "text_cases",
     "check",
     "loaders",
+    "weights",
     "pictures",
     "tensors",
     "surgery",
@@ -36,6 +37,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("steps", nargs="*", metavar="STEP", help=", ".join(STEPS))
     parser.add_argument("--corpus", type=Path, help="a folder of real graphs")
+    parser.add_argument("--models", type=Path, help="a folder of real models with their weights")
     parser.add_argument("--bin", type=Path, default=ROOT / "target/release", help="the tools")
     parser.add_argument("--quick", action="store_true", help="sample the slow comparisons")
     options = parser.parse_args()

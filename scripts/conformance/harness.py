@@ -48,6 +48,7 @@ class Context:
     tools: Path
     scratch: Path
     quick: bool
+    models: Path | None = None
     # Runs of a tool that crashed. They fail the step, whatever it makes of their output.
     crashes: list[str] = field(default_factory=list)
     # Comparisons that were not made, each with the reason.
@@ -120,7 +121,8 @@ def judged(context: Context, tallies: list[Tally]) -> StepResult:
 def run_step(step: str, options: argparse.Namespace) -> StepResult:
     started = time.monotonic()
     with tempfile.TemporaryDirectory() as scratch:
-        context = Context(options.corpus, options.bin.resolve(), Path(scratch), options.quick)
+        tools = options.bin.resolve()
+        context = Context(options.corpus, tools, Path(scratch), options.quick, options.models)
         try:
             result = judged(context, importlib.import_module(f"conformance.{step}").run(context))
         except LeftOutError as reason:

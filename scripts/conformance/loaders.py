@@ -1,6 +1,6 @@
 """graph-check's verdicts on whole SavedModels against each release's loaders.
 
-The models are fresh exports, and those in the folder `models` beside the corpus.
+The models are fresh exports, and those in the folder of `--models`.
 """
 
 import json
@@ -86,9 +86,9 @@ def asset_exports(context: Context) -> list[Path]:
 
 
 def public_models(context: Context) -> list[Path]:
-    if context.corpus is None:
+    if context.models is None:
         return []
-    files = sorted((context.corpus.parent / "models").rglob("saved_model.pb*"))
+    files = sorted(context.models.rglob("saved_model.pb*"))
     files = [file for file in files if not file.read_bytes().startswith(b"version https://git-lfs")]
     if context.quick:
         files = sorted(files, key=lambda file: file.stat().st_size)[:QUICK_MODELS]
