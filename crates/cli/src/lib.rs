@@ -17,5 +17,6 @@ mod shell;
 mod signature_option;
 mod table;
 pub mod tools;
+mod view;
 
 pub use run::{Outcome, Tool, main};

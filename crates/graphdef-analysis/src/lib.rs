@@ -20,6 +20,7 @@ mod feedable;
 mod fillers;
 mod handles;
 mod keys;
+pub mod model;
 mod names;
 mod needs;
 mod outside;

@@ -12,11 +12,13 @@ use crate::picture::{Box, Link, Picture};
 use crate::text::{LONGEST_LINE, label, tooltip};
 
 /// The limits on the layout's passes keep it to seconds, at little cost to its looks.
-const HEADER: &str = r##"digraph {
+pub(crate) const HEADER: &str = r##"digraph {
   graph [fontname=Helvetica, fontsize=11, ranksep=0.22, nodesep=0.25, nslimit=8, mclimit=0.6, pad=0.15];
   node [shape=box, style="filled,rounded", fontname=Helvetica, fontsize=10, height=0.3, margin="0.12,0.04", color="#8a94a0", fillcolor=white];
   edge [fontname=Helvetica, fontsize=8, arrowsize=0.6, color="#6b7580", fontcolor="#4a545e"];
 "##;
+pub(crate) const INPUT_STYLE: &str = r##", fillcolor="#cdeccd", color="#2e7d32", penwidth=2"##;
+pub(crate) const OUTPUT_STYLE: &str = r##", fillcolor="#fbd5d0", color="#c0392b", penwidth=2"##;
 const LOOP_STYLE: &str = r##"style="rounded,filled"; color="#d9822b"; fillcolor="#fff6ea"; fontcolor="#a15c12"; fontsize=10; labeljust=l;"##;
 
 /// Op types that a box names, and scopes that the note on what is left out names.
@@ -210,8 +212,8 @@ impl Writer<'_, '_> {
 
     fn style(&self, held: &Box) -> &'static str {
         match held.mark {
-            Some(Mark::Input) => r##", fillcolor="#cdeccd", color="#2e7d32", penwidth=2"##,
-            Some(Mark::Output) => r##", fillcolor="#fbd5d0", color="#c0392b", penwidth=2"##,
+            Some(Mark::Input) => INPUT_STYLE,
+            Some(Mark::Output) => OUTPUT_STYLE,
             Some(Mark::Focus) => r##", fillcolor="#fff0a8", color="#b8860b", penwidth=2"##,
             Some(Mark::Neighbour) => r##", style="dotted,rounded", fontcolor="#6b7580""##,
             None if held.group.nodes.len() > 1 => {
@@ -259,7 +261,7 @@ impl Writer<'_, '_> {
 }
 
 /// `12 parameters`, `3.4M parameters`.
-fn parameter_count(count: u128) -> String {
+pub(crate) fn parameter_count(count: u128) -> String {
     match count {
         ..1000 => counted(count as usize, "parameter"),
         _ => format!("{} parameters", scaled(count as f64, "").replace(' ', "")),

@@ -18,6 +18,7 @@
 mod choice;
 mod dot;
 mod fold;
+mod layers;
 mod picture;
 #[cfg(test)]
 mod tests;
@@ -27,13 +28,14 @@ use graphdef_graph::{Graph, Interface};
 use graphdef_proto::wording::suggestion;
 
 use choice::Choice;
+pub use layers::draw_layers;
 use picture::Picture;
 
 /// Boxes that a picture has at most, unless a depth is given.
 const MOST_BOXES: usize = 150;
 
 /// A graph of so few nodes, constants aside, is drawn as it is.
-const SMALL_GRAPH_NODES: usize = 48;
+pub const SMALL_GRAPH_NODES: usize = 48;
 
 /// Beyond this many edges a layout takes long and shows little.
 const MOST_EDGES: usize = 320;

@@ -2,17 +2,23 @@ use std::io::Write;
 use std::num::NonZeroUsize;
 
 use anyhow::Result;
-use graphdef_draw::{Options, Part, draw};
+use graphdef_analysis::Use;
+use graphdef_analysis::model::{Profile, own_parameters};
+use graphdef_draw::{Options, Part, SMALL_GRAPH_NODES, draw, draw_layers};
+use graphdef_edit::{Module, passes};
 use graphdef_graph::{Graph, Interface};
+use graphdef_infer::infer;
 use graphdef_proto::Printable;
 use graphdef_proto::wording::counted;
 
 use crate::destination::Destination;
 use crate::input::{Input, Opened};
 use crate::run::note;
+use crate::signature_option::Doubt;
+use crate::view::{ViewOptions, open_or_say};
 use crate::{Outcome, Tool};
 
-/// Draw a graph for Graphviz, folded to a size that a person can read
+/// Draw a model's layers or a graph's nodes for Graphviz, folded to a size that a person can read
 #[derive(clap::Parser, Debug)]
 #[command(name = "graph2dot", version, after_help = AFTER_HELP)]
 pub struct Graph2Dot {
@@ -40,6 +46,9 @@ pub struct Graph2Dot {
     all: bool,
 
     #[command(flatten)]
+    view: ViewOptions,
+
+    #[command(flatten)]
     destination: Destination,
 }
 
@@ -56,25 +65,63 @@ write.";
 impl Tool for Graph2Dot {
     fn run(self) -> Result<Outcome> {
         let opened = self.input.open()?;
+        let asks_for_nodes = self.depth.is_some()
+            || self.scope.is_some()
+            || self.around.is_some()
+            || self.function.is_some()
+            || self.all
+            || self.view.as_stored;
+        let layers = if asks_for_nodes { None } else { self.layers(&opened)? };
+        let dot = layers.map_or_else(|| self.nodes(&opened), Ok)?;
+        let mut out = self.destination.open(&[&opened])?;
+        out.write_all(dot.as_bytes())?;
+        out.commit()?;
+        Ok(Outcome::Done)
+    }
+}
+
+impl Graph2Dot {
+    /// `None` for a graph that shows best as nodes: a small one, or one without weights.
+    fn layers(&self, opened: &Opened) -> Result<Option<String>> {
         let selection = opened.select()?;
-        let mut graph = Graph::new(selection.graph);
-        let interface = Interface::of(&graph, selection.meta_graph);
-        let part = match (&self.scope, &self.around) {
+        let mut module = Module::new(selection.graph, selection.meta_graph);
+        let signature = self.view.signature.choose(opened, &module, Doubt::TakeFirst)?;
+        let signature = signature.filter(|signature| !signature.outputs.is_empty());
+        let stored_nodes = module.main().stored().len();
+        let interface = Interface::of(module.main().stored(), selection.meta_graph);
+        open_or_say(opened, &mut module, signature.as_ref());
+        let outline = module.outline();
+        let graph = outline.graph();
+        let subject = passes::subject(&module, &graph, signature.as_ref(), &interface);
+        let is_wrapped = subject.nodes.iter().any(|id| !module.main().is_stored(id));
+        let has_weights = || subject.nodes.iter().any(|id| own_parameters(&graph, id) > 0);
+        if !is_wrapped && (stored_nodes <= SMALL_GRAPH_NODES || !has_weights()) {
+            return Ok(None);
+        }
+        let inference = infer(&graph, &Default::default());
+        let layers = Profile::of(&graph, &subject, &inference, &[]).layers;
+        Ok((!layers.is_empty()).then(|| draw_layers(&graph, &inference, &subject, &layers)))
+    }
+
+    fn nodes(&self, opened: &Opened) -> Result<String> {
+        let view = self.view.view(opened, self.function.is_none() && !self.all, &self.around)?;
+        let mut graph = view.graph();
+        let interface = view.interface(&graph);
+        let around = self.around.as_ref().map(|name| view.spell(name, Use::Fetch)).transpose();
+        let around = around.map_err(|error| opened.refusal(Printable(&error.to_string())))?;
+        let part = match (&self.scope, &around) {
             (Some(scope), _) => Part::Scope(scope),
             (_, Some(node)) => Part::Around(node),
             _ => Part::Whole,
         };
         match &self.function {
             Some(name) => graph = opened.function_body(&graph, name)?,
-            None => point_to_function(&opened, &graph, &interface),
+            None if !view.is_opened() => point_to_function(opened, &graph, &interface),
+            None => {}
         }
         let options = Options { part, depth: self.depth.map(NonZeroUsize::get), all: self.all };
-        let dot = draw(&graph, &interface, &options)
-            .map_err(|error| opened.refusal(Printable(&error.to_string())))?;
-        let mut out = self.destination.open(&[&opened])?;
-        out.write_all(dot.as_bytes())?;
-        out.commit()?;
-        Ok(Outcome::Done)
+        draw(&graph, &interface, &options)
+            .map_err(|error| opened.refusal(Printable(&error.to_string())))
     }
 }
 

@@ -12,6 +12,7 @@ use crate::destination::{Destination, warn_if_too_large};
 use crate::input::Input;
 use crate::run::note;
 use crate::table::{byte_size, counted, grouped};
+use crate::view::ViewOptions;
 use crate::{Outcome, Tool, shell};
 
 const AFTER_HELP: &str = "\
@@ -38,6 +39,9 @@ pub struct Graph2Events {
     #[arg(long, visible_alias = "log_dir", value_name = "DIR", conflicts_with = "output")]
     logdir: Option<PathBuf>,
 
+    #[command(flatten)]
+    view: ViewOptions,
+
     /// Keep attr values over 1,024 bytes, which slow the browser down
     #[arg(long)]
     keep_weights: bool,
@@ -55,7 +59,9 @@ impl Tool for Graph2Events {
         let wall_time = wall_time()?;
         let opened =
             self.input.tags.open(self.model_path.as_deref().or(self.input.file.as_deref()))?;
-        let mut module = Module::new(opened.unwrap()?.graph, None);
+        opened.unwrap()?;
+        let view = self.view.view(&opened, true, [])?;
+        let mut module = Module::new(view.graph_def(), None);
         let omitted = match (self.keep_weights, self.no_shapes) {
             (true, true) => Omitted::default(),
             (true, false) => {

@@ -14,6 +14,7 @@ use crate::input::Opened;
 use crate::json::{Shown, write_line};
 use crate::many::Inputs;
 use crate::table::{counted, grouped};
+use crate::view::{View, ViewOptions};
 use crate::{Outcome, Tool};
 
 /// Findings of one code that are shown without `--all`.
@@ -23,6 +24,7 @@ const SHOWN_OPS_AND_EFFECTS: usize = 40;
 /// Report whether a graph will load, whether it will run, and what it can touch
 #[derive(clap::Parser, Debug)]
 #[command(name = "graph-check", version, after_help = AFTER_HELP)]
+#[command(mut_arg("key", |key| key.requires("ops")))]
 pub struct GraphCheck {
     #[command(flatten)]
     inputs: Inputs,
@@ -39,9 +41,12 @@ pub struct GraphCheck {
     #[arg(long)]
     cpu: bool,
 
-    /// Fail on op types that this file does not list; # begins a comment
+    /// Fail on op types of the model that this file does not list; # begins a comment
     #[arg(long, value_name = "FILE")]
     ops: Option<PathBuf>,
+
+    #[command(flatten)]
+    view: ViewOptions,
 
     /// Accept this op type although it is unknown or has effects; repeatable
     #[arg(long, value_name = "TYPE", value_delimiter = ',')]
@@ -95,13 +100,38 @@ impl Tool for GraphCheck {
                     }
                 })
             };
+            let listed = self.listed_part(opened)?;
+            let graph = listed.as_ref().map(View::graph);
             let sections = check_model(&opened.model, opened.tags(), &options);
-            report(&opened.name, sections.with_context(|| opened.to_string())?)?;
+            let mut sections = sections.with_context(|| opened.to_string())?;
+            if let Some(graph) = &graph {
+                let is_unlisted = |finding: &Finding| finding.code == Code::UnlistedOp;
+                let findings = &mut sections[0].findings;
+                findings.retain(|finding| !is_unlisted(finding));
+                let unlisted = graphdef_check::check(graph, None, &options).into_iter();
+                findings.splice(0..0, unlisted.filter(is_unlisted));
+            }
+            report(&opened.name, sections)?;
             if let Some((name, model)) = other_model_file(opened, &options)? {
                 report(&name, effects_in_model(&model, &options))?;
             }
             Ok(Outcome::findings_if(fails))
         })
+    }
+}
+
+impl GraphCheck {
+    /// The part that `--ops` is about, if that is one signature and not the whole file. A gate that
+    /// denies effects holds the whole file to its list.
+    fn listed_part<'a>(&self, opened: &'a Opened) -> Result<Option<View<'a>>> {
+        let is_whole =
+            self.view.as_stored || (self.deny_effects && self.view.signature.key.is_none());
+        if self.ops.is_none() || is_whole {
+            return Ok(None);
+        }
+        let mut view = View::chosen(opened, &self.view.signature)?;
+        view.narrow(opened);
+        Ok(view.is_opened().then_some(view))
     }
 }
 

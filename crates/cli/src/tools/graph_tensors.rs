@@ -1,7 +1,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use graphdef_analysis::{Endpoint, Initializer, Needs, Refusal, Run, Tensors};
+use graphdef_analysis::{Endpoint, Initializer, NameError, Needs, Refusal, Run, Tensors, Use};
 use graphdef_graph::{Graph, InputKind, Interface, Tensor};
 use graphdef_infer::Facts;
 use graphdef_proto::Printable;
@@ -11,7 +11,9 @@ use crate::destination::Destination;
 use crate::input::{Input, Opened};
 use crate::json::{TypeAndShape, write_line};
 use crate::run::{note, report, warning};
+use crate::signature_option::SignatureOption;
 use crate::table::{Table, counted};
+use crate::view::View;
 use crate::{Outcome, Tool};
 
 /// Resolve feeds and fetches to tensors, and say whether a session can use them
@@ -28,6 +30,9 @@ pub struct GraphTensors {
     /// A tensor to fetch, or a node without outputs to run; repeatable
     #[arg(long, value_name = "NAME")]
     fetch: Vec<String>,
+
+    #[command(flatten)]
+    signature: SignatureOption,
 
     /// One JSON object a line of the report
     #[arg(long)]
@@ -80,7 +85,9 @@ impl Tool for GraphTensors {
     fn run(self) -> Result<Outcome> {
         let opened = self.input.open()?;
         let selection = opened.select()?;
-        let graph = Graph::new(selection.graph);
+        let view =
+            View::stored(&opened, &self.signature, false, self.feed.iter().chain(&self.fetch))?;
+        let graph = view.graph();
         let tensors = Tensors::new(&graph);
         let mut report = Report {
             graph: &graph,
@@ -91,10 +98,33 @@ impl Tool for GraphTensors {
         };
         let is_listing = self.feed.is_empty() && self.fetch.is_empty();
         if is_listing {
-            report.list(&Interface::of(&graph, selection.meta_graph));
+            report.list(&match self.signature.key {
+                Some(_) => view.interface(&graph),
+                None => Interface::of(&graph, selection.meta_graph),
+            });
         }
-        self.feed.iter().for_each(|name| report.add_feed(name, tensors.feed(name)));
-        self.fetch.iter().for_each(|name| report.add_fetch(name, tensors.fetch(name)));
+        let explain = |name: &str, purpose, refusal: Refusal| {
+            let is_unknown = matches!(
+                refusal,
+                Refusal::Name(NameError::UnknownNode { .. } | NameError::InFunction { .. })
+            );
+            match is_unknown.then(|| view.way_to_reach(&opened, name, purpose)).flatten() {
+                Some(command) => format!(
+                    "'{name}' is inside a call, where Session.run cannot reach it; it can in the graph that `{command}` writes"
+                ),
+                None => refusal.to_string(),
+            }
+        };
+        for name in &self.feed {
+            let spelled = view.spell(name, Use::Feed).map_err(Refusal::from);
+            let verdict = spelled.and_then(|name| tensors.feed(&name));
+            report.add_feed(name, verdict.map_err(|it| explain(name, Use::Feed, it)));
+        }
+        for name in &self.fetch {
+            let spelled = view.spell(name, Use::Fetch).map_err(Refusal::from);
+            let verdict = spelled.and_then(|name| tensors.fetch(&name));
+            report.add_fetch(name, verdict.map_err(|it| explain(name, Use::Fetch, it)));
+        }
         let has_needs = !report.is_refused() && !report.fetches.is_empty();
         let needs = has_needs.then(|| report.add_needs(is_listing));
         let variables = needs.map_or(0, |needs| needs.variables.len());
@@ -147,14 +177,14 @@ impl<'t> Report<'t> {
         }
     }
 
-    fn add_feed(&mut self, name: &str, verdict: Result<Tensor, Refusal>) {
+    fn add_feed(&mut self, name: &str, verdict: Result<Tensor, String>) {
         let cautions = verdict.iter().flat_map(|&tensor| self.tensors.feed_cautions(tensor));
         let warnings = cautions.map(|caution| caution.to_string()).collect();
         self.feeds.extend(verdict.iter());
         self.add("feed", name, verdict.map(Endpoint::Tensor), warnings);
     }
 
-    fn add_fetch(&mut self, name: &str, verdict: Result<Endpoint, Refusal>) {
+    fn add_fetch(&mut self, name: &str, verdict: Result<Endpoint, String>) {
         let (role, cautions) = match verdict {
             Ok(Endpoint::Tensor(tensor)) => ("fetch", self.tensors.fetch_cautions(tensor)),
             Ok(Endpoint::Target(_)) => ("target", Vec::new()),
@@ -168,12 +198,12 @@ impl<'t> Report<'t> {
         &mut self,
         role: &'static str,
         name: &str,
-        verdict: Result<Endpoint, Refusal>,
+        verdict: Result<Endpoint, String>,
         warnings: Vec<String>,
     ) {
         let row = match verdict {
             Ok(endpoint) => self.row(role, endpoint),
-            Err(refusal) => Row { role, error: Some(refusal.to_string()), ..Row::default() },
+            Err(refusal) => Row { role, error: Some(refusal), ..Row::default() },
         };
         self.rows.push(Row { name: name.to_owned(), warnings, ..row });
     }

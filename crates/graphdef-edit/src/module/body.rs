@@ -47,6 +47,8 @@ pub struct Body<'a> {
     pub(super) values: HashMap<NodeId, Value<'a>>,
     /// New nodes, by the node that they are written before; `None` is the end.
     pub(super) placed: HashMap<Option<NodeId>, Vec<NodeId>>,
+    /// For each constant that was copied from a function: that function, and its id there.
+    pub(crate) copied_constants: HashMap<NodeId, (String, NodeId)>,
     caller: Option<NodeId>,
     pub(super) is_touched: bool,
     /// Whether any node has another name or op, or is gone, so that references to it may change.
@@ -62,6 +64,7 @@ impl<'a> Body<'a> {
             wiring: Wiring::default(),
             values: HashMap::default(),
             placed: HashMap::default(),
+            copied_constants: HashMap::default(),
             caller: None,
             is_touched: false,
             has_moved_nodes: false,

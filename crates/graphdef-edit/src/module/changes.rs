@@ -49,6 +49,11 @@ impl<'a> Body<'a> {
             Value::Computed(array) => Value::Computed(array.clone().into_owned()),
         });
         self.values.extend(value.map(|value| (id, value)));
+        if let Some(function) = from.stored.function()
+            && graphdef_ops::is_constant(from.op(original))
+        {
+            self.copied_constants.insert(id, (function.name().to_owned(), original));
+        }
         self.wiring.set_all(id, inputs);
         id
     }

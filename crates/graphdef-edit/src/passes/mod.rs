@@ -28,5 +28,5 @@ pub use inline::inline;
 pub use input_shapes::set_input_shapes;
 pub use loops::{LoopForm, LoopFreePart, choose_loop, extract_loops, largest_loop_free_part};
 pub use naming::{prefix, rename};
-pub use subject::{is_wrapped, open_calls, resolve_names};
+pub use subject::{is_wrapped, keep_signature, open_calls, resolve_names, subject};
 pub use viewing::{LARGEST_VIEWED_ATTR, Omitted, prepare_for_viewing};

@@ -1,9 +1,14 @@
 //! The model that a file wraps: the names of its tensors, and what one inference needs.
 
+use foldhash::HashSet;
+use graphdef_analysis::model::Subject;
 use graphdef_analysis::{Endpoint, NameError, Use, resolve, resolve_key, resolve_tensor};
-use graphdef_graph::{CallSite, InputName, NodeId, Signature, Tensor, nearest_names};
+use graphdef_graph::{
+    CallSite, Graph, InputName, Interface, NodeId, Signature, Tensor, nearest_names,
+};
 
 use super::inline::inline_before;
+use super::unused_functions::{Spare, drop_unused_functions};
 use crate::{EditError, Module, Note};
 
 /// Opens the calls that the signature's outputs need, or all calls if there is no signature. The
@@ -37,6 +42,35 @@ pub fn is_wrapped(module: &Module, signature: &Signature) -> bool {
         let needed = graph.upstream(output_nodes([signature]));
         calls.into_iter().any(|id| needed.contains(id))
     }
+}
+
+/// Keeps only the signature's inputs and what its outputs need, for a view. Unlike a cut, this
+/// keeps no initializer.
+pub fn keep_signature(module: &mut Module, signature: &Signature) {
+    let inputs = signature.inputs.iter().filter_map(|input| Some(input.tensor?.node));
+    let roots = output_nodes([signature]).into_iter().chain(inputs);
+    let kept = module.main.reach(roots, |id| module.main.sources(id));
+    module.main.retain(|id| kept.contains(id));
+    drop_unused_functions(module, Spare::Drop);
+}
+
+/// What one inference needs of the module as it stands: the signature, or else the likely results
+/// in `interface`, which is that of the stored graph. `graph` is the module's outline.
+pub fn subject(
+    module: &Module,
+    graph: &Graph,
+    signature: Option<&Signature>,
+    interface: &Interface,
+) -> Subject {
+    let mut subject = match signature {
+        Some(signature) => Subject::of_signature(graph, signature),
+        None => Subject::likely(graph, interface),
+    };
+    let mut seen = HashSet::default();
+    let is_copy =
+        |id: &NodeId| module.main.copied_constants.get(id).is_some_and(|it| !seen.insert(it));
+    subject.copies = subject.nodes.iter().filter(is_copy).collect();
+    subject
 }
 
 /// The one resolver of the names that users give: a key of the signature, a node, or a node inside

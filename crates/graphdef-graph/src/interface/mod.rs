@@ -25,6 +25,8 @@ pub struct Interface {
     pub inputs: Vec<Input>,
     /// Those of the signatures. Without any: the likely ones, best first.
     pub outputs: Vec<Tensor>,
+    /// The outputs that are the model's answers, and no losses or metrics. If none is, all of them.
+    pub results: Vec<Tensor>,
     /// The other nodes that nothing consumes, in the order of the file.
     pub other_ends: Vec<(NodeId, Role)>,
     /// `serving_default` first, then by key.
@@ -39,8 +41,9 @@ impl Interface {
         let candidates = inputs::candidates(graph);
         let ends = roles::Ends::of(graph, &candidates);
         let mut outputs = distinct(signatures.iter().flat_map(|signature| &signature.outputs));
+        let mut results = outputs.clone();
         let inputs = if outputs.is_empty() {
-            outputs = outputs::likely(graph, &ends);
+            (outputs, results) = outputs::likely(graph, &ends);
             inputs::rank(graph, candidates, &outputs, &ends)
         } else {
             let fed = distinct(signatures.iter().flat_map(|signature| &signature.inputs));
@@ -49,7 +52,18 @@ impl Interface {
         let listed: HashSet<NodeId> = outputs.iter().map(|tensor| tensor.node).collect();
         let other_ends = ends.list.into_iter().filter(|(id, _)| !listed.contains(id));
         let other_ends = other_ends.map(|(id, role)| (id, role.unwrap_or(Role::Unused))).collect();
-        Interface { inputs, outputs, other_ends, signatures }
+        Interface { inputs, outputs, results, other_ends, signatures }
+    }
+
+    /// Makes the signature with this key the first, and its tensors the only inputs and outputs.
+    pub fn put_first(&mut self, graph: &Graph, key: &str) {
+        self.signatures.sort_by_key(|signature| signature.key != key);
+        if let Some(first) = self.signatures.first().filter(|first| first.key == key) {
+            let fed = distinct(first.inputs.iter()).into_iter();
+            self.inputs = fed.map(|tensor| Input::in_signature(graph, tensor)).collect();
+            self.outputs = distinct(first.outputs.iter());
+            self.results = self.outputs.clone();
+        }
     }
 }
 

@@ -4,7 +4,8 @@ use super::roles::Ends;
 use super::{Role, hints};
 use crate::{Graph, NodeId, NodeSet, Tensor};
 
-pub(super) fn likely(graph: &Graph, ends: &Ends) -> Vec<Tensor> {
+/// All likely outputs, and those of them that are the model's answers.
+pub(super) fn likely(graph: &Graph, ends: &Ends) -> (Vec<Tensor>, Vec<Tensor>) {
     let depth = |id: NodeId| ends.traces[id.index()].depth;
     let with_role =
         |wanted| ends.list.iter().filter(move |(_, role)| *role == wanted).map(|&(id, _)| id);
@@ -43,7 +44,9 @@ pub(super) fn likely(graph: &Graph, ends: &Ends) -> Vec<Tensor> {
         "_Retval" => Vec::from_iter(graph.data_input(id, 0)),
         op => graph.outputs(id).take(useful_outputs(op)).collect(),
     };
-    nodes.into_iter().flat_map(tensors).collect()
+    let has_answer = nodes.iter().any(|&id| !metrics.contains(id));
+    let answers = nodes.iter().copied().filter(|&id| !has_answer || !metrics.contains(id));
+    (nodes.iter().copied().flat_map(tensors).collect(), answers.flat_map(tensors).collect())
 }
 
 /// Libraries build more than their callers use. Such ends have made-up names, and are plainly

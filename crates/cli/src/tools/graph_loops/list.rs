@@ -1,24 +1,27 @@
 //! The table of loops and conditionals.
 
+use std::collections::HashMap;
 use std::io::Write;
 
 use anyhow::Result;
+use graphdef_analysis::model::trip_count;
 use graphdef_edit::passes::{choose_loop, largest_loop_free_part};
-use graphdef_graph::{Graph, Interface, Loop, Tensor};
-use graphdef_proto::MetaGraphView;
+use graphdef_graph::{Graph, Loop, Tensor};
+use graphdef_infer::infer;
 use serde_json::json;
 
 use super::GraphLoops;
 use crate::input::Opened;
 use crate::run::note;
 use crate::table::{Table, counted, grouped};
+use crate::view::View;
 use crate::{Outcome, editing, json, shell};
 
 impl GraphLoops {
-    pub(super) fn write_list(&self, opened: &Opened) -> Result<Outcome> {
-        let selection = opened.select()?;
-        let graph = Graph::new(selection.graph);
+    pub(super) fn write_list(&self, opened: &Opened, view: &View) -> Result<Outcome> {
+        let graph = view.graph();
         let loops = graph.loops();
+        let trips = Trips::of(&graph, &loops);
         let root = self
             .frame
             .as_deref()
@@ -28,16 +31,16 @@ impl GraphLoops {
         let shown = in_tree_order(&loops, root);
         let mut out = self.destination.open(&[opened])?;
         if self.json {
-            shown
-                .iter()
-                .try_for_each(|found| json::write_line(&mut out, &as_json(found, &loops)))?;
+            shown.iter().try_for_each(|found| {
+                json::write_line(&mut out, &as_json(found, &loops, &trips))
+            })?;
         } else {
-            write_loops(&mut out, &shown, &loops)?;
+            write_loops(&mut out, &shown, &loops, &trips)?;
             if root.is_none() {
                 write_conditionals(&mut out, &graph)?;
             }
             if root.is_none() && !loops.is_empty() {
-                write_loop_free_part(&mut out, opened, &graph, selection.meta_graph)?;
+                write_loop_free_part(&mut out, opened, &graph, view)?;
             }
         }
         out.commit()?;
@@ -67,7 +70,27 @@ fn in_tree_order<'l, 'a>(loops: &'l [Loop<'a>], root: Option<usize>) -> Vec<&'l 
     ordered
 }
 
-fn as_json(found: &Loop, loops: &[Loop]) -> serde_json::Value {
+/// The trip counts that are known, by the loop's name.
+struct Trips(HashMap<String, u64>);
+
+impl Trips {
+    /// A loop in a function is judged by what that function declares of its arguments.
+    fn of(graph: &Graph, loops: &[Loop]) -> Trips {
+        let holder = |found: &Loop| found.function.map(|function| function.bytes().as_ptr());
+        let mut known = HashMap::new();
+        for held in loops.chunk_by(|a, b| holder(a) == holder(b)) {
+            let body = held[0].function.map(|function| Graph::of_function(graph, function));
+            let graph = body.as_ref().unwrap_or(graph);
+            let inference = infer(graph, &Default::default());
+            let counted =
+                |it: &Loop| Some((it.name.clone(), trip_count(graph, &inference, it.site)?));
+            known.extend(held.iter().filter_map(counted));
+        }
+        Trips(known)
+    }
+}
+
+fn as_json(found: &Loop, loops: &[Loop], trips: &Trips) -> serde_json::Value {
     json!({
         "name": found.name,
         "kind": found.kind(),
@@ -77,15 +100,25 @@ fn as_json(found: &Loop, loops: &[Loop]) -> serde_json::Value {
         "nodes": found.nodes,
         "carried": found.carried,
         "captured": found.captured,
+        "trips": trips.0.get(&found.name),
     })
 }
 
-fn write_loops(out: &mut impl Write, shown: &[&Loop], loops: &[Loop]) -> Result<()> {
+fn write_loops(out: &mut impl Write, shown: &[&Loop], loops: &[Loop], trips: &Trips) -> Result<()> {
     if shown.is_empty() {
         return Ok(writeln!(out, "No loops.")?);
     }
     let mut table = Table::default();
-    table.row(&[&"KIND", &"DEPTH", &"NODES", &"CARRIED", &"CAPTURED", &"NAME", &"INSIDE"]);
+    table.row(&[
+        &"KIND",
+        &"DEPTH",
+        &"NODES",
+        &"CARRIED",
+        &"CAPTURED",
+        &"TRIPS",
+        &"NAME",
+        &"INSIDE",
+    ]);
     for found in shown {
         let inside = match (found.parent, found.function) {
             (Some(parent), _) => format!("loop {}", loops[parent].name),
@@ -100,6 +133,7 @@ fn write_loops(out: &mut impl Write, shown: &[&Loop], loops: &[Loop]) -> Result<
             &grouped(found.nodes),
             &found.carried,
             &found.captured,
+            &trips.0.get(&found.name).map_or("?".to_owned(), grouped),
             &found.name,
             &inside,
         ]);
@@ -138,9 +172,9 @@ fn write_loop_free_part(
     out: &mut impl Write,
     opened: &Opened,
     graph: &Graph,
-    meta_graph: Option<MetaGraphView>,
+    view: &View,
 ) -> Result<()> {
-    let Some(part) = largest_loop_free_part(graph, &Interface::of(graph, meta_graph)) else {
+    let Some(part) = largest_loop_free_part(graph, &view.interface(graph)) else {
         return Ok(writeln!(
             out,
             "\nNo part of what the outputs need can be cut out without a loop."
@@ -151,16 +185,17 @@ fn write_loop_free_part(
     };
     let ends =
         part.from.iter().flat_map(option("--from")).chain(part.to.iter().flat_map(option("--to")));
-    let words = ["graph-cut".to_owned()]
+    let words = view
+        .cut_command(graph, opened)
         .into_iter()
-        .chain(opened.arguments())
         .chain(ends)
         .chain(["-o".into(), "loop-free.pb".into()]);
     writeln!(
         out,
-        "\nThe largest part without loops has {} of {}:",
+        "\nThe largest part without loops has {} of {}, and {}:",
         grouped(part.nodes),
-        counted(graph.len(), "node")
+        counted(graph.len(), "node"),
+        counted(part.parameters, "parameter")
     )?;
     Ok(writeln!(out, "  {}", shell::command_line(words))?)
 }

@@ -1,11 +1,12 @@
 mod list;
 
 use anyhow::Result;
-use graphdef_edit::passes::{LoopForm, extract_loops};
+use graphdef_edit::passes::{LoopForm, choose_loop, extract_loops, keep_signature, open_calls};
 
 use crate::destination::Destination;
 use crate::editing::{Gate, edit_and_write};
-use crate::input::Input;
+use crate::input::{Input, Opened};
+use crate::view::{View, ViewOptions};
 use crate::{Outcome, Tool};
 
 const AFTER_HELP: &str = "\
@@ -47,24 +48,48 @@ pub struct GraphLoops {
     body: bool,
 
     #[command(flatten)]
+    view: ViewOptions,
+
+    #[command(flatten)]
     destination: Destination,
 }
 
 impl Tool for GraphLoops {
     fn run(self) -> Result<Outcome> {
         let opened = self.input.open()?;
+        let view = self.view(&opened)?;
         let form = match (self.runnable, self.body) {
             (true, _) => LoopForm::Runnable,
             (_, true) => LoopForm::Body,
             _ if self.list || self.json || self.destination.is_terminal() => {
-                return self.write_list(&opened);
+                return self.write_list(&opened, &view);
             }
             _ => LoopForm::Nodes,
         };
         let gate = if form == LoopForm::Nodes { Gate::Skip } else { Gate::Check };
         edit_and_write(&opened, &self.destination.for_excerpt(), gate, |module, report| {
+            if let Some(signature) = view.signature.as_ref().filter(|_| view.is_opened()) {
+                open_calls(module, Some(signature))?;
+                keep_signature(module, signature);
+            }
             *report = extract_loops(module, self.frame.as_deref(), form)?;
             Ok(())
         })
+    }
+}
+
+impl GraphLoops {
+    /// The model, unless `--frame` names a loop that only the stored file has.
+    fn view<'a>(&self, opened: &'a Opened) -> Result<View<'a>> {
+        let view = self.view.view(opened, true, [])?;
+        let has_frame =
+            |view: &View| choose_loop(&view.graph().loops(), self.frame.as_deref()).is_ok();
+        if view.is_opened() && self.frame.is_some() && !has_frame(&view) {
+            let stored = self.view.view(opened, false, [])?;
+            if has_frame(&stored) {
+                return Ok(stored);
+            }
+        }
+        Ok(view)
     }
 }

@@ -5,6 +5,7 @@ use std::io::Write;
 
 use anyhow::{Result, bail};
 use glob::Pattern;
+use graphdef_analysis::Use;
 use graphdef_graph::{Graph, InputName, NodeId, nearest_names};
 use graphdef_infer::{Conflict, ConflictKind, Inference, Mode, Options, infer, infer_body};
 use graphdef_proto::wording::suggestion;
@@ -17,6 +18,7 @@ use crate::input::{Input, Opened};
 use crate::run::warning;
 use crate::shape_option::{NamedShape, input_shapes};
 use crate::table::counted;
+use crate::view::{View, ViewOptions};
 use crate::{Outcome, Tool};
 
 /// Nodes that a thread formats at a time, and runs of them that are held before writing.
@@ -50,6 +52,9 @@ pub struct GraphOps {
     #[arg(long)]
     as_imported: bool,
 
+    #[command(flatten)]
+    view: ViewOptions,
+
     /// One JSON object a node
     #[arg(long)]
     json: bool,
@@ -71,13 +76,18 @@ Exit codes:
   2  bad usage, unreadable input or a failed write";
 
 impl Tool for GraphOps {
-    fn run(self) -> Result<Outcome> {
+    fn run(mut self) -> Result<Outcome> {
         let opened = self.input.open()?;
-        let outer = Graph::new(opened.select()?.graph);
+        let may_open = self.function.is_none() && !self.as_imported;
+        let view = self.view.view(&opened, may_open, self.shape.iter().map(|it| &it.name))?;
+        if self.function.is_none() {
+            self.spell_keys(&opened, &view)?;
+        }
+        let outer = view.graph();
         let body =
             self.function.as_ref().map(|name| opened.function_body(&outer, name)).transpose()?;
         let graph = body.as_ref().unwrap_or(&outer);
-        let nodes = self.select(&opened, graph)?;
+        let nodes = self.select(&opened, graph, view.is_opened())?;
         let mode = if self.as_imported { Mode::Import } else { Mode::Sharp };
         let input_shapes = input_shapes(&opened, graph, &self.shape)?;
         let caller =
@@ -121,6 +131,22 @@ impl Tool for GraphOps {
 }
 
 impl GraphOps {
+    /// Puts the names of tensors in the place of a signature's keys.
+    fn spell_keys(&mut self, opened: &Opened, view: &View) -> Result<()> {
+        for NamedShape { name, .. } in &mut self.shape {
+            *name = view
+                .spell(name, Use::Feed)
+                .map_err(|error| opened.refusal(Printable(&error.to_string())))?;
+        }
+        // A listing can show both a key's tensor and a node of the same name.
+        let keyed = view.signature.iter().flat_map(|it| it.inputs.iter().chain(&it.outputs));
+        let keyed = keyed.filter(|entry| self.name.iter().any(|glob| glob.as_str() == entry.key));
+        let nodes =
+            keyed.map(|entry| Pattern::new(&Pattern::escape(InputName::parse(&entry.name).node())));
+        self.name.extend(nodes.collect::<Result<Vec<_>, _>>()?);
+        Ok(())
+    }
+
     fn is_lookup(&self) -> bool {
         !self.name.is_empty() || !self.op.is_empty()
     }
@@ -136,11 +162,12 @@ impl GraphOps {
         self.op.is_empty() || self.op.iter().any(|wanted| wanted == op)
     }
 
-    fn select(&self, opened: &Opened, graph: &Graph) -> Result<Vec<NodeId>> {
+    fn select(&self, opened: &Opened, graph: &Graph, is_opened: bool) -> Result<Vec<NodeId>> {
         let with_op = graph.nodes_with_op(|op| self.wants_op(op));
         let nodes: Vec<NodeId> = with_op.filter(|&id| self.wants_name(graph.name(id))).collect();
         if nodes.is_empty() && self.is_lookup() {
-            bail!(opened.refusal(Printable(&self.why_no_match(graph))));
+            let hint = if is_opened { " (--as-stored searches the whole file)" } else { "" };
+            bail!(opened.refusal(format_args!("{}{hint}", Printable(&self.why_no_match(graph)))));
         }
         Ok(nodes)
     }

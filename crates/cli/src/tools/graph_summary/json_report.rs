@@ -7,6 +7,7 @@ use graphdef_analysis::summary::{self, Summary};
 use graphdef_graph::{InputKind, SignatureTensor, Weight};
 use serde::Serialize;
 
+use super::model::{self, Model};
 use crate::input::Opened;
 use crate::json::{self, TypeAndShape};
 
@@ -40,6 +41,7 @@ struct Line<'s> {
     devices: &'s BTreeMap<&'s str, usize>,
     ops: BTreeMap<&'s str, usize>,
     invalid_inputs: Vec<InvalidInput<'s>>,
+    model: model::Json<'s>,
 }
 
 #[derive(Serialize)]
@@ -85,6 +87,7 @@ pub(super) fn write(
     out: &mut Vec<u8>,
     opened: &Opened,
     summary: &Summary,
+    model: &Model,
     all: bool,
 ) -> io::Result<()> {
     let Summary { graph, meta_graph, interface, census, counts, .. } = summary;
@@ -141,6 +144,7 @@ pub(super) fn write(
             .iter()
             .map(|&(id, input)| InvalidInput { node: graph.name(id), input })
             .collect(),
+        model: model.json(opened, summary),
     };
     json::write_line(out, &line)
 }

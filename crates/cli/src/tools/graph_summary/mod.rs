@@ -1,5 +1,6 @@
 mod arguments;
 mod json_report;
+mod model;
 mod report;
 mod structure;
 mod summarize_graph;
@@ -7,16 +8,23 @@ mod summarize_graph;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use graphdef_analysis::model::{End, Profile, features};
 use graphdef_analysis::summary::Summary;
-use graphdef_graph::Graph;
+use graphdef_edit::{Module, passes};
+use graphdef_graph::{Graph, Signature, Tensor};
+use graphdef_infer::{Options, infer};
+use graphdef_proto::Shape;
 
 use self::arguments::Target;
+use self::model::Model;
 use self::summarize_graph::Format;
 use crate::destination::Destination;
 use crate::input::Opened;
 use crate::many::Inputs;
-use crate::shape_option::{NamedShape, input_shapes};
-use crate::{Outcome, Tool};
+use crate::shape_option::NamedShape;
+use crate::signature_option::Doubt;
+use crate::view::{ViewOptions, open_or_say};
+use crate::{Outcome, Tool, editing};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -37,7 +45,10 @@ pub struct GraphSummary {
     #[command(flatten)]
     inputs: Inputs,
 
-    /// List every input, end, signature and scope
+    #[command(flatten)]
+    view: ViewOptions,
+
+    /// List every input, end, signature, layer and scope
     #[arg(long)]
     all: bool,
 
@@ -84,21 +95,78 @@ impl Tool for GraphSummary {
 impl GraphSummary {
     fn render(&self, opened: &Opened, out: &mut Vec<u8>) -> Result<Outcome> {
         let selection = opened.select()?;
-        let graph = Graph::new(selection.graph);
         if let Some(format) = self.format {
+            let graph = Graph::new(selection.graph);
             let outcome = summarize_graph::write(out, &graph, &opened.name, format)?;
             if outcome == Outcome::Done && self.print_structure == Some(true) {
                 structure::write(out, &graph, opened)?;
             }
             return Ok(outcome);
         }
-        let summary =
-            Summary::new(&graph, selection.meta_graph, input_shapes(opened, &graph, &self.shape)?);
-        match self.args {
-            Some(target) => arguments::write(out, opened, &summary, target)?,
-            None if self.json => json_report::write(out, opened, &summary, self.all)?,
-            None => report::write(out, opened, &summary, self.all)?,
+        let mut module = Module::new(selection.graph, selection.meta_graph);
+        let stored = module.outline();
+        let graph = stored.graph();
+        let names = Vec::from_iter(self.shape.iter().map(|option| option.name.clone()));
+        let has_model = self.args.is_none() && (self.json || !self.view.as_stored);
+        let signature = match has_model {
+            true => self.view.signature.choose(opened, &module, Doubt::TakeFirst)?,
+            false => self.view.signature.choose_for(opened, &module, Doubt::TakeFirst, &names)?,
+        };
+        let signature = signature.filter(|signature| !signature.outputs.is_empty());
+        if has_model {
+            open_or_say(opened, &mut module, signature.as_ref());
         }
-        Ok(Outcome::findings_if(!summary.invalid_inputs.is_empty()))
+        let (tensors, _) = passes::resolve_names(&mut module, signature.as_ref(), &names, &[])
+            .map_err(|error| editing::refusal(opened, &error, &[]))?;
+        let shapes =
+            Vec::from_iter(tensors.into_iter().zip(self.shape.iter().map(|it| it.shape.clone())));
+        let at_top = shapes.iter().filter(|(tensor, _)| module.main().is_stored(tensor.node));
+        let mut summary = Summary::new(&graph, selection.meta_graph, at_top.cloned().collect());
+        if let Some(key) = &self.view.signature.key {
+            summary.interface.put_first(&graph, key);
+        }
+        let outcome = Outcome::findings_if(!summary.invalid_inputs.is_empty());
+        if let Some(target) = self.args {
+            arguments::write(out, opened, &summary, target)?;
+        } else if has_model {
+            self.write_with_model(out, opened, &summary, (&module, signature.as_ref()), shapes)?;
+        } else {
+            report::write(out, opened, &summary, None, self.all)?;
+        }
+        Ok(outcome)
+    }
+
+    fn write_with_model(
+        &self,
+        out: &mut Vec<u8>,
+        opened: &Opened,
+        summary: &Summary,
+        (module, signature): (&Module, Option<&Signature>),
+        shapes: Vec<(Tensor, Shape)>,
+    ) -> Result<()> {
+        let is_opened = module.main().id_count() > summary.graph.len();
+        let outline = module.outline();
+        let graph = outline.graph();
+        let options = Options { input_shapes: shapes, ..Options::default() };
+        let own = is_opened.then(|| infer(&graph, &options));
+        let inference = own.as_ref().unwrap_or(&summary.inference);
+        let subject = passes::subject(module, &graph, signature, &summary.interface);
+        let is_open = |input: &End| {
+            let dims = inference.tensor(input.tensor).shape.dims();
+            dims.is_none_or(|dims| dims.iter().skip(1).any(|dim| dim.size().is_none()))
+        };
+        let model = Model {
+            signature: signature.map(|signature| signature.key.as_str()),
+            profile: Profile::of(&graph, &subject, inference, &options.input_shapes),
+            features: features(&graph, &subject),
+            has_open_input: subject.inputs.iter().any(is_open),
+            differs_from_file: is_opened || summary.counts.variables > 0,
+        };
+        if self.json {
+            json_report::write(out, opened, summary, &model, self.all)?;
+        } else {
+            report::write(out, opened, summary, Some(&model), self.all)?;
+        }
+        Ok(())
     }
 }

@@ -7,11 +7,13 @@ use graphdef_graph::{InputKind, Role, Signature, Weight};
 use graphdef_infer::Cost;
 use graphdef_proto::Printable;
 
+use super::model::{Model, absence};
 use crate::input::Opened;
 use crate::table::{Table, byte_size, counted, grouped, scaled};
 
 const SHOWN_TENSORS: usize = 10;
 const SHOWN_SIGNATURES: usize = 3;
+const SHOWN_FEATURES: usize = 20;
 const SHOWN_SCOPES: usize = 5;
 const SHOWN_DEVICES: usize = 5;
 const LINE_WIDTH: usize = 100;
@@ -20,6 +22,7 @@ pub(super) fn write(
     out: &mut Vec<u8>,
     opened: &Opened,
     summary: &Summary,
+    model: Option<&Model>,
     all: bool,
 ) -> io::Result<()> {
     let mut report = Report { out, summary, all };
@@ -30,11 +33,25 @@ pub(super) fn write(
         report.inputs()?;
         report.outputs()?;
     }
-    report.other_ends()?;
-    report.contents()?;
-    report.scopes()?;
-    report.devices()?;
-    report.ops()?;
+    model.iter().try_for_each(|model| report.features(model))?;
+    let only_model = model.filter(|model| model.differs_from_file);
+    if only_model.is_none() || !summary.is_declared() || all {
+        report.other_ends()?;
+    }
+    if only_model.is_none() {
+        report.contents()?;
+    }
+    match model {
+        Some(model) => report.model(opened, model)?,
+        None => report.cost()?,
+    }
+    if let Some(model) = only_model {
+        report.model_ops(model)?;
+    } else {
+        report.scopes()?;
+        report.devices()?;
+        report.ops()?;
+    }
     report.invalid_inputs()
 }
 
@@ -220,7 +237,43 @@ impl Report<'_> {
                 counted(parameters, "parameter"),
                 scaled(bytes as f64, "B")
             )
-        }))?;
+        }))
+    }
+
+    fn features(&mut self, model: &Model) -> io::Result<()> {
+        if model.features.is_empty() {
+            return Ok(());
+        }
+        self.section("Features of each tf.Example", &model.features, SHOWN_FEATURES, |table, it| {
+            table.row(&[&it.name, &it.dtype, &it.shape, &absence(it)])
+        })
+    }
+
+    fn model(&mut self, opened: &Opened, model: &Model) -> io::Result<()> {
+        match model.signature {
+            Some(key) => writeln!(self.out, "\nModel of {}", Printable(key))?,
+            None => writeln!(self.out, "\nModel")?,
+        }
+        for line in model.facts(opened, self.summary) {
+            writeln!(self.out, "  {line}")?;
+        }
+        if model.profile.layers.is_empty() {
+            return Ok(());
+        }
+        let (title, table) = model.layers(self.all);
+        writeln!(self.out, "\n{title}")?;
+        table.write(self.out, "  ")
+    }
+
+    fn model_ops(&mut self, model: &Model) -> io::Result<()> {
+        let mut ops = Vec::from_iter(&model.profile.ops);
+        ops.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        writeln!(self.out, "\nOps of the model (--as-stored shows the whole file)")?;
+        self.wrapped(ops.iter().map(|(op, count)| format!("{count} {}", Printable(op))))
+    }
+
+    /// Of running each stored node once.
+    fn cost(&mut self) -> io::Result<()> {
         let Cost { flops, unknown_ops } = self.summary.cost();
         let unknown = counted(unknown_ops, "op");
         match (flops, unknown_ops) {

@@ -11,6 +11,7 @@ use graphdef_proto::{DataType, Shape};
 use super::super::inline::{Budget, Graft, with_callee};
 use super::super::unused_functions::{Spare, drop_unused_functions};
 use super::super::upstream::forwarding;
+use super::captured::constant_values;
 use super::dense::with_plain_tensors;
 use super::{entry_facts, members};
 use crate::{EditError, Module, NewNode, Port, Remark, Report, Side, Unopened};
@@ -58,13 +59,29 @@ pub(super) fn one_iteration(
 ) -> Result<Report, EditError> {
     let inference = infer(graph, &Options::default());
     let original = Original { graph, inference, feedable: Feedable::new(graph) };
+    let entering = match site {
+        LoopSite::Frame(frame) => Vec::from_iter(
+            graph
+                .nodes_with_op(|op| Flow::of(op) == Flow::Enter)
+                .filter(|&id| graph.frames().of_node(id) == Some(frame)),
+        ),
+        LoopSite::While(id) => vec![id],
+    };
+    let sources =
+        Vec::from_iter(entering.into_iter().flat_map(|id| graph.data_inputs(id).flatten()));
+    let constants = constant_values(&module.main, graph, &sources);
     let mut builder = Builder { module, original: &original, slots: Vec::new(), states: 0 };
     let condition = match site {
         LoopSite::Frame(frame) => builder.of_frame(frame)?,
         LoopSite::While(id) => builder.of_while(id)?,
     };
-    let slots = builder.slots;
+    let mut slots = builder.slots;
     let body = &mut module.main;
+    slots.retain(|slot| {
+        let value =
+            slot.source.filter(|_| slot.carried.is_none()).and_then(|it| constants.get(&it));
+        value.inspect(|&value| body.replace(slot.id, NewNode::constant(value.clone()))).is_none()
+    });
     let mut report = with_plain_tensors(body, &original, slots);
     let condition_port = Port::new(
         Side::Output,

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use graphdef_analysis::model::own_parameters;
 use graphdef_analysis::{Branches, Feedable};
-use graphdef_graph::{Graph, Interface, NodeId, NodeSet, Tensor, holds_loop};
+use graphdef_graph::{Graph, Interface, NodeId, NodeSet, Origins, Tensor, holds_loop};
 use graphdef_infer::{Inference, Options, infer};
+use graphdef_ops::{Passing, is_placeholder};
 
 use super::members;
 
@@ -15,13 +17,15 @@ pub struct LoopFreePart {
     pub to: Vec<Tensor>,
     /// How many of the graph's nodes it has.
     pub nodes: usize,
+    /// The elements of its variables and weight constants.
+    pub parameters: u128,
 }
 
 /// Stages that are tried, largest first. One may lie in a conditional and allow no cut.
 const TRIED_STAGES: usize = 4;
 
 /// The loops split what the outputs need into stages: before any loop, after one, and so on. This
-/// is the stage with the most nodes, if the outputs need a loop at all.
+/// is the stage with the most parameters and then the most nodes, if the outputs need a loop at all.
 pub fn largest_loop_free_part(graph: &Graph, interface: &Interface) -> Option<LoopFreePart> {
     let needed = graph.upstream(interface.outputs.iter().map(|tensor| tensor.node));
     let mut barred = members(graph, None);
@@ -31,6 +35,7 @@ pub fn largest_loop_free_part(graph: &Graph, interface: &Interface) -> Option<Lo
             from: Vec::new(),
             to: interface.outputs.clone(),
             nodes: needed.iter().count(),
+            parameters: parameters_behind(graph, &interface.outputs, &needed),
         };
         return Some(whole).filter(|part| part.nodes > 0);
     }
@@ -40,7 +45,19 @@ pub fn largest_loop_free_part(graph: &Graph, interface: &Interface) -> Option<Lo
         .into_iter()
         .take(TRIED_STAGES)
         .filter_map(|stage| stages.part(stage));
-    parts.reduce(|best, part| if part.nodes > best.nodes { part } else { best })
+    let size = |part: &LoopFreePart| (part.parameters, part.nodes);
+    parts.reduce(|best, part| if size(&part) > size(&best) { part } else { best })
+}
+
+/// Those that `results` are computed from, within `part`. A weight that is only waited for is none.
+fn parameters_behind(graph: &Graph, results: &[Tensor], part: &NodeSet) -> u128 {
+    let (mut origins, mut nodes) = (Origins::new(Passing::Unchanged), NodeSet::empty(graph));
+    let roots = Vec::from_iter(results.iter().map(|&result| origins.of(graph, result).node));
+    nodes.grow(roots, |id| {
+        let sources = graph.data_inputs(id).flatten().map(|input| origins.of(graph, input).node);
+        Vec::from_iter(sources.filter(|&source| part.contains(source)))
+    });
+    nodes.iter().fold(0, |sum, id| own_parameters(graph, id).saturating_add(sum))
 }
 
 struct Stages<'s, 'a> {
@@ -82,13 +99,20 @@ impl<'s, 'a> Stages<'s, 'a> {
     }
 
     fn largest_first(&self) -> Vec<usize> {
-        let mut sizes = vec![0usize; self.of_node.iter().max().map_or(1, |last| last + 1)];
+        let mut origins = Origins::new(Passing::Converted);
+        let mut sizes = vec![(0u128, 0usize); self.of_node.iter().max().map_or(1, |last| last + 1)];
         for id in self
             .needed
             .iter()
             .filter(|&id| !self.barred.contains(id) && !self.graph.edges(id).is_empty())
         {
-            sizes[self.of_node[id.index()]] += 1;
+            let (parameters, nodes) = &mut sizes[self.of_node[id.index()]];
+            *nodes += 1;
+            for input in self.graph.data_inputs(id).flatten().filter(|_| self.varying.contains(id))
+            {
+                let weight = own_parameters(self.graph, origins.of(self.graph, input).node);
+                *parameters = parameters.saturating_add(weight);
+            }
         }
         let mut ranked: Vec<usize> = (0..sizes.len()).collect();
         ranked.sort_by_key(|&stage| std::cmp::Reverse(sizes[stage]));
@@ -110,6 +134,9 @@ impl<'s, 'a> Stages<'s, 'a> {
             is_member(tensor.node)
                 && (self.interface.inputs.is_empty() || self.varying.contains(tensor.node))
                 && self.is_plain(*tensor)
+                && !is_placeholder(
+                    self.graph.op(self.graph.origin(*tensor, Passing::Unchanged).node),
+                )
                 && self.inference.tensor(*tensor).value.is_none()
         };
         let others = self.needed.iter().filter(|&id| !is_member(id));
@@ -136,8 +163,9 @@ impl<'s, 'a> Stages<'s, 'a> {
                 && Branches::merge_forced_by(graph, &from, &kept).is_none();
         (is_clean && !to.is_empty()).then(|| LoopFreePart {
             from,
-            to: Vec::from_iter(to),
             nodes: kept.iter().count(),
+            parameters: parameters_behind(graph, &Vec::from_iter(to.clone()), &kept),
+            to: Vec::from_iter(to),
         })
     }
 }

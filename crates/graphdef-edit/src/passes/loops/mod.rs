@@ -1,5 +1,6 @@
 //! Takes loops out of a graph, or a graph out of its loops.
 
+mod captured;
 mod dense;
 mod extract;
 mod iteration;

@@ -1,0 +1,208 @@
+//! The part of the summary that is about one inference, for people and for scripts.
+
+use std::collections::BTreeMap;
+
+use graphdef_analysis::model::{Feature, FeatureKind, Layer, Profile, Work, fold_layers};
+use graphdef_analysis::summary::Summary;
+use graphdef_analysis::weights::{Role, catalog};
+use graphdef_proto::{Printable, Shape};
+use graphdef_tensor::Abridged;
+use serde::Serialize;
+
+use crate::input::Opened;
+use crate::json::TypeAndShape;
+use crate::table::{Table, counted, grouped, scaled};
+
+const SHOWN_LAYERS: usize = 30;
+
+/// What one inference needs.
+pub(super) struct Model<'a> {
+    pub signature: Option<&'a str>,
+    pub profile: Profile<'a>,
+    pub features: Vec<Feature<'a>>,
+    /// Whether the size of some input is unknown beyond its batch.
+    pub has_open_input: bool,
+    /// Whether the file is much more than the model: a wrapper, or a graph with variables.
+    pub differs_from_file: bool,
+}
+
+/// The elements of the variables that the model does not read.
+struct Spare {
+    /// `None` without a checkpoint, which tells what is the optimizer's.
+    optimizer: Option<u128>,
+    others: u128,
+}
+
+impl Model<'_> {
+    fn spare(&self, opened: &Opened, summary: &Summary) -> Spare {
+        let all = summary.census.variables.parameters;
+        let unread = all.saturating_sub(self.profile.variable_parameters);
+        let checkpoint = (unread > 0).then(|| opened.model.checkpoint().ok().flatten()).flatten();
+        let optimizer = checkpoint.map(|checkpoint| {
+            let listed = catalog(checkpoint, Some((summary.graph, summary.meta_graph)));
+            let state = listed.iter().filter(|tensor| tensor.role == Role::Optimizer);
+            let sizes = state.filter_map(|tensor| tensor.entry.shape().element_count());
+            sizes.map(u128::from).sum::<u128>()
+        });
+        let optimizer = optimizer.or((unread == 0).then_some(0));
+        Spare { optimizer, others: unread.saturating_sub(optimizer.unwrap_or(0)) }
+    }
+
+    /// The lines of the section `Model`.
+    pub fn facts(&self, opened: &Opened, summary: &Summary) -> Vec<String> {
+        let Profile { nodes, parameters, work, assumes_batch, .. } = self.profile;
+        let Spare { optimizer, others } = self.spare(opened, summary);
+        let mut lines =
+            vec![format!("{}, {}", counted(parameters, "parameter"), counted(nodes, "node"))];
+        let optimizer = optimizer.filter(|&count| count > 0);
+        lines.extend(
+            optimizer.map(|it| format!("not counted: {} of optimizer state", counted(it, "value"))),
+        );
+        lines.extend((others > 0).then(|| {
+            format!(
+                "not counted: {} in variables that the outputs do not need",
+                counted(others, "value")
+            )
+        }));
+        let run = if assumes_batch {
+            "for one example (an unknown batch size is taken as 1)"
+        } else {
+            "for one run"
+        };
+        lines.push(match work {
+            Work { flops: 0, .. } if !work.is_complete() => "FLOPs unknown".to_owned(),
+            _ => format!("{} {run}", flops(work)),
+        });
+        let hint = if self.has_open_input { " (--shape sets an input's size)" } else { "" };
+        lines.extend((work.unknown_ops > 0).then(|| {
+            format!("this leaves out {} of unknown cost{hint}", counted(work.unknown_ops, "op"))
+        }));
+        lines.extend(
+            work.has_open_loop
+                .then(|| format!("a loop of unknown length counts as one iteration{hint}")),
+        );
+        lines.extend(
+            work.has_open_branch.then(|| "this counts branches that may not be taken".to_owned()),
+        );
+        lines
+    }
+
+    /// The title and the rows of the table of layers.
+    pub fn layers(&self, all: bool) -> (String, Table) {
+        let layers = &self.profile.layers;
+        let shown = fold_layers(layers, if all { usize::MAX } else { SHOWN_LAYERS });
+        let scope = graphdef_analysis::model::shared_scope(&shown);
+        let mut title = "Layers".to_owned();
+        if !scope.is_empty() {
+            title += &format!(" in {}", Printable(scope));
+        }
+        if shown.len() < layers.len() {
+            title += &format!(" (--all lists all {})", grouped(layers.len()));
+        }
+        let mut table = Table::default();
+        table.row(&[&"NAME", &"KIND", &"OUTPUT", &"PARAMETERS", &"FLOPS"]);
+        for layer in &shown {
+            let name = layer.name.strip_prefix(scope).unwrap_or(&layer.name);
+            let cost = match layer.work {
+                Work { flops: 0, .. } if !layer.work.is_complete() => "?".to_owned(),
+                work => flops(work).replace("FLOPs", ""),
+            };
+            let parameters = format!("{:>10}", grouped(layer.parameters));
+            table.row(&[&name, &layer.kind(), &layer.shape, &parameters, &cost]);
+        }
+        (title, table)
+    }
+
+    pub fn json(&self, opened: &Opened, summary: &Summary) -> Json<'_> {
+        let profile = &self.profile;
+        Json {
+            signature: self.signature,
+            nodes: profile.nodes,
+            ops: &profile.ops,
+            parameters: profile.parameters,
+            optimizer_parameters: self.spare(opened, summary).optimizer,
+            flops: profile.work.flops,
+            flops_complete: profile.work.is_complete(),
+            batch_assumed: profile.assumes_batch,
+            layers: profile.layers.iter().map(LayerJson::of).collect(),
+            features: self.features.iter().map(FeatureJson::of).collect(),
+        }
+    }
+}
+
+fn flops(work: Work) -> String {
+    let doubt = match work {
+        _ if work.is_complete() => "",
+        Work { has_open_branch: true, .. } => "about ",
+        _ => "at least ",
+    };
+    format!("{doubt}{}", scaled(work.flops as f64, "FLOPs"))
+}
+
+/// What an example without the feature gets.
+pub(super) fn absence(feature: &Feature) -> String {
+    match &feature.kind {
+        FeatureKind::Required => "required".into(),
+        FeatureKind::VariableLength => "any number of values".into(),
+        FeatureKind::Optional(None) => "has a default".into(),
+        FeatureKind::Optional(Some(value)) => {
+            format!("default {}", Abridged::new(value.elements()))
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct Json<'s> {
+    signature: Option<&'s str>,
+    nodes: usize,
+    ops: &'s BTreeMap<&'s str, usize>,
+    parameters: u128,
+    optimizer_parameters: Option<u128>,
+    flops: u64,
+    flops_complete: bool,
+    batch_assumed: bool,
+    layers: Vec<LayerJson<'s>>,
+    features: Vec<FeatureJson<'s>>,
+}
+
+#[derive(Serialize)]
+struct LayerJson<'s> {
+    name: &'s str,
+    ops: &'s [&'s str],
+    shape: Option<Vec<Option<i64>>>,
+    parameters: u128,
+    flops: u64,
+}
+
+impl<'s> LayerJson<'s> {
+    fn of(layer: &'s Layer) -> Self {
+        let Layer { name, ops, shape, parameters, work, .. } = layer;
+        let shape = Shape::dims(shape).map(|dims| dims.iter().map(|dim| dim.size()).collect());
+        LayerJson { name, ops, shape, parameters: *parameters, flops: work.flops }
+    }
+}
+
+#[derive(Serialize)]
+struct FeatureJson<'s> {
+    name: &'s str,
+    #[serde(flatten)]
+    type_and_shape: TypeAndShape,
+    required: bool,
+    /// The first elements, as the report prints them.
+    default: Option<String>,
+}
+
+impl<'s> FeatureJson<'s> {
+    fn of(feature: &'s Feature) -> Self {
+        let default = match &feature.kind {
+            FeatureKind::Optional(Some(value)) => Some(Abridged::new(value.elements()).to_string()),
+            _ => None,
+        };
+        FeatureJson {
+            name: &feature.name,
+            type_and_shape: TypeAndShape::new(feature.dtype, &feature.shape),
+            required: matches!(feature.kind, FeatureKind::Required),
+            default,
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! Which nodes make up each layer. Name scopes decide, and in a flat graph the flow of data does.
+
+use foldhash::{HashMap, HashSet};
+use graphdef_graph::{Graph, NodeId, Origins, Tensor};
+use graphdef_ops::{Passing, is_constant, is_variable, is_while, passing};
+
+use super::Subject;
+
+/// Deeper scopes belong to the layer around them.
+const MOST_LEVELS: usize = 16;
+
+/// The scopes that TensorFlow's own helpers open inside a layer.
+const HELPERS: [&str; 12] = [
+    "batchnorm",
+    "moments",
+    "Tensordot",
+    "einsum",
+    "while",
+    "cond",
+    "embedding_lookup",
+    "TensorArrayUnstack",
+    "TensorArrayStack",
+    "TensorArrayV2Stack",
+    "Assert",
+    "Gelu",
+];
+
+/// Whether the op does the main work of a layer.
+pub(super) fn is_main_op(op: &str) -> bool {
+    let parts = ["Conv", "MatMul", "Einsum", "LSTM", "RNN", "GRU", "Pool", "Softmax", "Resize"];
+    is_while(op) || op == "ResourceGather" || parts.iter().any(|part| op.contains(part))
+}
+
+pub(super) struct Group<'a> {
+    pub name: &'a str,
+    /// The nodes that compute on the inputs, in running order.
+    pub nodes: Vec<NodeId>,
+}
+
+pub(super) struct Grouping<'a> {
+    pub groups: Vec<Group<'a>>,
+    /// For each node, its group. A weight has that of the first node to use it.
+    pub group_of: Vec<Option<u32>>,
+    /// The nodes that compute on the inputs.
+    pub is_active: Vec<bool>,
+    origins: Origins,
+}
+
+impl<'a> Grouping<'a> {
+    pub fn of(graph: &Graph<'a>, subject: &Subject, weights: &[(NodeId, u128)]) -> Self {
+        let runs = |id: &NodeId| subject.nodes.contains(*id) && !subject.is_fed(*id);
+        let order = Vec::from_iter(graph.order().nodes().iter().copied().filter(runs));
+        let mut grouping = Grouping {
+            groups: Vec::new(),
+            group_of: vec![None; graph.len()],
+            is_active: vec![false; graph.len()],
+            origins: Origins::new(Passing::Unchanged),
+        };
+        let users = grouping.find_users(graph, subject, &order);
+        let active =
+            Vec::from_iter(order.iter().copied().filter(|it| grouping.is_active[it.index()]));
+        let weighted = weights.iter().filter_map(|(id, _)| users[id.index()]);
+        let containers = containers(graph, &active, weighted);
+        grouping.assign(graph, subject, &active, &containers);
+        for &id in &order {
+            let user = users[id.index()];
+            grouping.group_of[id.index()] = user.and_then(|it| grouping.group_of[it.index()]);
+        }
+        grouping
+    }
+
+    /// Where a tensor comes from, before identities but not before an input.
+    pub fn origin(&mut self, graph: &Graph, subject: &Subject, tensor: Tensor) -> Tensor {
+        if passing(graph.op(tensor.node)) != Some(Passing::Unchanged) || subject.is_fed(tensor.node)
+        {
+            return tensor;
+        }
+        let origin = self.origins.of(graph, tensor);
+        if subject.nodes.contains(origin.node) {
+            return origin;
+        }
+        let step = |it: &Tensor| graph.passed_input(*it, Passing::Unchanged);
+        let mut chain = std::iter::successors(Some(tensor), step).take(graph.len());
+        chain.find(|it| subject.is_fed(it.node)).unwrap_or(origin)
+    }
+
+    /// Marks the active nodes, and returns for each node the first active one that it serves.
+    fn find_users(
+        &mut self,
+        graph: &Graph,
+        subject: &Subject,
+        order: &[NodeId],
+    ) -> Vec<Option<NodeId>> {
+        for &id in order {
+            let op = graph.op(id);
+            if op == "NoOp" || passing(op) == Some(Passing::Unchanged) || is_constant(op) {
+                continue;
+            }
+            let is_in_loop = is_while(op) || graph.frames().of_node(id).is_some();
+            let stands_alone =
+                subject.inputs.is_empty() && !is_variable(op) && passing(op).is_none();
+            self.is_active[id.index()] = is_in_loop
+                || stands_alone
+                || graph.data_inputs(id).flatten().any(|input| {
+                    let source = self.origin(graph, subject, input).node;
+                    subject.is_fed(source) || self.is_active[source.index()]
+                });
+        }
+        let mut users = vec![None; graph.len()];
+        for &id in order.iter().rev() {
+            if self.is_active[id.index()] {
+                users[id.index()] = Some(id);
+            }
+            let Some(user) = users[id.index()] else { continue };
+            for input in graph.data_inputs(id).flatten() {
+                let source = self.origin(graph, subject, input).node;
+                if !self.is_active[source.index()] {
+                    users[source.index()] = Some(user);
+                }
+            }
+        }
+        users
+    }
+
+    fn assign(
+        &mut self,
+        graph: &Graph<'a>,
+        subject: &Subject,
+        active: &[NodeId],
+        containers: &HashSet<&str>,
+    ) {
+        let mut by_scope: HashMap<&str, u32> = HashMap::default();
+        // For each group of nodes that lie directly in a container, that container.
+        let mut loose: HashMap<u32, &str> = HashMap::default();
+        for &id in active {
+            let (scope, new) = (scope_of(graph, id), self.groups.len() as u32);
+            let layer = prefixes(scope).find(|prefix| !containers.contains(prefix));
+            let group = match layer {
+                Some(layer) => *by_scope.entry(layer).or_insert(new),
+                None => {
+                    let only = self.only_source(graph, subject, id);
+                    let joined = only.filter(|group| loose.get(group) == Some(&scope));
+                    let group = joined.filter(|_| !is_main_op(graph.op(id))).unwrap_or(new);
+                    loose.insert(group, scope);
+                    group
+                }
+            };
+            if group == new {
+                self.groups
+                    .push(Group { name: layer.unwrap_or(graph.name(id)), nodes: Vec::new() });
+            }
+            self.groups[group as usize].nodes.push(id);
+            self.group_of[id.index()] = Some(group);
+        }
+    }
+
+    /// The one group that a node reads from. Inputs of the model do not count.
+    fn only_source(&mut self, graph: &Graph, subject: &Subject, id: NodeId) -> Option<u32> {
+        let mut groups = graph.data_inputs(id).flatten().filter_map(|input| {
+            let source = self.origin(graph, subject, input).node;
+            self.group_of[source.index()]
+        });
+        let first = groups.next()?;
+        groups.all(|other| other == first).then_some(first)
+    }
+}
+
+/// `a`, `a/b` and `a/b/c` for `a/b/c`.
+fn prefixes(scope: &str) -> impl Iterator<Item = &str> {
+    let ends = scope.match_indices('/').map(|(slash, _)| slash).chain([scope.len()]);
+    ends.filter(|&end| end > 0).map(|end| &scope[..end])
+}
+
+fn parent(name: &str) -> &str {
+    name.rsplit_once('/').map_or("", |(scope, _)| scope)
+}
+
+/// The node's scope, without those of helpers. All of a version 1 loop has that of the loop.
+fn scope_of<'a>(graph: &Graph<'a>, id: NodeId) -> &'a str {
+    let frames = graph.frames();
+    let head = frames.of_node(id).and_then(|frame| frames[frames[frame].outermost].loop_cond);
+    let scope = parent(graph.name(head.unwrap_or(id)));
+    let is_helper = |prefix: &str| {
+        let leaf = prefix.rsplit('/').next().unwrap_or_default();
+        HELPERS.contains(&leaf.trim_end_matches(|it: char| it.is_ascii_digit() || it == '_'))
+    };
+    let mut levels = prefixes(scope).enumerate().skip(1);
+    let inner = levels.find(|&(level, prefix)| level >= MOST_LEVELS || is_helper(prefix));
+    inner.map_or(scope, |(_, prefix)| parent(prefix))
+}
+
+/// The scopes that hold layers and are none themselves: those without nodes of their own, those
+/// with weights in several inner scopes or at several main ops, and the scopes around these.
+fn containers<'a>(
+    graph: &Graph<'a>,
+    active: &[NodeId],
+    weighted: impl Iterator<Item = NodeId>,
+) -> HashSet<&'a str> {
+    const MOST_MAIN_OPS: usize = 3;
+    let weighted: HashSet<NodeId> = weighted.collect();
+    let with_nodes: HashSet<&str> = active.iter().map(|&id| scope_of(graph, id)).collect();
+    let with_weights: HashSet<&str> =
+        weighted.iter().flat_map(|&id| prefixes(scope_of(graph, id))).collect();
+    let (mut inner, mut main): (HashMap<&str, usize>, HashMap<&str, usize>) = Default::default();
+    with_weights.iter().for_each(|scope| *inner.entry(parent(scope)).or_default() += 1);
+    for &id in weighted.iter().filter(|&&id| graph.op(id).contains("Conv")) {
+        *main.entry(scope_of(graph, id)).or_default() += 1;
+    }
+    let crowded = inner.into_iter().filter(|&(_, count)| count > 1);
+    let crowded = crowded.chain(main.into_iter().filter(|&(_, count)| count > MOST_MAIN_OPS));
+    let all = with_nodes.iter().flat_map(|scope| prefixes(scope));
+    let hollow = all.filter(|scope| !with_nodes.contains(scope));
+    crowded.flat_map(|(scope, _)| prefixes(scope)).chain(hollow).collect()
+}

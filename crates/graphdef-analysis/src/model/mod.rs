@@ -1,0 +1,116 @@
+//! What one inference needs: its nodes, parameters, cost and layers.
+//!
+//! Calls should be open, as `graphdef_edit::passes::open_calls` leaves them. One that is not counts
+//! as a single layer.
+//!
+//! ```
+//! use graphdef_analysis::model::{Profile, Subject};
+//! use graphdef_graph::{Graph, Interface};
+//! use graphdef_infer::infer;
+//! use graphdef_io::Model;
+//!
+//! let model = Model::open("../../tests/fixtures/linear")?;
+//! let graph = Graph::new(model.select(None)?.graph);
+//! let subject = Subject::likely(&graph, &Interface::of(&graph, None));
+//! let profile = Profile::of(&graph, &subject, &infer(&graph, &Default::default()), &[]);
+//! // One row times a matrix of 2 by 3.
+//! assert_eq!((profile.parameters, profile.work.flops), (6, 12));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod features;
+mod folding;
+mod grouping;
+mod layers;
+mod parameters;
+mod subject;
+mod trips;
+mod work;
+
+use std::collections::BTreeMap;
+
+use graphdef_graph::{Graph, NodeId, Tensor};
+use graphdef_infer::{Inference, Options, infer};
+use graphdef_proto::{Dim, Shape};
+
+pub use features::{Feature, FeatureKind, features};
+pub use folding::{fold_layers, shared_scope};
+pub use layers::Layer;
+pub use parameters::own_parameters;
+pub use subject::{End, Subject};
+pub use trips::trip_count;
+pub use work::Work;
+
+use parameters::Holdings;
+use work::Meter;
+
+/// The size and the cost of a [`Subject`].
+#[derive(Debug)]
+pub struct Profile<'a> {
+    /// With those in the functions of its loops and conditionals, each function once.
+    pub nodes: usize,
+    /// Of the same nodes.
+    pub ops: BTreeMap<&'a str, usize>,
+    /// The elements of the variables and weight constants that it reads, each once.
+    pub parameters: u128,
+    /// Those of the parameters that are in top-level variables.
+    pub variable_parameters: u128,
+    /// Of one run.
+    pub work: Work,
+    /// Whether the cost takes an input's unknown first dimension to be 1.
+    pub assumes_batch: bool,
+    /// In running order.
+    pub layers: Vec<Layer<'a>>,
+}
+
+impl<'a> Profile<'a> {
+    /// `inference` is that of `graph` under `input_shapes`. No weights are read.
+    pub fn of(
+        graph: &Graph<'a>,
+        subject: &Subject,
+        inference: &Inference,
+        input_shapes: &[(Tensor, Shape)],
+    ) -> Self {
+        let single = one_example(graph, subject, inference, input_shapes);
+        let costed = single.as_ref().unwrap_or(inference);
+        let mut meter = Meter::new(graph);
+        let runs = |&id: &NodeId| !subject.is_fed(id);
+        let works = meter.of_nodes(graph, costed, subject.nodes.iter().filter(runs));
+        let holdings = Holdings::of(graph, subject);
+        let layers = layers::of(graph, subject, (inference, costed), &holdings, &works);
+        Profile {
+            nodes: holdings.ops.values().sum(),
+            parameters: holdings.parameters.iter().fold(0, |sum, it| it.1.saturating_add(sum)),
+            variable_parameters: holdings.in_variables,
+            ops: holdings.ops,
+            work: works.iter().fold(Work::default(), |sum, it| sum + it.1),
+            assumes_batch: single.is_some(),
+            layers,
+        }
+    }
+}
+
+/// Inference with 1 for each input's unknown batch size. `None` if there is no such size, or the
+/// model cannot take it.
+fn one_example(
+    graph: &Graph,
+    subject: &Subject,
+    inference: &Inference,
+    input_shapes: &[(Tensor, Shape)],
+) -> Option<Inference> {
+    let narrowed = subject.inputs.iter().filter_map(|input| {
+        let (batch, rest) = inference.tensor(input.tensor).shape.dims()?.split_first()?;
+        let dims = [Dim::new(1)].into_iter().chain(rest.iter().copied());
+        batch.size().is_none().then(|| (input.tensor, dims.collect()))
+    });
+    let mut shapes: Vec<(Tensor, Shape)> = narrowed.collect();
+    if shapes.is_empty() {
+        return None;
+    }
+    let others = input_shapes.iter().filter(|given| shapes.iter().all(|it| it.0 != given.0));
+    shapes.extend(Vec::from_iter(others.cloned()));
+    let single = infer(graph, &Options { input_shapes: shapes, ..Options::default() });
+    let is_new = |(id, _)| subject.nodes.contains(id) && inference.conflict(id).is_none();
+    let fits = !single.conflicts().any(is_new);
+    fits.then_some(single)
+}
