@@ -166,12 +166,17 @@ impl Opened {
         if selection.meta_graph.is_some()
             && selection.graph.nodes().any(|node| graphdef_ops::is_variable(node.op()))
         {
-            note(format_args!(
-                "{self}: this model's weights are in {}, and are not in the output",
-                self.place_of_weights()
-            ));
+            self.note_missing_weights();
         }
         Ok(selection)
+    }
+
+    /// Says that the output has variables without their values.
+    pub fn note_missing_weights(&self) {
+        let place = self.place_of_weights();
+        note(format_args!(
+            "{self}: this model's weights are in {place}, and are not in the output"
+        ));
     }
 
     /// Where the values of the graph's variables are.

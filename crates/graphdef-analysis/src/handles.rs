@@ -28,7 +28,12 @@ impl<'a> Held<'a> {
 
     /// What a node declares, if anything.
     pub fn declared_by(graph: &Graph<'a>, scope: Scope, id: NodeId) -> Option<Self> {
-        let (state, node) = (declares(graph.op(id))?, graph.node(id));
+        declares(graph.op(id)).and_then(|_| Held::of_node(graph.node(id), scope, id))
+    }
+
+    /// [`Held::declared_by`], for a node that need not be in a [`Graph`].
+    pub fn of_node(node: NodeView<'a>, scope: Scope, id: NodeId) -> Option<Self> {
+        let state = declares(node.op())?;
         Some(match Held::shared_name(node) {
             Some(name) => {
                 let container = node.attr("container").and_then(Attr::bytes).unwrap_or_default();

@@ -3,7 +3,12 @@
 use std::fmt::{self, Display};
 
 use graphdef_analysis::NameError;
-use graphdef_proto::wording::{grouped, suggestion};
+use graphdef_analysis::weights::Untied;
+use graphdef_checkpoint::CheckpointError;
+use graphdef_eval::VocabularyError;
+use graphdef_io::{AssetError, PairingError};
+use graphdef_proto::wording::{counted, grouped, suggestion};
+use graphdef_proto::{DataType, Shape};
 use graphdef_tensor::LiteralError;
 
 use crate::Fault;
@@ -11,6 +16,9 @@ use crate::Fault;
 /// Why an edit was refused. The messages quote the graph's names as they are.
 #[derive(Debug, thiserror::Error)]
 pub enum EditError {
+    #[error(transparent)]
+    Unusable(#[from] graphdef_analysis::Refusal),
+
     #[error(transparent)]
     Name(#[from] NameError),
 
@@ -73,9 +81,91 @@ pub enum EditError {
     #[error("the loop '{name}' cannot be taken out: {reason}")]
     ClosedLoop { name: String, reason: Unopened },
 
+    #[error("'{node}' is a node of type {op}, not a constant")]
+    NotAConstant { node: String, op: String },
+
+    #[error("'{node}' is {} {}, and the array for it is {} {}", .old.0, .old.1, .new.0, .new.1)]
+    OtherArray { node: String, old: (DataType, Shape), new: (DataType, Shape) },
+
+    #[error("the signature's '{key}' names '{name}', which is not a tensor of the graph")]
+    BrokenSignature { key: String, name: String },
+
+    #[error("the graph reads variables, such as '{variable}', and no checkpoint was found for it")]
+    NoCheckpoint { variable: String },
+
+    #[error(transparent)]
+    Untied(#[from] Untied),
+
+    #[error(transparent)]
+    Pairing(#[from] PairingError),
+
+    #[error(transparent)]
+    Checkpoint(#[from] CheckpointError),
+
+    #[error(transparent)]
+    Asset(#[from] AssetError),
+
+    #[error("the asset '{asset}' cannot fill its table: {reason}")]
+    BadVocabulary { asset: String, reason: VocabularyError },
+
+    #[error("the graph hands the path of the asset '{asset}' to an op that needs the file itself")]
+    NeedsAsset { asset: String },
+
+    #[error("the model writes {}, which no constant can stand for: '{}'", counted(.names.len(), "variable"), .names.join("', '"))]
+    WrittenVariables { names: Vec<String> },
+
+    #[error(
+        "'{variable}' cannot become an input and an output, because '{node}' changes or uses it in a branch, a loop or a function, in part, or in no fixed order"
+    )]
+    TangledState { variable: String, node: String },
+
+    #[error("the model's init op gives the variable '{name}' a value that is not fixed")]
+    AssignedAtLoad { name: String },
+
+    #[error("'{node}' ({op}) needs the variable '{variable}' itself, and not only its value")]
+    NeedsVariable { variable: String, node: String, op: String },
+
+    #[error("the graph is not frozen: the value of '{name}' is not in it")]
+    NotFrozen { name: String },
+
+    #[error("the outputs also need '{tensor}', which is not among the inputs")]
+    Unfed { tensor: String },
+
+    #[error(
+        "'{tensor}' goes into a table or an iterator, which a loader fills before any input is fed"
+    )]
+    FedAtLoad { tensor: String },
+
+    #[error("only a SavedModel has signatures and tags")]
+    NoContainer,
+
+    #[error("no signature has the key '{key}'{}", suggestion(.nearest))]
+    UnknownKey { key: String, nearest: Vec<String> },
+
+    #[error("the signature '{signature}' would have the key '{key}' twice")]
+    KeyTaken { key: String, signature: String },
+
+    #[error("the model's signatures, saver or collections name '{name}', which the edits remove")]
+    NamedByContainer { name: String },
+
+    #[error(
+        "tf.saved_model.load builds this model from its object graph, which cannot follow the change to '{name}'"
+    )]
+    ObjectGraph { name: String },
+
     /// The faults that the input did not have.
     #[error("refused, because the result would be broken")]
     Breaks(Vec<Fault>),
+}
+
+impl EditError {
+    /// Whether a file could not be read, so that nothing is known to be wrong with the edit.
+    pub fn is_unreadable_input(&self) -> bool {
+        matches!(
+            self,
+            Self::NoCheckpoint { .. } | Self::Pairing(_) | Self::Checkpoint(_) | Self::Asset(_)
+        )
+    }
 }
 
 /// Why a function's nodes cannot stand in for a call of it.

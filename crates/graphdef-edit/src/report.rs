@@ -62,6 +62,19 @@ pub enum Note {
         has_top_level: bool,
         in_functions: usize,
     },
+    /// A key cannot be a node's name, so its tensor has this one.
+    KeyRenamed {
+        key: String,
+        name: String,
+    },
+    /// This node fills a table from a file that is not among the model's assets.
+    ReadsFile {
+        node: String,
+    },
+    /// The variables stay variables, for this reason.
+    WithoutWeights {
+        reason: String,
+    },
     /// These inputs of one iteration are handles.
     HandleInputs {
         names: Vec<String>,
@@ -134,6 +147,12 @@ pub enum Remark {
     IsElementOf(String),
     IsElementPosition,
     IsCondition,
+    /// It was a variable that the model writes.
+    IsState,
+    /// It is what to feed to this input in the next run.
+    IsNextOf(String),
+    /// A signature has it under this key.
+    HasKey(String),
 }
 
 impl Port {

@@ -24,6 +24,7 @@ mod lanes;
 mod predicate;
 mod session;
 mod stateful;
+mod vocabulary;
 mod walk;
 
 pub use context::Limits;
@@ -31,3 +32,4 @@ pub use error::KernelError;
 pub use kernels::{compute, has_kernel};
 pub use predicate::{case_branch, truth};
 pub use session::{Place, RunError, Session};
+pub use vocabulary::{VocabularyError, read_vocabulary};

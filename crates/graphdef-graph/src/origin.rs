@@ -1,7 +1,7 @@
 //! Where a tensor comes from, before the ops that only hand it on.
 
 use foldhash::HashMap;
-use graphdef_ops::{Passing, passing};
+use graphdef_ops::{Passing, passed_slot};
 
 use crate::{Graph, Tensor};
 
@@ -9,9 +9,7 @@ impl Graph<'_> {
     /// The input that this output hands on, if its op changes no more of it than `most` says.
     #[inline]
     pub fn passed_input(&self, tensor: Tensor, most: Passing) -> Option<Tensor> {
-        let op = self.op(tensor.node);
-        passing(op).filter(|&passing| passing <= most)?;
-        self.data_input(tensor.node, if op == "IdentityN" { tensor.port as usize } else { 0 })
+        self.data_input(tensor.node, passed_slot(self.op(tensor.node), tensor.port, most)?)
     }
 
     /// The end of the chain of [`Graph::passed_input`]. For many tensors, use [`Origins`].

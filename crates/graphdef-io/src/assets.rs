@@ -38,7 +38,7 @@ impl Model {
 
 /// Whether a real path is in the graph's folder. A download cache keeps all files in one other
 /// folder, `blobs`, and links the graph there too.
-fn belongs_to(graph: &Path, target: &Path) -> bool {
+pub(crate) fn belongs_to(graph: &Path, target: &Path) -> bool {
     let folder = crate::output::folder_of(graph).canonicalize();
     let cache = target.parent().filter(|folder| folder.ends_with("blobs"));
     folder.is_ok_and(|folder| target.starts_with(folder))

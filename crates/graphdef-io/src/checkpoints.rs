@@ -54,6 +54,12 @@ impl Model {
         self.prefixes().iter().flat_map(|prefix| locate::files_of(prefix)).collect()
     }
 
+    /// Whether the checkpoint is another than the one that lies with the graph.
+    pub(crate) fn has_named_checkpoint(&self) -> bool {
+        let own = self.file.as_deref().map(prefixes_of_graph).unwrap_or_default();
+        self.pairing.named.as_ref().is_some_and(|named| !own.contains(named))
+    }
+
     fn prefixes(&self) -> Vec<PathBuf> {
         match (&self.pairing.named, &self.file) {
             (Some(named), _) => vec![named.clone()],

@@ -28,6 +28,7 @@ mod output;
 mod pipe;
 mod readings;
 mod saved_model;
+mod saving;
 mod select;
 mod sniff;
 mod source;
@@ -46,6 +47,7 @@ pub use output::{
     remove_unfinished_on_signals,
 };
 pub use saved_model::{SavedModelFolder, stays_in_assets};
+pub use saving::{SaveError, save_model, saved_model_target};
 pub use select::Selection;
 pub use source::file_bytes;
 pub use text::Progress;

@@ -75,6 +75,13 @@ pub fn passing(op: &str) -> Option<Passing> {
     })
 }
 
+/// The data input that an op hands on at `port`, if it changes no more of it than `most` says.
+#[inline]
+pub fn passed_slot(op: &str, port: u32, most: Passing) -> Option<usize> {
+    passing(op).filter(|&passing| passing <= most)?;
+    Some(if op == "IdentityN" { port as usize } else { 0 })
+}
+
 /// A kind of state that a graph reaches through a handle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum State {

@@ -22,10 +22,12 @@ const ROOT_FILES: [&str; 3] = [
 const INDEX_FILE: &str = "tensorflow/core/protobuf/tensor_bundle.proto";
 
 /// The messages that are built or decoded whole, and so need prost types.
-const PROST_ROOTS: [&str; 8] = [
+const PROST_ROOTS: [&str; 10] = [
     "GraphDef",
     "SignatureDef",
     "SaverDef",
+    "CollectionDef",
+    "SavedObjectGraph",
     "Event",
     "BundleHeaderProto",
     "BundleEntryProto",

@@ -65,6 +65,13 @@ pub(super) fn of_note(note: &Note) -> String {
                 (true, _) => format!("the library holds {count} more in its functions; {advice}"),
             }
         }
+        Note::KeyRenamed { key, name } => {
+            format!("the key '{key}' is no name for a node, so its tensor is '{name}:0'")
+        }
+        Note::ReadsFile { node } => format!(
+            "'{node}' still reads its vocabulary from a file, which is not among the model's assets"
+        ),
+        Note::WithoutWeights { reason } => format!("the weights are left out: {reason}"),
         Note::HandleInputs { names } => {
             format!(
                 "Session.run cannot feed the handles {}; connect them with input_map",
@@ -103,6 +110,9 @@ pub(super) fn of_remark(remark: &Remark) -> String {
         Remark::IsContentOf(tensor) => format!("is the content of {tensor}"),
         Remark::IsElementOf(tensor) => format!("is an element of {tensor}"),
         Remark::IsElementPosition => "is that element's position".into(),
+        Remark::IsState => "was a variable; graph-weights has its first value".into(),
+        Remark::IsNextOf(input) => format!("feed it to {input} in the next run"),
+        Remark::HasKey(key) => format!("under the key {key}"),
         Remark::IsCondition => "whether to run this iteration".into(),
     }
 }
@@ -123,6 +133,21 @@ pub(super) fn of_error(error: &EditError, notes: &[Note]) -> String {
             let more = if names.len() > MOST_LOOPS { " (--list shows all)" } else { "" };
             format!("; pick one with --frame: {}{more}", listed.join(", "))
         }
+        EditError::NoCheckpoint { .. } => "; name one with --checkpoint".into(),
+        EditError::WrittenVariables { .. } => {
+            "; --state makes each an input and an output, and --to picks other outputs".into()
+        }
+        EditError::NotFrozen { .. } => "; use graph-freeze first".into(),
+        EditError::Unfed { .. } => {
+            "; add it with --input, or give it a value with `graph-edit --bind`".into()
+        }
+        EditError::NoContainer => "; write one with -o DIR/".into(),
+        EditError::ObjectGraph { .. } => {
+            "; use graph-freeze, edit the frozen graph, and wrap it again with graph2savedmodel"
+                .into()
+        }
+        // It has a line for each variable, and has escaped its names.
+        EditError::Untied(_) => return error.to_string(),
         EditError::Breaks(faults) => return format!("{error}:{}", listed(faults, notes)),
         _ => String::new(),
     };

@@ -46,7 +46,9 @@ impl Tool for GraphCut {
         let opened = self.input.open()?;
         let signature = self.signature(&opened)?;
         edit_and_write(&opened, &self.destination, Gate::Check, |module, report| {
-            *report = passes::cut_in(module, signature.as_ref(), &self.from, &self.to)?;
+            *report = passes::with_weights(module, &opened.model, |module| {
+                passes::cut_in(module, signature.as_ref(), &self.from, &self.to)
+            })?;
             Ok(())
         })
     }

@@ -1,10 +1,15 @@
-use anyhow::Result;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use graphdef_edit::passes::{self, Edit};
+use graphdef_io::saved_model_target;
+use graphdef_proto::Printable;
+use graphdef_tensor::files::Contents;
 
-use crate::arrays::value_in_file;
+use crate::arrays::{read_arrays, value_in_file};
 use crate::destination::Destination;
-use crate::editing::{Gate, edit_and_write};
+use crate::editing::{Editing, Gate};
 use crate::input::Input;
 use crate::shape_option::NamedShape;
 use crate::{Outcome, Tool};
@@ -14,6 +19,7 @@ Examples:
   graph-edit model.pb --bind is_training=false -o inference.pb
   graph-edit model.pb --shape input=1,224,224,3 --add-shapes -o fixed.pb
   graph-edit model.pb --strip-default-attrs | graph-check --tf 1.15
+  graph-edit saved_model/ --clear-devices -o cpu_model/
 
 Exit codes:
   0  done
@@ -36,63 +42,110 @@ pub struct GraphEdit {
 
 impl Tool for GraphEdit {
     fn run(self) -> Result<Outcome> {
-        edit_and_write(&self.input.open()?, &self.destination, Gate::Check, |module, report| {
-            passes::apply(module, &self.edits.0, &mut report.notes)
+        let opened = self.input.open()?;
+        let edits =
+            self.edits.0.into_iter().map(Given::into_edit).collect::<Result<Vec<Edit>>>()?;
+        let folder = self.destination.output.as_deref().and_then(saved_model_target);
+        let mut editing = if folder.is_some() {
+            Editing::of_saved_model(&opened)
+        } else {
+            Editing::of_graph(&opened)
+        }?;
+        editing.run(|module, report| passes::apply(module, &edits, &mut report.notes))?;
+        match folder {
+            Some(folder) => editing.write_saved_model(folder, None),
+            None => editing.write_graph(&self.destination, Gate::Check),
+        }
+    }
+}
+
+/// An edit as the command line gives it. Files are read once it has been parsed.
+#[derive(Clone, Debug)]
+enum Given {
+    Edit(Edit),
+    Weights(PathBuf),
+}
+
+impl Given {
+    fn into_edit(self) -> Result<Edit> {
+        Ok(match self {
+            Given::Edit(Edit::Bind(name, text)) => match value_in_file(&name, &text)? {
+                Some(array) => Edit::BindArray(name, array),
+                None => Edit::Bind(name, text),
+            },
+            Given::Edit(edit) => edit,
+            Given::Weights(path) => match read_arrays(&path)? {
+                Contents::Named(arrays) => Edit::Weights(arrays),
+                Contents::One(_) => bail!(
+                    "{}: a .npy file has no name for its array; use --bind NAME=@FILE",
+                    Printable(&path.to_string_lossy())
+                ),
+            },
         })
     }
 }
 
-type Parser = fn(&str) -> Result<Edit, String>;
+type Parser = fn(&str) -> Result<Given, String>;
 
 /// Each option's name, the form of its value if it has one, its help, and its meaning.
-const OPTIONS: [(&str, Option<&str>, &str, Parser); 9] = [
+const OPTIONS: [(&str, Option<&str>, &str, Parser); 12] = [
     (
         "prefix",
         Some("P"),
         "Put all nodes, frames and shared state under this name scope",
-        |scope| Ok(Edit::Prefix(scope.into())),
+        |scope| Ok(Given::Edit(Edit::Prefix(scope.into()))),
     ),
     ("rename", Some("OLD=NEW"), "Rename one node", |text| pair(text, Edit::Rename)),
     ("shape", Some("NAME=DIMS"), "Set an input's shape, such as input=1,224,224,3", |text| {
-        text.parse().map(|NamedShape { name, shape }| Edit::Shape(name, shape))
+        text.parse().map(|NamedShape { name, shape }| Given::Edit(Edit::Shape(name, shape)))
     }),
     (
         "bind",
         Some("NAME=VALUE"),
         "Make a placeholder a constant, and remove the branches that this rules out",
-        |text| match pair(text, Edit::Bind)? {
-            Edit::Bind(name, value) => match value_in_file(&name, &value) {
-                Ok(Some(array)) => Ok(Edit::BindArray(name, array)),
-                Ok(None) => Ok(Edit::Bind(name, value)),
-                Err(error) => Err(format!("{error:#}")),
-            },
-            other => Ok(other),
-        },
+        |text| pair(text, Edit::Bind),
     ),
-    ("inline", None, "Replace each call by the nodes of its function", |_| Ok(Edit::Inline)),
+    ("inline", None, "Replace each call by the nodes of its function", |_| {
+        Ok(Given::Edit(Edit::Inline))
+    }),
+    (
+        "weights",
+        Some("FILE"),
+        "Replace constants by the arrays of their names in a .npz or .safetensors file",
+        |path| Ok(Given::Weights(path.into())),
+    ),
+    (
+        "rename-key",
+        Some("OLD=NEW"),
+        "Rename an input or an output in a SavedModel's signatures",
+        |text| pair(text, Edit::RenameKey),
+    ),
+    ("set-tags", Some("A,B"), "Give a SavedModel's graph these tags", |tags| {
+        Ok(Given::Edit(Edit::SetTags(tags.split_terminator(',').map(str::to_owned).collect())))
+    }),
     (
         "strip-default-attrs",
         None,
         "Remove attrs that have their default value, for older runtimes",
-        |_| Ok(Edit::StripDefaultAttrs),
+        |_| Ok(Given::Edit(Edit::StripDefaultAttrs)),
     ),
     ("add-default-attrs", None, "Add the default attrs, as import_graph_def does", |_| {
-        Ok(Edit::AddDefaultAttrs)
+        Ok(Given::Edit(Edit::AddDefaultAttrs))
     }),
-    ("clear-devices", None, "Remove every node's device", |_| Ok(Edit::ClearDevices)),
+    ("clear-devices", None, "Remove every node's device", |_| Ok(Given::Edit(Edit::ClearDevices))),
     ("add-shapes", None, "Record the inferred shapes in _output_shapes, for viewers", |_| {
-        Ok(Edit::AddShapes)
+        Ok(Given::Edit(Edit::AddShapes))
     }),
 ];
 
-fn pair(text: &str, edit: fn(String, String) -> Edit) -> Result<Edit, String> {
+fn pair(text: &str, edit: fn(String, String) -> Edit) -> Result<Given, String> {
     let (name, value) = text.split_once('=').ok_or("write a name, then =, then a value")?;
-    Ok(edit(name.into(), value.into()))
+    Ok(Given::Edit(edit(name.into(), value.into())))
 }
 
 /// The edits in command-line order, which a derived parser would lose.
 #[derive(Debug)]
-struct Edits(Vec<Edit>);
+struct Edits(Vec<Given>);
 
 impl clap::Args for Edits {
     fn augment_args(command: Command) -> Command {
@@ -115,9 +168,9 @@ impl clap::Args for Edits {
 impl clap::FromArgMatches for Edits {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let given = OPTIONS.iter().filter_map(|(name, ..)| {
-            Some(matches.indices_of(name)?.zip(matches.get_many::<Edit>(name)?))
+            Some(matches.indices_of(name)?.zip(matches.get_many::<Given>(name)?))
         });
-        let mut edits: Vec<(usize, &Edit)> = given.flatten().collect();
+        let mut edits: Vec<(usize, &Given)> = given.flatten().collect();
         edits.sort_by_key(|&(position, _)| position);
         Ok(Edits(edits.into_iter().map(|(_, edit)| edit.clone()).collect()))
     }

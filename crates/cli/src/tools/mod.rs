@@ -2,10 +2,12 @@
 
 mod graph2dot;
 mod graph2events;
+mod graph2savedmodel;
 mod graph_check;
 mod graph_cut;
 mod graph_diff;
 mod graph_edit;
+mod graph_freeze;
 mod graph_loops;
 mod graph_ops;
 mod graph_summary;
@@ -18,6 +20,7 @@ pub use graph_check::GraphCheck;
 pub use graph_cut::GraphCut;
 pub use graph_diff::GraphDiff;
 pub use graph_edit::GraphEdit;
+pub use graph_freeze::GraphFreeze;
 pub use graph_loops::GraphLoops;
 pub use graph_ops::GraphOps;
 pub use graph_summary::GraphSummary;
@@ -25,6 +28,7 @@ pub use graph_tensors::GraphTensors;
 pub use graph_weights::GraphWeights;
 pub use graph2dot::Graph2Dot;
 pub use graph2events::Graph2Events;
+pub use graph2savedmodel::Graph2SavedModel;
 pub use pb2txt::Pb2Txt;
 pub use txt2pb::Txt2Pb;
 
@@ -36,6 +40,8 @@ pub fn commands() -> Vec<clap::Command> {
         GraphCut::command(),
         GraphDiff::command(),
         GraphEdit::command(),
+        Graph2SavedModel::command(),
+        GraphFreeze::command(),
         GraphLoops::command(),
         GraphOps::command(),
         GraphSummary::command(),

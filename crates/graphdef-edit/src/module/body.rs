@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use graphdef_graph::{Consumer, Edge, Flow, Graph, NodeId, NodeSet, Tensor};
-use graphdef_ops::is_constant;
+use graphdef_ops::{Passing, is_constant, passed_slot};
 use graphdef_proto::{Attr, NodeView};
 use graphdef_tensor::Array;
 
@@ -77,15 +77,9 @@ impl<'a> Body<'a> {
             let edges = Vec::from_iter(inputs.map(|(&edge, text)| body.or_missing(edge, text)));
             body.wiring.set_all(id, edges);
         }
-        if let Some(function) = stored.function() {
-            let results = stored.returns().into_iter().map(|tensor| match tensor {
-                Some(tensor) => tensor.into(),
-                None => Edge::new(None, Some(0)),
-            });
-            let effects =
-                function.control_returns().map(|(_, to)| Edge::new(stored.find(to), None));
+        if stored.function().is_some() {
             let caller = body.add_absent(Presence::Caller, "");
-            body.wiring.set_all(caller, results.chain(effects));
+            body.wiring.set_all(caller, caller_edges(&stored));
             body.caller = Some(caller);
         }
         body
@@ -132,6 +126,24 @@ impl<'a> Body<'a> {
     #[inline]
     pub fn is_argument(&self, id: NodeId) -> bool {
         self.is_stored(id) && self.stored.argument_index(id).is_some()
+    }
+
+    /// Whether a function returns, or runs for its caller, other nodes than it was stored with.
+    pub(super) fn has_new_results(&self) -> bool {
+        self.caller.is_some_and(|caller| self.edges(caller) != caller_edges(&self.stored))
+    }
+
+    /// The end of the chain of ops that hand a tensor on, changing no more of it than `most` says.
+    pub fn origin(&self, mut tensor: Tensor, most: Passing) -> Tensor {
+        // Bounded, since a broken graph may have a cycle.
+        for _ in 0..self.id_count() {
+            let slot = passed_slot(self.op(tensor.node), tensor.port, most);
+            let Some(input) = slot.and_then(|slot| self.data_inputs(tensor.node).nth(slot)) else {
+                break;
+            };
+            tensor = input;
+        }
+        tensor
     }
 
     /// In a function: the node whose inputs are the results and then the control outputs.
@@ -268,6 +280,14 @@ impl<'a> Body<'a> {
     pub fn downstream(&self, roots: impl IntoIterator<Item = NodeId>) -> NodeSet {
         self.reach(roots, |id| self.uses(id).into_iter().map(|(used, _)| used.node))
     }
+}
+
+/// A function's results, and then its control outputs.
+fn caller_edges(body: &Graph) -> Vec<Edge> {
+    let results =
+        body.returns().into_iter().map(|it| it.map_or(Edge::new(None, Some(0)), Edge::from));
+    let effects = body.function().unwrap_or_default().control_returns();
+    results.chain(effects.map(|(_, node)| Edge::new(body.find(node), None))).collect()
 }
 
 pub(super) fn serialized_value(node: NodeView<'_>) -> Option<&[u8]> {

@@ -4,6 +4,7 @@ use graphdef_graph::{Consumer, Edge, NodeId, map_ranges};
 use graphdef_proto::NodeView;
 use graphdef_proto::build::NodeChange;
 use graphdef_proto::wire::{self, Rope};
+use graphdef_tensor::Array;
 
 use super::body::{Presence, VALUE, Value, serialized_value};
 use super::encodings::Span;
@@ -98,6 +99,12 @@ impl<'a> Body<'a> {
         let span = self.encodings.append(&encoded.into_vec().into());
         self.encodings.assign(id.index(), span);
         self.wiring.set_all(id, node.inputs);
+    }
+
+    /// Gives a Const another tensor of the same type. Its other attrs stay.
+    pub fn set_value(&mut self, id: NodeId, value: Array<'a>) {
+        self.change(id, |_, change| change.set(VALUE, Vec::new()));
+        self.values.insert(id, Value::Computed(value));
     }
 
     /// Control edges from the node go with it. Nothing may read its outputs any more.

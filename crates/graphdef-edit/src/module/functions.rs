@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use graphdef_analysis::Purities;
 use graphdef_graph::{CallSite, Graph, NodeId, is_concrete, possible_function_names};
 use graphdef_ops::Purity;
-use graphdef_proto::{FunctionView, NodeView, OpView};
+use graphdef_proto::{DataType, FunctionView, NodeView, OpView};
 
 use super::Body;
 
@@ -23,6 +23,9 @@ pub(crate) struct Function<'a> {
     pub is_removed: bool,
     /// Whether the shapes that it was traced with no longer hold.
     pub forgets_shapes: bool,
+    /// The arguments and results that have another type than they were stored with, by position.
+    pub argument_types: Vec<(usize, DataType)>,
+    pub result_types: Vec<(usize, DataType)>,
     pub(super) body: OnceLock<Arc<Body<'a>>>,
 }
 
@@ -43,6 +46,8 @@ impl<'a> Functions<'a> {
             name: function.name().into(),
             is_removed: false,
             forgets_shapes: false,
+            argument_types: Vec::new(),
+            result_types: Vec::new(),
             body: OnceLock::new(),
         });
         let list = list.collect();

@@ -5,6 +5,7 @@
 
 mod body;
 mod changes;
+mod container;
 mod encodings;
 mod functions;
 mod names;
@@ -16,10 +17,12 @@ mod write;
 use std::sync::Arc;
 
 use graphdef_graph::{Graph, InputName, NodeId, Signature};
+use graphdef_proto::build::MetaGraphChange;
 use graphdef_proto::wire::Rope;
 use graphdef_proto::{GraphView, MetaGraphView};
 
 pub use body::Body;
+pub(crate) use container::Redefined;
 pub(crate) use functions::{FunctionId, Functions};
 pub use new_node::NewNode;
 pub use outline::Outline;
@@ -35,6 +38,9 @@ pub struct Module<'a> {
     meta_graph: Option<MetaGraphView<'a>>,
     /// Whether the MetaGraphDef is to be written too, so that all it names has to stay.
     keeps_container: bool,
+    /// What passes have set in the MetaGraphDef itself.
+    pub(crate) container: MetaGraphChange,
+    pub(crate) redefined: Vec<(NodeId, Redefined)>,
     /// Whether a pass changed what flows through the graph, so that shapes may conflict anywhere.
     pub(crate) has_new_values: bool,
 }
@@ -48,6 +54,8 @@ impl<'a> Module<'a> {
             functions: Functions::new(stored),
             meta_graph,
             keeps_container: false,
+            container: MetaGraphChange::default(),
+            redefined: Vec::new(),
             has_new_values: false,
         }
     }

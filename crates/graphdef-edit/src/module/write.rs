@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use foldhash::HashSet;
 use graphdef_graph::{Edge, NodeId, Tensor, map_ranges};
 use graphdef_proto::build::{FunctionChange, InputList, NodeChange, attr, map_gradient_names};
+use graphdef_proto::types::op_def::ArgDef;
 use graphdef_proto::wire::{self, Rope};
 use graphdef_proto::{
     Attr, DataType, FunctionView, GraphView, LibraryView, NodeView, Shape, TensorWriter,
@@ -132,6 +133,24 @@ impl<'m> Writer<'m, '_> {
         if function.name != view.name() {
             change.signature.insert(view.signature().decode()).name = function.name.to_string();
         }
+        if !function.argument_types.is_empty() {
+            change.moves_arguments = true;
+            let signature = change.signature.get_or_insert_with(|| view.signature().decode());
+            let sides = [
+                (&mut signature.input_arg, &function.argument_types),
+                (&mut signature.output_arg, &function.result_types),
+            ];
+            for (arguments, types) in sides {
+                for &(position, dtype) in types {
+                    let Some(argument) = arguments.get_mut(position) else { continue };
+                    *argument = ArgDef {
+                        name: argument.name.clone(),
+                        r#type: dtype.0,
+                        ..ArgDef::default()
+                    };
+                }
+            }
+        }
         let body = function.body.get().filter(|body| body.is_touched() || self.form != Form::Whole);
         let Some((body, caller)) = body.and_then(|body| Some((body, body.caller()?))) else {
             return change.write(view);
@@ -139,7 +158,7 @@ impl<'m> Writer<'m, '_> {
         let mut order = body.order();
         order.retain(|&id| !body.is_argument(id));
         change.nodes = Some(self.nodes(body, &order));
-        if body.has_moved_nodes {
+        if body.has_moved_nodes || body.has_new_results() {
             let mut edges = body.edges(caller).iter();
             let results = view.signature().outputs().zip(edges.by_ref());
             let results = results.filter_map(|(result, edge)| {

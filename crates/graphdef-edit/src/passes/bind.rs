@@ -2,13 +2,14 @@
 
 use graphdef_graph::{Edge, NodeId};
 use graphdef_ops::{is_constant, is_placeholder};
-use graphdef_proto::{Attr, DataType, Shape};
+use graphdef_proto::{DataType, Shape};
 use graphdef_tensor::Array;
 
 use super::decide::decide;
-use super::input_shapes::{declared_shape, not_a_placeholder};
-use super::recorded_shapes::{Shapes, forget_downstream};
+use super::input_shapes::{declared_shape, declared_type, not_a_placeholder};
+use super::recorded_shapes::{Shapes, forget_downstream, narrows};
 use super::unused_functions::{Spare, drop_unused_functions};
+use crate::module::Redefined;
 use crate::{Body, EditError, Module, NewNode, Note};
 
 /// Reads a value for a node, in its type and in `shape` or else its own.
@@ -20,7 +21,7 @@ pub(super) fn parse_value(
 ) -> Result<Array<'static>, EditError> {
     let body = &module.main;
     require_bindable(body, id)?;
-    let dtype = body.node(id).attr("dtype").and_then(Attr::data_type).unwrap_or_default();
+    let dtype = declared_type(body, id);
     Array::parse(text, dtype, &shape.cloned().unwrap_or_else(|| declared_shape(body, id)))
         .map_err(|reason| EditError::BadValue { node: body.name(id).into(), reason })
 }
@@ -72,6 +73,7 @@ pub fn bind<'a>(
     }
     forget_downstream(module, stale, Shapes::Changed);
     module.has_new_values = true;
+    module.redefined.extend(bound.iter().map(|&id| (id, Redefined::Value)));
     let decided = decide(module, &bound)?;
     let functions = drop_unused_functions(module, Spare::KeepAsStored);
 

@@ -42,7 +42,7 @@ pub fn cut_in(
     if to.is_empty() {
         to.extend(Interface::of(&graph, None).outputs.into_iter().map(Endpoint::Tensor));
     }
-    cut_between(module, &graph, Vec::from_iter(from), to)
+    Ok(cut_between(module, &graph, Vec::from_iter(from), to)?.report)
 }
 
 /// [`cut`] at tensors of `graph`, which is the module's outline.
@@ -51,7 +51,7 @@ pub(super) fn cut_between(
     graph: &Graph,
     from: Vec<Tensor>,
     to: Vec<Endpoint>,
-) -> Result<Report, EditError> {
+) -> Result<Part, EditError> {
     if to.is_empty() {
         return Err(EditError::NoOutputs);
     }
@@ -60,6 +60,13 @@ pub(super) fn cut_between(
     let cut = Cut { graph, inference, from, to, needs };
     cut.refuse_illegal_ends()?;
     cut.apply(module)
+}
+
+/// What a cut left.
+pub(super) struct Part {
+    pub report: Report,
+    /// The Placeholder for each tensor that became an input.
+    pub stand_ins: BTreeMap<Tensor, NodeId>,
 }
 
 struct Cut<'g, 'a> {
@@ -122,7 +129,7 @@ impl Cut<'_, '_> {
         }
     }
 
-    fn apply(&self, module: &mut Module) -> Result<Report, EditError> {
+    fn apply(&self, module: &mut Module) -> Result<Part, EditError> {
         let (graph, body) = (self.graph, &mut module.main);
         let (kept, initializers) = self.with_groups();
         let facts = self.from.iter().map(|&tensor| {
@@ -184,7 +191,7 @@ impl Cut<'_, '_> {
         ports.extend(
             initializers.iter().map(|it| target(it.node).with(Remark::Initializes(it.fills))),
         );
-        Ok(Report { notes: self.notes(), ports })
+        Ok(Part { report: Report { notes: self.notes(), ports }, stand_ins })
     }
 
     /// The needed nodes, and what to run first. A NoOp that groups initializers, such as

@@ -5,7 +5,7 @@ use graphdef_proto::Shape;
 use graphdef_tensor::Array;
 
 use super::bind::{bind, parse_value, require_fit};
-use super::naming::{node_named, without_port};
+use super::naming::{input_named, without_port};
 use crate::{EditError, Module, Note};
 
 /// One edit. Names are those of nodes, with or without `:0`.
@@ -23,6 +23,11 @@ pub enum Edit {
     BindArray(String, Array<'static>),
     /// Replaces each call by the nodes of its function.
     Inline,
+    /// Gives the constants of these names other values.
+    Weights(Vec<(String, Array<'static>)>),
+    /// Gives the signatures' input or output with the first key the second.
+    RenameKey(String, String),
+    SetTags(Vec<String>),
     StripDefaultAttrs,
     AddDefaultAttrs,
     ClearDevices,
@@ -47,20 +52,23 @@ pub fn apply(module: &mut Module, edits: &[Edit], notes: &mut Vec<Note>) -> Resu
             Edit::Prefix(scope) => super::prefix(module, scope),
             Edit::Rename(old, new) => super::rename(module, old, new)?,
             Edit::Shape(name, shape) => {
-                batch.shapes.push((node_named(module, name)?, shape.clone()))
+                batch.shapes.push((input_named(module, name)?, shape.clone()))
             }
             Edit::Bind(name, text) => {
-                let id = node_named(module, name)?;
+                let id = input_named(module, name)?;
                 let shape = batch.shapes.iter().rev().find(|(other, _)| *other == id);
                 batch.values.push((id, parse_value(module, id, text, shape.map(|(_, it)| it))?));
             }
             Edit::BindArray(name, value) => {
-                let id = node_named(module, name)?;
+                let id = input_named(module, name)?;
                 let shape = batch.shapes.iter().rev().find(|(other, _)| *other == id);
                 require_fit(module, id, value, shape.map(|(_, it)| it))?;
                 batch.values.push((id, value.clone()));
             }
             Edit::Inline => notes.extend(super::inline(module)?),
+            Edit::Weights(arrays) => super::replace_constants(module, arrays.clone())?,
+            Edit::RenameKey(old, new) => super::rename_key(module, old, new)?,
+            Edit::SetTags(tags) => super::set_tags(module, tags)?,
             Edit::StripDefaultAttrs => super::strip_default_attrs(module),
             Edit::AddDefaultAttrs => super::add_default_attrs(module),
             Edit::ClearDevices => super::clear_devices(module),

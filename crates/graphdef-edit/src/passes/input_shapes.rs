@@ -4,10 +4,11 @@ use graphdef_graph::NodeId;
 use graphdef_ops::{is_constant, is_placeholder};
 use graphdef_proto::attr_names::OUTPUT_SHAPES;
 use graphdef_proto::build::attr;
-use graphdef_proto::{Attr, Shape};
+use graphdef_proto::{Attr, DataType, Shape};
 
 use super::fixed_reshapes::{Resized, fixed_reshapes};
 use super::recorded_shapes::{Shapes, forget_downstream, narrows};
+use crate::module::Redefined;
 use crate::{Body, EditError, Module, Note};
 
 /// The last producer version whose Placeholders say `shape {}` for an unknown rank.
@@ -31,7 +32,10 @@ pub fn set_input_shapes(
             resized.iter().filter(|it| narrows(&it.old, &it.new) == (extent == Shapes::Narrowed));
         forget_downstream(module, roots.map(|it| it.id).collect(), extent);
     }
-    for Resized { id, new, .. } in resized {
+    for Resized { id, old, new } in resized {
+        module
+            .redefined
+            .push((id, if narrows(&old, &new) { Redefined::Narrowed } else { Redefined::Resized }));
         module.main.change(id, |_, change| change.set("shape", attr::shape(&new)));
     }
     module.has_new_values = true;
@@ -40,6 +44,11 @@ pub fn set_input_shapes(
 
 pub(super) fn not_a_placeholder(body: &Body, id: NodeId) -> EditError {
     EditError::NotAPlaceholder { node: body.name(id).into(), op: body.op(id).into() }
+}
+
+/// The type of a placeholder, a constant or a variable.
+pub(super) fn declared_type(body: &Body, id: NodeId) -> DataType {
+    body.node(id).attr("dtype").and_then(Attr::data_type).unwrap_or_default()
 }
 
 /// What a node itself says of the shape of its first output.

@@ -5,15 +5,19 @@
 
 mod attrs;
 mod bind;
+mod constants;
 mod cut;
 mod decide;
 mod edits;
 mod fixed_reshapes;
+mod freeze;
 mod inline;
 mod input_shapes;
 mod loops;
 mod naming;
 mod recorded_shapes;
+mod serving;
+mod signatures;
 mod stand_ins;
 mod subject;
 mod unused_functions;
@@ -22,11 +26,15 @@ mod viewing;
 
 pub use attrs::{add_default_attrs, add_shapes, clear_devices, strip_default_attrs};
 pub use bind::bind;
+pub use constants::replace_constants;
 pub use cut::{cut, cut_in};
 pub use edits::{Edit, apply};
+pub use freeze::{Freeze, freeze, with_weights};
 pub use inline::inline;
 pub use input_shapes::set_input_shapes;
 pub use loops::{LoopForm, LoopFreePart, choose_loop, extract_loops, largest_loop_free_part};
 pub use naming::{prefix, rename};
+pub use serving::{Keyed, Serving, wrap_for_serving};
+pub use signatures::{rename_key, set_tags};
 pub use subject::{is_wrapped, keep_signature, open_calls, resolve_names, subject};
 pub use viewing::{LARGEST_VIEWED_ATTR, Omitted, prepare_for_viewing};

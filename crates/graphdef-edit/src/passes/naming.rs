@@ -1,7 +1,7 @@
 //! New names for one node or for all.
 
 use foldhash::HashMap;
-use graphdef_analysis::{Held, resolve};
+use graphdef_analysis::{Held, Use, choose_signature, resolve, resolve_key};
 use graphdef_graph::{Flow, InputName, NodeId};
 use graphdef_proto::build::{NodeChange, attr};
 use graphdef_proto::{Attr, FunctionView, NodeView};
@@ -25,6 +25,16 @@ pub(super) fn node_named(module: &Module, name: &str) -> Result<NodeId, EditErro
         Some(id) => Ok(id),
         None => Ok(resolve(&module.outline().graph(), name)?.node()),
     }
+}
+
+/// [`node_named`], where the keys of the default signature are names too.
+pub(super) fn input_named(module: &Module, name: &str) -> Result<NodeId, EditError> {
+    let signatures = module.signatures();
+    let keyed = match choose_signature(&signatures, None) {
+        Ok(Some(signature)) => resolve_key(module.main.stored(), signature, name, Use::Feed)?,
+        _ => None,
+    };
+    keyed.map_or_else(|| node_named(module, name), |tensor| Ok(tensor.node))
 }
 
 /// Renames a top-level node, and all that refers to it.

@@ -4,9 +4,11 @@
 
 pub mod attr;
 mod function;
+mod meta_graph;
 mod node;
 
 pub use function::{FunctionChange, map_gradient_names};
+pub use meta_graph::{MetaGraphChange, saved_model};
 pub use node::{InputList, NodeChange};
 
 use crate::wire::{Reader, Rope, Value};

@@ -1064,6 +1064,205 @@ pub struct RegisteredSaver {
     pub object_name: ::prost::alloc::string::String,
 }
 #[derive(Clone, PartialEq, ::prost::Message)]
+pub struct SavedObjectGraph {
+    #[prost(message, repeated, tag = "1")]
+    pub nodes: ::prost::alloc::vec::Vec<SavedObject>,
+    #[prost(btree_map = "string, message", tag = "2")]
+    pub concrete_functions: ::prost::alloc::collections::BTreeMap<
+        ::prost::alloc::string::String,
+        SavedConcreteFunction,
+    >,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct SavedObject {
+    #[prost(message, repeated, tag = "1")]
+    pub children: ::prost::alloc::vec::Vec<
+        trackable_object_graph::trackable_object::ObjectReference,
+    >,
+    #[prost(message, repeated, tag = "15")]
+    pub dependencies: ::prost::alloc::vec::Vec<
+        trackable_object_graph::trackable_object::ObjectReference,
+    >,
+    #[prost(message, repeated, tag = "3")]
+    pub slot_variables: ::prost::alloc::vec::Vec<
+        trackable_object_graph::trackable_object::SlotVariableReference,
+    >,
+    #[prost(btree_map = "string, message", tag = "11")]
+    pub saveable_objects: ::prost::alloc::collections::BTreeMap<
+        ::prost::alloc::string::String,
+        SaveableObject,
+    >,
+    #[prost(string, tag = "13")]
+    pub registered_name: ::prost::alloc::string::String,
+    #[prost(message, optional, tag = "14")]
+    pub serialized_user_proto: ::core::option::Option<::prost_types::Any>,
+    #[prost(string, tag = "16")]
+    pub registered_saver: ::prost::alloc::string::String,
+    #[prost(oneof = "saved_object::Kind", tags = "4, 5, 6, 7, 8, 9, 10, 12")]
+    pub kind: ::core::option::Option<saved_object::Kind>,
+}
+/// Nested message and enum types in `SavedObject`.
+pub mod saved_object {
+    #[derive(Clone, PartialEq, ::prost::Oneof)]
+    pub enum Kind {
+        #[prost(message, tag = "4")]
+        UserObject(super::SavedUserObject),
+        #[prost(message, tag = "5")]
+        Asset(super::SavedAsset),
+        #[prost(message, tag = "6")]
+        Function(super::SavedFunction),
+        #[prost(message, tag = "7")]
+        Variable(super::SavedVariable),
+        #[prost(message, tag = "8")]
+        BareConcreteFunction(super::SavedBareConcreteFunction),
+        #[prost(message, tag = "9")]
+        Constant(super::SavedConstant),
+        #[prost(message, tag = "10")]
+        Resource(super::SavedResource),
+        #[prost(message, tag = "12")]
+        CapturedTensor(super::CapturedTensor),
+    }
+}
+#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct SavedUserObject {
+    #[prost(string, tag = "1")]
+    pub identifier: ::prost::alloc::string::String,
+    #[prost(message, optional, tag = "2")]
+    pub version: ::core::option::Option<VersionDef>,
+    #[prost(string, tag = "3")]
+    pub metadata: ::prost::alloc::string::String,
+}
+#[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct SavedAsset {
+    #[prost(int32, tag = "1")]
+    pub asset_file_def_index: i32,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct SavedFunction {
+    #[prost(string, repeated, tag = "1")]
+    pub concrete_functions: ::prost::alloc::vec::Vec<::prost::alloc::string::String>,
+    #[prost(message, optional, tag = "2")]
+    pub function_spec: ::core::option::Option<FunctionSpec>,
+}
+#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct CapturedTensor {
+    #[prost(string, tag = "1")]
+    pub name: ::prost::alloc::string::String,
+    #[prost(string, tag = "2")]
+    pub concrete_function: ::prost::alloc::string::String,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct SavedConcreteFunction {
+    #[prost(int32, repeated, tag = "2")]
+    pub bound_inputs: ::prost::alloc::vec::Vec<i32>,
+    #[prost(message, optional, tag = "3")]
+    pub canonicalized_input_signature: ::core::option::Option<StructuredValue>,
+    #[prost(message, optional, tag = "4")]
+    pub output_signature: ::core::option::Option<StructuredValue>,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct SavedBareConcreteFunction {
+    #[prost(string, tag = "1")]
+    pub concrete_function_name: ::prost::alloc::string::String,
+    #[prost(string, repeated, tag = "2")]
+    pub argument_keywords: ::prost::alloc::vec::Vec<::prost::alloc::string::String>,
+    #[prost(int64, tag = "3")]
+    pub allowed_positional_arguments: i64,
+    #[prost(message, optional, tag = "4")]
+    pub function_spec: ::core::option::Option<FunctionSpec>,
+}
+#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct SavedConstant {
+    #[prost(string, tag = "1")]
+    pub operation: ::prost::alloc::string::String,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct SavedVariable {
+    #[prost(enumeration = "DataType", tag = "1")]
+    pub dtype: i32,
+    #[prost(message, optional, tag = "2")]
+    pub shape: ::core::option::Option<TensorShapeProto>,
+    #[prost(bool, tag = "3")]
+    pub trainable: bool,
+    #[prost(enumeration = "VariableSynchronization", tag = "4")]
+    pub synchronization: i32,
+    #[prost(enumeration = "VariableAggregation", tag = "5")]
+    pub aggregation: i32,
+    #[prost(string, tag = "6")]
+    pub name: ::prost::alloc::string::String,
+    #[prost(string, tag = "7")]
+    pub device: ::prost::alloc::string::String,
+    #[prost(message, repeated, tag = "8")]
+    pub experimental_distributed_variable_components: ::prost::alloc::vec::Vec<
+        SavedVariable,
+    >,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct FunctionSpec {
+    #[prost(message, optional, tag = "1")]
+    pub fullargspec: ::core::option::Option<StructuredValue>,
+    #[prost(bool, tag = "2")]
+    pub is_method: bool,
+    #[prost(message, optional, tag = "5")]
+    pub input_signature: ::core::option::Option<StructuredValue>,
+    #[prost(enumeration = "function_spec::JitCompile", tag = "6")]
+    pub jit_compile: i32,
+}
+/// Nested message and enum types in `FunctionSpec`.
+pub mod function_spec {
+    #[derive(
+        Clone,
+        Copy,
+        Debug,
+        PartialEq,
+        Eq,
+        Hash,
+        PartialOrd,
+        Ord,
+        ::prost::Enumeration
+    )]
+    #[repr(i32)]
+    pub enum JitCompile {
+        Default = 0,
+        On = 1,
+        Off = 2,
+    }
+    impl JitCompile {
+        /// String value of the enum field names used in the ProtoBuf definition.
+        ///
+        /// The values are not transformed in any way and thus are considered stable
+        /// (if the ProtoBuf definition does not change) and safe for programmatic use.
+        pub fn as_str_name(&self) -> &'static str {
+            match self {
+                Self::Default => "DEFAULT",
+                Self::On => "ON",
+                Self::Off => "OFF",
+            }
+        }
+        /// Creates an enum from field names used in the ProtoBuf definition.
+        pub fn from_str_name(value: &str) -> ::core::option::Option<Self> {
+            match value {
+                "DEFAULT" => Some(Self::Default),
+                "ON" => Some(Self::On),
+                "OFF" => Some(Self::Off),
+                _ => None,
+            }
+        }
+    }
+}
+#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct SavedResource {
+    #[prost(string, tag = "1")]
+    pub device: ::prost::alloc::string::String,
+}
+#[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct SaveableObject {
+    #[prost(int32, tag = "2")]
+    pub save_function: i32,
+    #[prost(int32, tag = "3")]
+    pub restore_function: i32,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
 pub struct SaverDef {
     #[prost(string, tag = "1")]
     pub filename_tensor_name: ::prost::alloc::string::String,
@@ -1120,6 +1319,52 @@ pub mod saver_def {
                 _ => None,
             }
         }
+    }
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct CollectionDef {
+    #[prost(oneof = "collection_def::Kind", tags = "1, 2, 3, 4, 5")]
+    pub kind: ::core::option::Option<collection_def::Kind>,
+}
+/// Nested message and enum types in `CollectionDef`.
+pub mod collection_def {
+    #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+    pub struct NodeList {
+        #[prost(string, repeated, tag = "1")]
+        pub value: ::prost::alloc::vec::Vec<::prost::alloc::string::String>,
+    }
+    #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+    pub struct BytesList {
+        #[prost(bytes = "bytes", repeated, tag = "1")]
+        pub value: ::prost::alloc::vec::Vec<::prost::bytes::Bytes>,
+    }
+    #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+    pub struct Int64List {
+        #[prost(int64, repeated, tag = "1")]
+        pub value: ::prost::alloc::vec::Vec<i64>,
+    }
+    #[derive(Clone, PartialEq, ::prost::Message)]
+    pub struct FloatList {
+        #[prost(float, repeated, tag = "1")]
+        pub value: ::prost::alloc::vec::Vec<f32>,
+    }
+    #[derive(Clone, PartialEq, ::prost::Message)]
+    pub struct AnyList {
+        #[prost(message, repeated, tag = "1")]
+        pub value: ::prost::alloc::vec::Vec<::prost_types::Any>,
+    }
+    #[derive(Clone, PartialEq, ::prost::Oneof)]
+    pub enum Kind {
+        #[prost(message, tag = "1")]
+        NodeList(NodeList),
+        #[prost(message, tag = "2")]
+        BytesList(BytesList),
+        #[prost(message, tag = "3")]
+        Int64List(Int64List),
+        #[prost(message, tag = "4")]
+        FloatList(FloatList),
+        #[prost(message, tag = "5")]
+        AnyList(AnyList),
     }
 }
 #[derive(Clone, PartialEq, ::prost::Message)]

@@ -73,10 +73,10 @@ pub(in super::super) fn with_callee<T>(
     let id =
         functions.find(callee.name()).ok_or_else(|| Unopened::Missing { function: function() })?;
     let (instance, instance_body);
-    let body = if is_concrete(functions.view(id)) {
+    let body = if is_concrete(functions.view(id)) && functions[id].argument_types.is_empty() {
         functions.body(id)
     } else {
-        // Earlier passes may have changed the attrs of its nodes.
+        // Earlier passes may have changed its nodes or its types.
         let current = functions.serialize(id);
         instance = functions.outer().library().instantiate(FunctionView::new(&current), callee);
         let instance =

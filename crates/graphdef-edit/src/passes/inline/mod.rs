@@ -105,7 +105,7 @@ impl Inliner {
 }
 
 /// What the roots need, root by root, and each node after its inputs.
-fn in_running_order(
+pub(super) fn in_running_order(
     body: &Body,
     roots: Vec<NodeId>,
 ) -> impl DoubleEndedIterator<Item = NodeId> + use<> {

@@ -1,0 +1,90 @@
+//! Names the inputs and outputs of a graph by the keys of its signature.
+
+use foldhash::HashSet;
+use graphdef_analysis::Endpoint;
+use graphdef_graph::{NodeId, Tensor};
+use graphdef_proto::DataType;
+
+use super::super::naming::keep_state_name;
+use crate::{Body, NewNode, Note};
+
+/// A key of a signature, with its tensor and that tensor's type.
+pub(super) type Keyed<'k> = (&'k str, Tensor, DataType);
+
+pub(super) struct Ends<'k> {
+    /// Those of the signature, by key.
+    pub inputs: Vec<(&'k str, Tensor)>,
+    /// Whether they stay even if no output needs them.
+    pub keeps_all_inputs: bool,
+    pub outputs: Vec<Endpoint>,
+    pub output_keys: Vec<Keyed<'k>>,
+}
+
+impl Ends<'_> {
+    /// An inner node that has one of the names gives way. The notes say which keys cannot be names.
+    pub fn name_by_keys(&mut self, body: &mut Body) -> Vec<Note> {
+        let mut namer = Namer { body, named: HashSet::default(), notes: Vec::new() };
+        for (key, input) in &self.inputs {
+            if namer.body.contains(input.node) && !namer.named.contains(&input.node) {
+                namer.give(input.node, key);
+            }
+        }
+        // Several keys may stand for one tensor.
+        let mut unused = self.output_keys.clone();
+        for end in &mut self.outputs {
+            let position =
+                unused.iter().position(|(_, tensor, _)| *end == Endpoint::Tensor(*tensor));
+            let Some((key, tensor, dtype)) = position.map(|position| unused.remove(position))
+            else {
+                continue;
+            };
+            let has_the_name = tensor.port == 0 && namer.body.name(tensor.node) == key;
+            let is_spare =
+                namer.body.op(tensor.node) == "Identity" && !namer.named.contains(&tensor.node);
+            let id = match has_the_name || is_spare {
+                true => tensor.node,
+                false => {
+                    namer.body.add_like("output", NewNode::identity(dtype).reading([tensor]), None)
+                }
+            };
+            namer.give(id, key);
+            *end = Endpoint::Tensor(id.output(0));
+        }
+        namer.notes
+    }
+}
+
+struct Namer<'n, 'a> {
+    body: &'n mut Body<'a>,
+    named: HashSet<NodeId>,
+    notes: Vec<Note>,
+}
+
+impl Namer<'_, '_> {
+    fn give(&mut self, id: NodeId, key: &str) {
+        let mut name = as_node_name(key);
+        match self.body.find(&name).filter(|&other| other != id) {
+            Some(other) if self.named.contains(&other) => name = self.body.fresh_name(&name),
+            Some(other) => {
+                let aside = self.body.fresh_name(&name);
+                keep_state_name(self.body, other, None);
+                self.body.rename(other, &aside);
+            }
+            None => {}
+        }
+        self.body.rename(id, &name);
+        self.named.insert(id);
+        self.notes.extend((name != key).then(|| Note::KeyRenamed { key: key.to_owned(), name }));
+    }
+}
+
+/// A key may be any text, and a node's name may not.
+fn as_node_name(key: &str) -> String {
+    let name = key
+        .replace(|letter: char| !letter.is_ascii_alphanumeric() && !"._/-".contains(letter), "_");
+    if name.starts_with(|first: char| first.is_ascii_alphanumeric()) {
+        name
+    } else {
+        format!("key{name}")
+    }
+}

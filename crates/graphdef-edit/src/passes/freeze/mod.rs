@@ -1,0 +1,238 @@
+//! One self-contained graph: variables as constants, tables with their contents, calls opened.
+
+mod handles;
+mod init_op;
+mod keys;
+mod ordering;
+mod state;
+mod tables;
+mod variables;
+
+use graphdef_analysis::Endpoint;
+use graphdef_graph::{InputName, Interface, NodeId, Signature, SignatureTensor, Tensor};
+use graphdef_io::Model;
+use graphdef_ops::{State, declares, is_placeholder};
+
+use self::init_op::InitOp;
+use self::keys::Ends;
+use self::state::Exposed;
+use self::tables::INIT_ALL_TABLES;
+use self::variables::Written;
+use super::cut::cut_between;
+use super::inline::inline_before;
+use super::subject::{open_calls, resolve_names};
+use super::unused_functions::{Spare, drop_unused_functions};
+use crate::{EditError, Module, Note, Port, Remark, Report, Side};
+
+/// What to freeze of a model.
+#[derive(Debug, Default)]
+pub struct Freeze<'f> {
+    /// Its tensors are the inputs and outputs, named by its keys. Without one and without `to`, the
+    /// outputs are the likely ones.
+    pub signature: Option<&'f Signature>,
+    /// Tensors that become inputs.
+    pub from: &'f [String],
+    /// The outputs, instead of the signature's.
+    pub to: &'f [String],
+    /// Whether the signature's tensors keep their own names.
+    pub keeps_names: bool,
+    /// Whether a variable that the model writes becomes an input and an output. Else it is refused.
+    pub exposes_state: bool,
+}
+
+/// Makes the module compute the same results with nothing but its own nodes. `model` has the
+/// checkpoint and the assets. The weights stay in their files until the module is written.
+pub fn freeze<'a>(
+    module: &mut Module<'a>,
+    model: &'a Model,
+    options: &Freeze,
+) -> Result<Report, EditError> {
+    let (mut ends, init_op, mut notes) = cut_to_ends(module, options)?;
+    let roots = module.main.ids().collect();
+    notes.extend(
+        inline_before(module, roots)?.into_iter().filter(|it| matches!(it, Note::Unopened { .. })),
+    );
+    let written = if options.exposes_state { Written::Expose } else { Written::Refuse };
+    let frozen = variables::freeze(module, model, &init_op, written)?;
+    notes.extend(tables::embed(module, model)?);
+    super::clear_devices(module);
+    ordering::drop_needless_waits(module);
+    if !options.keeps_names {
+        notes.extend(ends.name_by_keys(&mut module.main));
+    }
+    let mut report = prune(module, ends, &frozen.states)?;
+    if let Some(asset) = tables::asset_in_use(module) {
+        return Err(EditError::NeedsAsset { asset });
+    }
+    notes.retain(
+        |note| !matches!(note, Note::Unopened { node, .. } if module.main.find(node).is_none()),
+    );
+    report.notes.splice(0..0, notes);
+    Ok(report)
+}
+
+/// Opens the calls that the outputs need, and keeps only what those and the loader's init op need.
+fn cut_to_ends<'f>(
+    module: &mut Module,
+    options: &Freeze<'f>,
+) -> Result<(Ends<'f>, InitOp, Vec<Note>), EditError> {
+    let inputs = keyed(options.signature.map_or(&[], |it| &it.inputs))?;
+    let outputs = keyed(options.signature.map_or(&[], |it| &it.outputs))?;
+    let is_whole = options.from.is_empty() && options.to.is_empty();
+    let (mut from, mut to) = match is_whole {
+        true => Default::default(),
+        false => resolve_names(module, options.signature, options.from, options.to)?,
+    };
+    if to.is_empty() {
+        to.extend(outputs.iter().map(|&(_, tensor, _)| Endpoint::Tensor(tensor)));
+    }
+    if to.is_empty() {
+        to.extend(
+            Interface::of(module.main.stored(), None).outputs.into_iter().map(Endpoint::Tensor),
+        );
+    }
+    if to.is_empty() {
+        return Err(EditError::NoOutputs);
+    }
+    let asked_for = Vec::from_iter(from.iter().map(|&tensor| module.main.tensor_name(tensor)));
+    open_calls(module, options.signature)?;
+    inline_before(module, InitOp::nodes(module))?;
+    let init_op = InitOp::take_from(module);
+    let signed = inputs.iter().map(|&(_, tensor, _)| tensor);
+    from.extend(signed.clone().filter(|tensor| !is_placeholder(module.main.op(tensor.node))));
+    from.sort_unstable();
+    from.dedup();
+    // A client feeds every key, even one that no output needs.
+    let spare = signed.filter(|_| is_whole).chain(init_op.values());
+    let kept = Vec::from_iter(to.iter().copied().chain(spare.map(Endpoint::Tensor)));
+    drop_other_fillers(
+        module,
+        kept.iter().map(|end| end.node()).chain(from.iter().map(|it| it.node)),
+    );
+
+    let outline = module.outline();
+    let part = cut_between(module, &outline.graph(), from, kept)?;
+    let moved = |tensor: Tensor| part.stand_ins.get(&tensor).map_or(tensor, |id| id.output(0));
+    let ends = Ends {
+        inputs: inputs.iter().map(|&(key, tensor, _)| (key, moved(tensor))).collect(),
+        keeps_all_inputs: is_whole,
+        outputs: Vec::from_iter(to.into_iter().map(|end| match end {
+            Endpoint::Tensor(tensor) => Endpoint::Tensor(moved(tensor)),
+            target => target,
+        })),
+        output_keys: outputs
+            .iter()
+            .map(|&(key, tensor, dtype)| (key, moved(tensor), dtype))
+            .collect(),
+    };
+    let mut notes = part.report.notes;
+    notes.retain(|note| matches!(note, Note::UnusedInput { tensor } if asked_for.contains(tensor)));
+    Ok((ends, init_op, notes))
+}
+
+fn keyed(entries: &[SignatureTensor]) -> Result<Vec<keys::Keyed<'_>>, EditError> {
+    let broken = |entry: &SignatureTensor| EditError::BrokenSignature {
+        key: entry.key.clone(),
+        name: entry.name.clone(),
+    };
+    entries
+        .iter()
+        .map(|entry| Ok((&entry.key[..], entry.tensor.ok_or_else(|| broken(entry))?, entry.dtype)))
+        .collect()
+}
+
+/// A loader fills tables with its init op alone, though other signatures may fill them too.
+fn drop_other_fillers(module: &mut Module, ends: impl Iterator<Item = NodeId>) {
+    let (init_ops, body) = (InitOp::nodes(module), &mut module.main);
+    if !init_ops.is_empty() && body.ids().any(|id| declares(body.op(id)) == Some(State::Table)) {
+        let declaring = body.ids().filter(|&id| declares(body.op(id)).is_some());
+        // No loader starts an iterator, so a client does.
+        let starting = body.ids().filter(|&id| body.op(id) == "MakeIterator");
+        let kept = body
+            .reach(ends.chain(init_ops).chain(declaring).chain(starting), |id| body.sources(id));
+        body.retain(|id| kept.contains(id));
+    }
+}
+
+/// Drops what freezing has left unused, and lists the ports.
+fn prune(module: &mut Module, ends: Ends, states: &[Exposed]) -> Result<Report, EditError> {
+    let outline = module.outline();
+    let mut kept = ends.outputs;
+    kept.extend(states.iter().map(|state| Endpoint::Tensor(state.next.output(0))));
+    let mut outputs = kept.iter().filter(|end| matches!(end, Endpoint::Tensor(_))).count();
+    let spare = ends.inputs.iter().filter(|_| ends.keeps_all_inputs).map(|&(_, tensor)| tensor);
+    kept.extend(
+        spare.chain(states.iter().map(|state| state.input.output(0))).map(Endpoint::Tensor),
+    );
+    let mut report = cut_between(module, &outline.graph(), Vec::new(), kept)?.report;
+    report.ports.retain(|port| {
+        port.side != Side::Output || outputs.checked_sub(1).map(|rest| outputs = rest).is_some()
+    });
+    let mut remarks = foldhash::HashMap::default();
+    for state in states {
+        let [input, next] =
+            [state.input, state.next].map(|id| module.main.tensor_name(id.output(0)));
+        remarks.extend([(next, Remark::IsNextOf(input.clone())), (input, Remark::IsState)]);
+    }
+    for port in &mut report.ports {
+        port.remark = remarks.remove(&port.tensor).or(port.remark.take());
+    }
+    Ok(report)
+}
+
+/// Runs a pass that keeps a part of a model, and gives that part the values of its variables and
+/// tables. A variable stays one if the part writes it, or if no checkpoint can give it a value.
+pub fn with_weights<'a>(
+    module: &mut Module<'a>,
+    model: &'a Model,
+    keep_part: impl FnOnce(&mut Module<'a>) -> Result<Report, EditError>,
+) -> Result<Report, EditError> {
+    if model.checkpoint_files().is_empty() && model.folder().is_none() {
+        return keep_part(module);
+    }
+    let init_op = InitOp::take_from(module);
+    let mut report = keep_part(module)?;
+    let node_of =
+        |module: &Module, port: &Port| module.main.find(InputName::parse(&port.tensor).node());
+    let fills_table = |port: &Port| port.remark == Some(Remark::Initializes(State::Table));
+    let initializers = Vec::from_iter(
+        report.ports.iter().filter(|it| fills_table(it)).filter_map(|it| node_of(module, it)),
+    );
+    let mut whole = module.clone();
+    let mut embed = || {
+        inline_before(&mut whole, initializers.clone())?;
+        let frozen = variables::freeze(&mut whole, model, &init_op, Written::Keep)?;
+        Ok((frozen.kept, tables::embed(&mut whole, model)?))
+    };
+    let (kept, notes) = match embed() {
+        Ok(outcome) => outcome,
+        Err::<_, EditError>(EditError::NoCheckpoint { .. }) => return Ok(report),
+        Err(error) => {
+            report.notes.push(Note::WithoutWeights { reason: error.to_string() });
+            return Ok(report);
+        }
+    };
+    *module = whole;
+    report.notes.retain(|note| !matches!(note, Note::ReadsCheckpoint { .. }));
+    report.notes.extend(
+        notes
+            .into_iter()
+            .chain((kept > 0).then_some(Note::ReadsCheckpoint { variables: kept, tables: 0 })),
+    );
+    if module.main.find(INIT_ALL_TABLES).is_some() && !report.ports.is_empty() {
+        report.ports.retain(|port| !fills_table(port));
+        report
+            .ports
+            .push(Port::target(INIT_ALL_TABLES.into()).with(Remark::Initializes(State::Table)));
+        // The paths of the assets are of no use any more.
+        let assets = tables::asset_nodes(module);
+        let roots = report.ports.iter().filter_map(|port| node_of(module, port));
+        let needed = module
+            .main
+            .reach(roots.filter(|id| !assets.contains_key(id)), |id| module.main.sources(id));
+        module.main.retain(|id| needed.contains(id));
+        report.ports.retain(|port| node_of(module, port).is_some());
+    }
+    drop_unused_functions(module, Spare::Drop);
+    Ok(report)
+}
