@@ -1,5 +1,5 @@
-"""Runs under TensorFlow 1.15: writes frozen models with its layers into a folder, then runs the
-graph that the second argument names there."""
+"""Runs under TensorFlow 1.15: writes models with its layers into a folder, frozen and as
+SavedModels, then runs the graph that a second argument names there."""
 
 import sys
 from pathlib import Path
@@ -37,6 +37,9 @@ def write_models(folder: Path) -> None:
                 session.run("y:0", {"x:0": x, "training:0": True})
                 feeds["training:0"] = False
             np.savez(folder / build.__name__, x=x, y=session.run("y:0", feeds))
+            tensors = {name[:-2]: session.graph.get_tensor_by_name(name) for name in feeds}
+            result = {"y": session.graph.get_tensor_by_name("y:0")}
+            tf.saved_model.simple_save(session, str(folder / build.__name__), tensors, result)
             frozen = tf.graph_util.convert_variables_to_constants(session, session.graph_def, ["y"])
         (folder / (build.__name__ + ".pb")).write_bytes(frozen.SerializeToString())
 
@@ -49,4 +52,5 @@ def run_model(folder: Path, name: str) -> None:
 
 if __name__ == "__main__":
     write_models(Path(sys.argv[1]))
-    run_model(Path(sys.argv[1]), sys.argv[2])
+    for name in sys.argv[2:]:
+        run_model(Path(sys.argv[1]), name)
