@@ -1,5 +1,6 @@
 """Frozen, wrapped and edited models give the results of the original, in each of the loaders."""
 
+import csv
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from conformance.corpus import MANIFEST
 from conformance.harness import Context, Tally
 from conformance.oracle import import_graph
 from conformance.serving import c_api
@@ -93,6 +95,12 @@ class Trial:
 
     def try_frozen(self, case: str, path: Path, run: Run, expected: list[Any]) -> None:
         result = self.context.run("graph-freeze", path, *run.options, "--keep-names")
+        flags = [key for key, value in run.values.items() if value.dtype == bool]
+        if result.returncode and flags:
+            binds = [f"--bind={key}=false" for key in flags]
+            inputs = {key: it for key, it in run.inputs.items() if key not in flags}
+            run = Run(run.options + binds, inputs, run.outputs, {it: run.values[it] for it in inputs})
+            result = self.context.run("graph-freeze", path, *run.options, "--keep-names")
         if b"--state" in result.stderr:
             result = self.context.run("graph-freeze", path, *run.options, "--keep-names", "--state")
         if result.returncode:
@@ -162,12 +170,19 @@ class Trial:
                 self.edited.record(f"{name} {edit} in {loader}", not fault, fault)
 
 
+def with_graphs(models: Path) -> list[Path]:
+    """The SavedModels, and the checkpoints that have a graph."""
+    rows = csv.DictReader((models / MANIFEST).read_text().splitlines(), delimiter="\t")
+    paths = [models / row["path"] for row in rows if row["readable"] == "yes"]
+    return [path for path in paths if path.is_dir() or Path(f"{path}.meta").exists()]
+
+
 def run(context: Context) -> list[Tally]:
     trial = Trial(context)
     for path in generated(context):
         trial.try_model(path)
     trial.frozen.failures += [f"{name}: TensorFlow does not run it" for name in trial.unrun]
-    for path in context.models_with_graphs():
+    for path in with_graphs(context.models) if context.models else []:
         trial.try_model(path)
     trial.frozen.remark = f"TensorFlow's session does not run {', '.join(trial.unrun)}" if trial.unrun else ""
     return [trial.frozen, trial.wrapped, trial.edited]

@@ -8,7 +8,6 @@ use graphdef_checkpoint::CheckpointError;
 use graphdef_eval::VocabularyError;
 use graphdef_io::{AssetError, PairingError};
 use graphdef_proto::wording::{counted, grouped, suggestion};
-use graphdef_proto::{DataType, Shape};
 use graphdef_tensor::LiteralError;
 
 use crate::Fault;
@@ -84,9 +83,6 @@ pub enum EditError {
     #[error("'{node}' is a node of type {op}, not a constant")]
     NotAConstant { node: String, op: String },
 
-    #[error("'{node}' is {} {}, and the array for it is {} {}", .old.0, .old.1, .new.0, .new.1)]
-    OtherArray { node: String, old: (DataType, Shape), new: (DataType, Shape) },
-
     #[error("the signature's '{key}' names '{name}', which is not a tensor of the graph")]
     BrokenSignature { key: String, name: String },
 
@@ -107,6 +103,14 @@ pub enum EditError {
 
     #[error("the asset '{asset}' cannot fill its table: {reason}")]
     BadVocabulary { asset: String, reason: VocabularyError },
+
+    #[error(
+        "'{node}' is in a function and may decide shapes, so it can change only once calls are opened"
+    )]
+    SizesInFunction { node: String },
+
+    #[error("the output '{tensor}' is in a branch that the bound values rule out")]
+    RuledOut { tensor: String },
 
     #[error("the graph hands the path of the asset '{asset}' to an op that needs the file itself")]
     NeedsAsset { asset: String },

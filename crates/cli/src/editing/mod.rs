@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
+use graphdef_edit::passes::Edit;
 use graphdef_edit::{EditError, Module, Note, Port, Report, Side};
 use graphdef_io::{Container, Model, save_model};
 use graphdef_ops::is_variable;
@@ -14,6 +15,7 @@ use graphdef_proto::wire::Rope;
 use graphdef_proto::{MetaGraphView, Printable};
 
 use crate::Outcome;
+use crate::arrays::value_in_file;
 use crate::destination::{Destination, warn_if_too_large};
 use crate::input::Opened;
 use crate::run::{note, warning};
@@ -136,6 +138,19 @@ pub(crate) fn edit_and_write<'o>(
     let mut editing = Editing::of_graph(opened)?;
     editing.run(edit)?;
     editing.write_graph(destination, gate)
+}
+
+pub(crate) fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write a name, then =, then a value")?;
+    Ok((name.into(), value.into()))
+}
+
+/// The edit for `--bind NAME=VALUE`, where the value may be in a file.
+pub(crate) fn binding(name: String, value: String) -> Result<Edit> {
+    Ok(match value_in_file(&name, &value)? {
+        Some(array) => Edit::BindArray(name, array),
+        None => Edit::Bind(name, value),
+    })
 }
 
 pub(crate) fn say_notes(opened: &Opened, notes: &[Note]) {

@@ -135,8 +135,9 @@ pub(super) fn of_error(error: &EditError, notes: &[Note]) -> String {
         }
         EditError::NoCheckpoint { .. } => "; name one with --checkpoint".into(),
         EditError::WrittenVariables { .. } => {
-            "; --state makes each an input and an output, and --to picks other outputs".into()
+            "; --state makes each an input and an output, --bind can turn training off, and --to picks other outputs".into()
         }
+        EditError::TangledState { .. } => "; if only training does that, turn it off with --bind".into(),
         EditError::NotFrozen { .. } => "; use graph-freeze first".into(),
         EditError::Unfed { .. } => {
             "; add it with --input, or give it a value with `graph-edit --bind`".into()

@@ -7,9 +7,9 @@ use graphdef_io::saved_model_target;
 use graphdef_proto::Printable;
 use graphdef_tensor::files::Contents;
 
-use crate::arrays::{read_arrays, value_in_file};
+use crate::arrays::read_arrays;
 use crate::destination::Destination;
-use crate::editing::{Editing, Gate};
+use crate::editing::{Editing, Gate, binding, name_and_value};
 use crate::input::Input;
 use crate::shape_option::NamedShape;
 use crate::{Outcome, Tool};
@@ -69,10 +69,7 @@ enum Given {
 impl Given {
     fn into_edit(self) -> Result<Edit> {
         Ok(match self {
-            Given::Edit(Edit::Bind(name, text)) => match value_in_file(&name, &text)? {
-                Some(array) => Edit::BindArray(name, array),
-                None => Edit::Bind(name, text),
-            },
+            Given::Edit(Edit::Bind(name, text)) => binding(name, text)?,
             Given::Edit(edit) => edit,
             Given::Weights(path) => match read_arrays(&path)? {
                 Contents::Named(arrays) => Edit::Weights(arrays),
@@ -139,8 +136,8 @@ const OPTIONS: [(&str, Option<&str>, &str, Parser); 12] = [
 ];
 
 fn pair(text: &str, edit: fn(String, String) -> Edit) -> Result<Given, String> {
-    let (name, value) = text.split_once('=').ok_or("write a name, then =, then a value")?;
-    Ok(Given::Edit(edit(name.into(), value.into())))
+    let (name, value) = name_and_value(text)?;
+    Ok(Given::Edit(edit(name, value)))
 }
 
 /// The edits in command-line order, which a derived parser would lose.

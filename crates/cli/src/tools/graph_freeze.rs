@@ -2,7 +2,7 @@ use anyhow::Result;
 use graphdef_edit::passes::{self, Freeze};
 
 use crate::destination::Destination;
-use crate::editing::{Editing, Gate};
+use crate::editing::{Editing, Gate, binding, name_and_value};
 use crate::input::Input;
 use crate::signature_option::{Doubt, SignatureOption};
 use crate::{Outcome, Tool};
@@ -36,6 +36,10 @@ pub struct GraphFreeze {
     #[arg(long, value_name = "NAME")]
     to: Vec<String>,
 
+    /// Make an input a constant, and remove the branches that this rules out; repeatable
+    #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
+    bind: Vec<(String, String)>,
+
     /// Keep the names of the inputs and outputs, instead of using the signature's keys
     #[arg(long)]
     keep_names: bool,
@@ -61,7 +65,10 @@ impl Tool for GraphFreeze {
                 self.from.iter().chain(&self.to),
             )?,
         };
+        let binds = self.bind.into_iter().map(|(name, value)| binding(name, value));
+        let binds = binds.collect::<Result<Vec<_>>>()?;
         let options = Freeze {
+            binds: &binds,
             signature: signature.as_ref(),
             from: &self.from,
             to: &self.to,

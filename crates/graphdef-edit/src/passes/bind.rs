@@ -7,7 +7,7 @@ use graphdef_tensor::Array;
 
 use super::decide::decide;
 use super::input_shapes::{declared_shape, declared_type, not_a_placeholder};
-use super::recorded_shapes::{Shapes, forget_downstream, narrows};
+use super::recorded_shapes::{Shapes, forget_downstream};
 use super::unused_functions::{Spare, drop_unused_functions};
 use crate::module::Redefined;
 use crate::{Body, EditError, Module, NewNode, Note};
@@ -28,14 +28,13 @@ pub(super) fn parse_value(
 
 /// Fails unless a value has the node's type, and `shape` or else the node's own.
 pub(super) fn require_fit(
-    module: &Module,
+    body: &Body,
     id: NodeId,
     value: &Array,
     shape: Option<&Shape>,
 ) -> Result<(), EditError> {
-    let body = &module.main;
     require_bindable(body, id)?;
-    let dtype = body.node(id).attr("dtype").and_then(Attr::data_type).unwrap_or_default();
+    let dtype = declared_type(body, id);
     let fit = value.require_fit(dtype, &shape.cloned().unwrap_or_else(|| declared_shape(body, id)));
     fit.map_err(|reason| EditError::BadValue { node: body.name(id).into(), reason })
 }

@@ -62,7 +62,7 @@ pub fn apply(module: &mut Module, edits: &[Edit], notes: &mut Vec<Note>) -> Resu
             Edit::BindArray(name, value) => {
                 let id = input_named(module, name)?;
                 let shape = batch.shapes.iter().rev().find(|(other, _)| *other == id);
-                require_fit(module, id, value, shape.map(|(_, it)| it))?;
+                require_fit(&module.main, id, value, shape.map(|(_, it)| it))?;
                 batch.values.push((id, value.clone()));
             }
             Edit::Inline => notes.extend(super::inline(module)?),

@@ -12,12 +12,14 @@ use graphdef_analysis::Endpoint;
 use graphdef_graph::{InputName, Interface, NodeId, Signature, SignatureTensor, Tensor};
 use graphdef_io::Model;
 use graphdef_ops::{State, declares, is_placeholder};
+use graphdef_proto::DataType;
 
 use self::init_op::InitOp;
 use self::keys::Ends;
 use self::state::Exposed;
 use self::tables::INIT_ALL_TABLES;
 use self::variables::Written;
+use super::Edit;
 use super::cut::cut_between;
 use super::inline::inline_before;
 use super::subject::{open_calls, resolve_names};
@@ -34,6 +36,8 @@ pub struct Freeze<'f> {
     pub from: &'f [String],
     /// The outputs, instead of the signature's.
     pub to: &'f [String],
+    /// Edits that give inputs their values first. These are inputs no more.
+    pub binds: &'f [Edit],
     /// Whether the signature's tensors keep their own names.
     pub keeps_names: bool,
     /// Whether a variable that the model writes becomes an input and an output. Else it is refused.
@@ -52,6 +56,9 @@ pub fn freeze<'a>(
     notes.extend(
         inline_before(module, roots)?.into_iter().filter(|it| matches!(it, Note::Unopened { .. })),
     );
+    if options.signature.is_some() && !handles::written_variables(module).is_empty() {
+        notes.extend(bind_unsigned_flags(module, &ends)?);
+    }
     let written = if options.exposes_state { Written::Expose } else { Written::Refuse };
     let frozen = variables::freeze(module, model, &init_op, written)?;
     notes.extend(tables::embed(module, model)?);
@@ -76,8 +83,11 @@ fn cut_to_ends<'f>(
     module: &mut Module,
     options: &Freeze<'f>,
 ) -> Result<(Ends<'f>, InitOp, Vec<Note>), EditError> {
-    let inputs = keyed(options.signature.map_or(&[], |it| &it.inputs))?;
+    let mut bound = Vec::new();
+    super::apply(module, options.binds, &mut bound)?;
+    let mut inputs = keyed(options.signature.map_or(&[], |it| &it.inputs))?;
     let outputs = keyed(options.signature.map_or(&[], |it| &it.outputs))?;
+    inputs.retain(|(_, tensor, _)| module.redefined.iter().all(|(id, _)| *id != tensor.node));
     let is_whole = options.from.is_empty() && options.to.is_empty();
     let (mut from, mut to) = match is_whole {
         true => Default::default(),
@@ -94,6 +104,7 @@ fn cut_to_ends<'f>(
     if to.is_empty() {
         return Err(EditError::NoOutputs);
     }
+    require_present(module, &to)?;
     let asked_for = Vec::from_iter(from.iter().map(|&tensor| module.main.tensor_name(tensor)));
     open_calls(module, options.signature)?;
     inline_before(module, InitOp::nodes(module))?;
@@ -127,7 +138,31 @@ fn cut_to_ends<'f>(
     };
     let mut notes = part.report.notes;
     notes.retain(|note| matches!(note, Note::UnusedInput { tensor } if asked_for.contains(tensor)));
-    Ok((ends, init_op, notes))
+    bound.extend(notes);
+    Ok((ends, init_op, bound))
+}
+
+fn require_present(module: &Module, outputs: &[Endpoint]) -> Result<(), EditError> {
+    let gone = outputs.iter().find(|end| !module.main.contains(end.node()));
+    gone.map_or(Ok(()), |end| {
+        Err(EditError::RuledOut { tensor: module.main.name(end.node()).into() })
+    })
+}
+
+/// A flag with a default, such as `is_training`, has that value in every run of a signature that
+/// does not list it. Binding it may remove the branches that write variables.
+fn bind_unsigned_flags(module: &mut Module, ends: &Ends) -> Result<Vec<Note>, EditError> {
+    let body = &module.main;
+    let is_signed = |id| ends.inputs.iter().any(|(_, tensor)| tensor.node == id);
+    let flags = body.ids().filter(|&id| body.op(id) == "PlaceholderWithDefault" && !is_signed(id));
+    let default = |id| {
+        body.constant(body.data_inputs(id).next()?.node, 1)
+            .filter(|it| it.dtype() == DataType::BOOL)
+    };
+    let values = Vec::from_iter(flags.filter_map(|id| Some((id, default(id)?))));
+    let notes = if values.is_empty() { Vec::new() } else { super::bind(module, values)? };
+    require_present(module, &ends.outputs)?;
+    Ok(notes)
 }
 
 fn keyed(entries: &[SignatureTensor]) -> Result<Vec<keys::Keyed<'_>>, EditError> {
