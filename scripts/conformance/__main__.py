@@ -22,6 +22,7 @@ STEPS = [
     "check",
     "loaders",
     "weights",
+    "freezing",
     "pictures",
     "tensors",
     "surgery",

@@ -44,7 +44,7 @@ impl Ends<'_> {
             let id = match has_the_name || is_spare {
                 true => tensor.node,
                 false => {
-                    namer.body.add_like("output", NewNode::identity(dtype).reading([tensor]), None)
+                    namer.body.add_like("output", NewNode::identity(dtype.base()).reading([tensor]), None)
                 }
             };
             namer.give(id, key);
