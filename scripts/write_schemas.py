@@ -6,12 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
+from tensorflow.core.example import example_pb2
 from tensorflow.core.protobuf import saved_model_pb2, tensor_bundle_pb2
 from tensorflow.core.util import event_pb2, saved_tensor_slice_pb2
 
 PURPOSES = {
     "attr_value": "The value of one attr of a node or function.",
     "event": "One record of a TensorBoard event file: only the fields that concern graphs.",
+    "example": "The records that serving signatures parse.",
+    "feature": "The named lists of values in an example.",
     "full_type": "Type annotations that some nodes carry beside their dtypes.",
     "function": "Functions, and the library that holds them.",
     "graph": "A GraphDef: nodes, their function library and versions.",
@@ -131,7 +134,7 @@ def graph_events() -> Any:
 
 def schemas() -> dict[str, str]:
     """The text of each schema, by its path under proto/."""
-    roots = (saved_model_pb2, tensor_bundle_pb2, saved_tensor_slice_pb2)
+    roots = (saved_model_pb2, example_pb2, tensor_bundle_pb2, saved_tensor_slice_pb2)
     files = [file for root in roots for file in with_dependencies(root.DESCRIPTOR)]
     return {file.name: file_text(file) for file in [*files, graph_events()]}
 

@@ -12,6 +12,7 @@ mod json;
 mod many;
 mod progress;
 mod run;
+mod running;
 mod shape_option;
 mod shell;
 mod signature_option;

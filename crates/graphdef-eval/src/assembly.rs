@@ -96,3 +96,25 @@ pub(crate) fn copy(c: &Context, source: &Array, view: &View) -> Result<Array<'st
 pub(crate) fn require_same_type(left: &Array, right: &Array) -> Result<()> {
     require(left.dtype() == right.dtype(), "the inputs differ in type")
 }
+
+/// The given rows of an array whose first `axes` axes count as one. They must exist.
+pub(crate) fn rows_of(
+    c: &Context,
+    source: &Array,
+    axes: usize,
+    rows: &[usize],
+) -> Result<Array<'static>> {
+    let row = &source.dims()[axes..];
+    let mut result = Assembly::new(c, source.dtype(), &[&[rows.len()], row].concat())?;
+    let width: usize = row.iter().product();
+    rows.iter().for_each(|index| result.push(source, Run::dense(index * width, width)));
+    result.finish()
+}
+
+/// The bytes of one element.
+pub(crate) fn element<'x>(array: &'x Array, position: usize) -> &'x [u8] {
+    match (array.strings(), array.dtype().width().unwrap_or(0)) {
+        (Some(strings), _) => &strings[position],
+        (None, width) => &array.bytes()[position * width..][..width],
+    }
+}

@@ -1,7 +1,7 @@
 //! What a kernel sees: a node's attrs, its inputs and the limits.
 
 use graphdef_proto::{Attr, DataType, NodeView, OpView, Shape};
-use graphdef_tensor::{Array, Dims, byte_size};
+use graphdef_tensor::{Array, Dims, Text, byte_size};
 
 use crate::error::{KernelError, Result, require};
 
@@ -55,6 +55,23 @@ impl<'n> Attrs<'_, 'n> {
         self.get(name, Attr::int)
     }
 
+    pub fn float(&self, name: &'static str) -> Result<f64> {
+        self.get(name, Attr::float).map(f64::from)
+    }
+
+    pub fn list<T>(&self, name: &'static str, typed: fn(Attr<'n>) -> Option<T>) -> Result<Vec<T>> {
+        let items = self.get(name, Attr::list)?.items();
+        items.map(|item| typed(item).ok_or(KernelError::Attr(name))).collect()
+    }
+
+    pub fn ints(&self, name: &'static str) -> Result<Vec<i64>> {
+        self.list(name, Attr::int)
+    }
+
+    pub fn strings(&self, name: &'static str) -> Result<Vec<&'n [u8]>> {
+        self.list(name, Attr::bytes)
+    }
+
     pub fn flag(&self, name: &'static str) -> Result<bool> {
         self.get(name, Attr::bool)
     }
@@ -99,6 +116,24 @@ impl<'c, 'a> Context<'c, 'a> {
     pub fn int(&self, index: usize) -> Result<i64> {
         require(self.unread(index)?.len() == 1, "an input must be one integer")?;
         Ok(self.ints(index)?[0])
+    }
+
+    /// An input of one `float32`.
+    pub fn float(&self, index: usize) -> Result<f32> {
+        let input = self.unread(index)?;
+        require(input.len() == 1, "an input must be one number")?;
+        Ok(input.values().ok_or(KernelError::Type(input.dtype()))?[0])
+    }
+
+    pub fn strings(&self, index: usize) -> Result<&'c [Text]> {
+        let input = self.input(index)?;
+        input.strings().ok_or(KernelError::Type(input.dtype()))
+    }
+
+    /// An input of one string.
+    pub fn string(&self, index: usize) -> Result<&'c [u8]> {
+        require(self.unread(index)?.len() == 1, "an input must be one string")?;
+        Ok(&self.strings(index)?[0])
     }
 
     pub fn int_vector(&self, index: usize) -> Result<Vec<i64>> {
@@ -150,7 +185,7 @@ pub(crate) fn reshaped<'a>(array: &Array<'a>, dims: &[usize]) -> Result<Array<'a
 }
 
 /// Whether a tensor with these dimensions may stand where `shape` is declared.
-pub(crate) fn fits(shape: &Shape, dims: &[usize]) -> bool {
+pub fn fits(shape: &Shape, dims: &[usize]) -> bool {
     shape.dims().is_none_or(|declared| {
         let mut pairs = declared.iter().zip(dims);
         declared.len() == dims.len()

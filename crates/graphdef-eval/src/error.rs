@@ -4,6 +4,8 @@ use graphdef_proto::wording::byte_size;
 use graphdef_proto::{DataType, TensorFault};
 use graphdef_tensor::DecodeError;
 
+use crate::VocabularyError;
+
 pub(crate) type Result<T, E = KernelError> = std::result::Result<T, E>;
 
 /// Why one node gave no result.
@@ -21,6 +23,10 @@ pub enum KernelError {
     /// TensorFlow fails too.
     #[error("{0}")]
     Invalid(&'static str),
+    #[error("it would read a file that is not among the model's assets")]
+    ForeignFile,
+    #[error("its file does not fit: {0}")]
+    Vocabulary(#[from] VocabularyError),
     #[error("integer division by zero")]
     DivisionByZero,
     #[error("it {0}")]

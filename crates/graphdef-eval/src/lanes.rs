@@ -46,6 +46,35 @@ macro_rules! by_lane {
 }
 pub(crate) use by_lane;
 
+/// The lanes of floats.
+pub(crate) trait Real: Element + ndarray::NdFloat {
+    fn of(value: f64) -> Self;
+}
+
+impl Real for f32 {
+    fn of(value: f64) -> f32 {
+        value as f32
+    }
+}
+
+impl Real for f64 {
+    fn of(value: f64) -> f64 {
+        value
+    }
+}
+
+/// Calls `$run::<lane>(arguments)` for a type of floats, and refuses any other type.
+macro_rules! by_float {
+    ($dtype:expr, $run:ident($($argument:expr),*)) => {
+        match $crate::lanes::Lane::of($dtype)? {
+            $crate::lanes::Lane::F32 => $run::<f32>($($argument),*),
+            $crate::lanes::Lane::F64 => $run::<f64>($($argument),*),
+            $crate::lanes::Lane::I64 => Err($crate::KernelError::Type($dtype)),
+        }
+    };
+}
+pub(crate) use by_float;
+
 /// The elements, converted to `L` if need be.
 pub(crate) fn load<'x, L: Element>(array: &'x Array) -> Result<Cow<'x, [L]>> {
     let converted = || Ok(cast(array, L::DTYPE)?.values().unwrap_or_default().into_owned().into());
@@ -82,12 +111,17 @@ pub(crate) fn refuse_subnormals(array: &Array) -> Result<()> {
 }
 
 /// Converts as the Cast op does.
-pub(crate) fn cast<'a>(array: &Array<'a>, dtype: T) -> Result<Array<'a>> {
+pub fn cast<'a>(array: &Array<'a>, dtype: T) -> Result<Array<'a>> {
     fn read<S: Element, L>(array: &Array, convert: impl Fn(S) -> L) -> Vec<L> {
         array.values().unwrap_or_default().iter().map(|&value| convert(value)).collect()
     }
     let elements = match array.dtype() {
         same if same == dtype => return Ok(array.clone()),
+        T::COMPLEX64 => from_pairs(&read(array, |z: [f32; 2]| z.map(f64::from)), dtype),
+        T::COMPLEX128 => from_pairs(&load(array)?, dtype),
+        _ if matches!(dtype, T::COMPLEX64 | T::COMPLEX128) => {
+            from_pairs(&Vec::from_iter(load::<f64>(array)?.iter().map(|&x| [x, 0.0])), dtype)
+        }
         T::FLOAT => from_floats(&read::<f32, _>(array, f64::from), dtype),
         T::DOUBLE => from_floats(&load(array)?, dtype),
         T::HALF => from_floats(&read(array, f16::to_f64), dtype),
@@ -112,6 +146,15 @@ pub(crate) fn cast<'a>(array: &Array<'a>, dtype: T) -> Result<Array<'a>> {
 
 fn write<S: Copy, D: Element>(values: &[S], convert: impl Fn(S) -> D) -> Result<Array<'static>> {
     Ok(Array::vector(values.iter().map(|&value| convert(value)).collect()))
+}
+
+fn from_pairs(values: &[[f64; 2]], dtype: T) -> Result<Array<'static>> {
+    match dtype {
+        T::COMPLEX64 => write(values, |z| z.map(|part| part as f32)),
+        T::COMPLEX128 => write(values, |z| z),
+        T::BOOL => Err(KernelError::Type(dtype)),
+        _ => from_floats(&Vec::from_iter(values.iter().map(|z| z[0])), dtype),
+    }
 }
 
 fn from_ints(values: &[i64], dtype: T) -> Result<Array<'static>> {

@@ -4,7 +4,7 @@ use graphdef_proto::DataType;
 use graphdef_tensor::{Array, Scalar};
 
 use crate::error::{KernelError, Result};
-use crate::lanes::refuse_subnormals;
+use crate::lanes::{load, refuse_subnormals};
 
 /// A predicate as If, While and ToBool see it. A scalar is true unless it is zero or an empty
 /// string; any other tensor is true if it has elements.
@@ -27,4 +27,17 @@ pub fn case_branch(index: &Array, branches: usize) -> Result<usize> {
     let index = values.ok_or(KernelError::Invalid("a branch index must be an int32 scalar"))?[0];
     let last = branches.checked_sub(1).ok_or(KernelError::Invalid("there is no branch"))?;
     Ok(usize::try_from(index).map_or(last, |index| index.min(last)))
+}
+
+/// Whether no element is a NaN or an infinity. Integers and strings are finite.
+pub fn is_finite(array: &Array) -> bool {
+    let stored: &Array = array.repeated().unwrap_or(array);
+    match stored.dtype() {
+        DataType::DOUBLE | DataType::COMPLEX64 | DataType::COMPLEX128 => load::<[f64; 2]>(stored)
+            .is_ok_and(|all| all.as_flattened().iter().all(|x| x.is_finite())),
+        dtype if dtype.is_float() => {
+            load::<f32>(stored).map_or(true, |all| all.iter().all(|x| x.is_finite()))
+        }
+        _ => true,
+    }
 }

@@ -10,7 +10,7 @@ const LINE_NUMBER: i64 = -1;
 const WHOLE_LINE: i64 = -2;
 
 /// Why a file cannot fill a table. Lines count from 1.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum VocabularyError {
     #[error("line {0} is empty")]
     EmptyLine(usize),

@@ -18,11 +18,13 @@ const ROOT_FILES: [&str; 3] = [
     "tensorflow/core/util/saved_tensor_slice.proto",
 ];
 
-/// A checkpoint's index is never shown as text, so it needs no tables.
-const INDEX_FILE: &str = "tensorflow/core/protobuf/tensor_bundle.proto";
+/// A checkpoint's index and an example are never shown as text, so they need no tables.
+const BINARY_FILES: [&str; 2] =
+    ["tensorflow/core/protobuf/tensor_bundle.proto", "tensorflow/core/example/example.proto"];
 
 /// The messages that are built or decoded whole, and so need prost types.
-const PROST_ROOTS: [&str; 10] = [
+const PROST_ROOTS: [&str; 11] = [
+    "Example",
     "GraphDef",
     "SignatureDef",
     "SaverDef",
@@ -46,7 +48,7 @@ fn generated_files_match_the_schemas() {
         (DescriptorPool::from_file_descriptor_set(files.clone()).unwrap(), files)
     };
     let (pool, files) = compile(&ROOT_FILES);
-    let (whole_pool, all_files) = compile(&[&ROOT_FILES[..], &[INDEX_FILE]].concat());
+    let (whole_pool, all_files) = compile(&[&ROOT_FILES[..], &BINARY_FILES].concat());
     for (name, content) in [
         ("descriptors.bin", files.encode_to_vec()),
         ("tables.rs", tables(&pool).into_bytes()),

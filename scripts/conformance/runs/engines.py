@@ -25,9 +25,9 @@ def same(left: Any, right: Any, tolerance: float = 1e-4) -> bool:
     left, right = np.asarray(left), np.asarray(right)
     if left.dtype != right.dtype or left.shape != right.shape:
         return False
-    if "float" not in left.dtype.name:
+    if "float" not in left.dtype.name and left.dtype.kind != "c":
         return bool(np.array_equal(left, right))
-    left, right = left.astype(np.float64), right.astype(np.float64)
+    left, right = left.astype(np.complex128), right.astype(np.complex128)
     return bool(np.allclose(left, right, rtol=tolerance, atol=tolerance, equal_nan=True))
 
 

@@ -10,6 +10,7 @@ mod graph_edit;
 mod graph_freeze;
 mod graph_loops;
 mod graph_ops;
+mod graph_run;
 mod graph_summary;
 mod graph_tensors;
 mod graph_weights;
@@ -23,6 +24,7 @@ pub use graph_edit::GraphEdit;
 pub use graph_freeze::GraphFreeze;
 pub use graph_loops::GraphLoops;
 pub use graph_ops::GraphOps;
+pub use graph_run::GraphRun;
 pub use graph_summary::GraphSummary;
 pub use graph_tensors::GraphTensors;
 pub use graph_weights::GraphWeights;
@@ -44,6 +46,7 @@ pub fn commands() -> Vec<clap::Command> {
         GraphFreeze::command(),
         GraphLoops::command(),
         GraphOps::command(),
+        GraphRun::command(),
         GraphSummary::command(),
         GraphTensors::command(),
         GraphWeights::command(),

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use graphdef_proto::DataType;
 use graphdef_tensor::{Array, Dims, Element};
 
+use super::complex::{self, is_complex};
 use super::{Kernel, Outputs, one};
 use crate::assembly::require_same_type;
 use crate::context::Context;
@@ -14,9 +15,20 @@ use crate::walk::{View, broadcast_dims, walk};
 
 pub(super) fn kernel(op: &str) -> Option<Kernel> {
     Some(match op {
-        "Add" | "AddV2" => |c| one(add(c, c.input(0)?, c.input(1)?)),
+        "Add" | "AddV2" => |c| match c.unread(0)?.dtype() {
+            DataType::STRING => super::text::join(c, b""),
+            _ => one(add(c, c.input(0)?, c.input(1)?)),
+        },
         "Sub" => |c| one(subtract(c, c.input(0)?, c.input(1)?)),
-        "Mul" => |c| by_lane!(zip(c, |x, y| x * y, i64::wrapping_mul)),
+        "Mul" => |c| match is_complex(c.unread(0)?) {
+            true => one(complex::zip(c, [c.input(0)?, c.input(1)?], |x, y| x * y)),
+            false => by_lane!(zip(c, |x, y| x * y, i64::wrapping_mul)),
+        },
+        "Xlogy" => |c| by_lane!(zip(c, |x, y| if x == 0.0 { 0.0 } else { x * y.ln() })),
+        "Xdivy" => |c| by_lane!(zip(c, |x, y| if x == 0.0 { 0.0 } else { x / y })),
+        "BitwiseAnd" => |c| on_bits(c, |x, y| x & y),
+        "BitwiseOr" => |c| on_bits(c, |x, y| x | y),
+        "BitwiseXor" => |c| on_bits(c, |x, y| x ^ y),
         "RealDiv" => |c| by_lane!(zip(c, |x, y| x / y)),
         "DivNoNan" => |c| by_lane!(zip(c, |x, y| if y == 0.0 { 0.0 } else { x / y })),
         "MulNoNan" => |c| by_lane!(zip(c, |x, y| if y == 0.0 { 0.0 } else { x * y })),
@@ -69,6 +81,9 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
 }
 
 pub(crate) fn add(c: &Context, left: &Array, right: &Array) -> Result<Array<'static>> {
+    if is_complex(left) {
+        return complex::zip(c, [left, right], |x, y| x + y);
+    }
     match Lane::of(left.dtype())? {
         Lane::F32 => combine(c, [left, right], left.dtype(), |x: f32, y| x + y),
         Lane::F64 => combine(c, [left, right], left.dtype(), |x: f64, y| x + y),
@@ -77,11 +92,18 @@ pub(crate) fn add(c: &Context, left: &Array, right: &Array) -> Result<Array<'sta
 }
 
 pub(crate) fn subtract(c: &Context, left: &Array, right: &Array) -> Result<Array<'static>> {
+    if is_complex(left) {
+        return complex::zip(c, [left, right], |x, y| x - y);
+    }
     match Lane::of(left.dtype())? {
         Lane::F32 => combine(c, [left, right], left.dtype(), |x: f32, y| x - y),
         Lane::F64 => combine(c, [left, right], left.dtype(), |x: f64, y| x - y),
         Lane::I64 => combine(c, [left, right], left.dtype(), i64::wrapping_sub),
     }
+}
+
+fn on_bits(c: &Context, function: fn(i64, i64) -> i64) -> Outputs<'static> {
+    zip(c, function)
 }
 
 fn floor_div(x: i64, y: i64) -> i64 {

@@ -14,7 +14,7 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
     Some(match op {
         "Gather" => |c| gather(c, 0, 0),
         "GatherV2" => |c| gather(c, c.int(2)?, c.attrs.int("batch_dims")?),
-        "DynamicStitch" => |c| stitch(c),
+        "DynamicStitch" | "ParallelDynamicStitch" => |c| stitch(c),
         "ListDiff" => |c| {
             let excluded: HashSet<i64> = c.int_vector(1)?.into_iter().collect();
             let all = c.int_vector(0)?.into_iter().zip(0i64..);

@@ -2,8 +2,9 @@
 
 use std::num::Wrapping;
 
+use graphdef_tensor::Array;
 use ndarray::linalg::general_mat_mul;
-use ndarray::{ArrayView2, ArrayViewMut2, LinalgScalar};
+use ndarray::{ArrayView2, ArrayViewMut2, Axis, LinalgScalar};
 
 use super::{Kernel, Outputs, one};
 use crate::assembly::require_same_type;
@@ -58,17 +59,24 @@ impl<'c> Factor<'c> {
     }
 }
 
-fn product(c: &Context, flags: [&'static str; 2]) -> Outputs<'static> {
-    let (left, right) = (c.input(0)?, c.input(1)?);
+fn product(c: &Context, [first, second]: [&'static str; 2]) -> Outputs<'static> {
+    one(product_of(c, [c.input(0)?, c.input(1)?], [c.attrs.flag(first)?, c.attrs.flag(second)?]))
+}
+
+pub(super) fn product_of(
+    c: &Context,
+    [left, right]: [&Array; 2],
+    transposes: [bool; 2],
+) -> Result<Array<'static>> {
     require_same_type(left, right)?;
-    let a = Factor::new(left.dims(), c.attrs.flag(flags[0])?)?;
-    let b = Factor::new(right.dims(), c.attrs.flag(flags[1])?)?;
+    let a = Factor::new(left.dims(), transposes[0])?;
+    let b = Factor::new(right.dims(), transposes[1])?;
     require(a.dims()[1] == b.dims()[0], "the inner dimensions differ")?;
     let mut dims = broadcast_dims(a.batch, b.batch)?;
     dims.extend([a.dims()[0], b.dims()[1]]);
     let (dtype, factors) = (left.dtype(), [a, b]);
     c.reserve(dtype, &dims)?;
-    one(match Lane::of(dtype)? {
+    match Lane::of(dtype)? {
         Lane::F32 => {
             store(multiply::<f32>(&factors, [&load(left)?, &load(right)?], &dims), dtype, &dims)
         }
@@ -82,10 +90,36 @@ fn product(c: &Context, flags: [&'static str; 2]) -> Outputs<'static> {
             let results = multiply(&factors, [&left, &right], &dims);
             store(results.into_iter().map(|result| result.0).collect(), dtype, &dims)
         }
-    })
+    }
 }
 
-fn multiply<L: LinalgScalar>([a, b]: &[Factor; 2], values: [&[L]; 2], dims: &[usize]) -> Vec<L> {
+/// Halves a large product until its parts are too small to be worth a task.
+pub(super) fn multiply_into<L: LinalgScalar + Send + Sync>(
+    a: ArrayView2<L>,
+    b: ArrayView2<L>,
+    mut target: ArrayViewMut2<L>,
+) {
+    let (rows, columns) = target.dim();
+    let longer = rows.max(columns);
+    if longer < 256 || (rows * columns).saturating_mul(a.ncols()) < 1 << 24 {
+        return general_mat_mul(L::one(), &a, &b, L::zero(), &mut target);
+    }
+    let (axis, middle) = (Axis((columns > rows).into()), (longer / 2).next_multiple_of(32));
+    let (first, second) = target.split_at(axis, middle);
+    let (a, b) = if columns > rows {
+        ((a, a), b.split_at(axis, middle))
+    } else {
+        (a.split_at(axis, middle), (b, b))
+    };
+    graphdef_proto::threads::start();
+    rayon::join(|| multiply_into(a.0, b.0, first), || multiply_into(a.1, b.1, second));
+}
+
+fn multiply<L: LinalgScalar + Send + Sync>(
+    [a, b]: &[Factor; 2],
+    values: [&[L]; 2],
+    dims: &[usize],
+) -> Vec<L> {
     let mut results = vec![L::zero(); dims.iter().product()];
     if results.is_empty() {
         return results;
@@ -94,9 +128,9 @@ fn multiply<L: LinalgScalar>([a, b]: &[Factor; 2], values: [&[L]; 2], dims: &[us
     let targets = results.chunks_mut(size[0] * size[1]);
     let mut targets = targets.flat_map(|target| ArrayViewMut2::from_shape(size, target));
     walk([a, b].map(|factor| View::broadcast(factor.batch, batch)).each_ref(), &mut |[x, y]| {
-        for ((x, y), mut target) in x.positions().zip(y.positions()).zip(&mut targets) {
+        for ((x, y), target) in x.positions().zip(y.positions()).zip(&mut targets) {
             if let (Some(x), Some(y)) = (a.matrix(values[0], x), b.matrix(values[1], y)) {
-                general_mat_mul(L::one(), &x, &y, L::zero(), &mut target);
+                multiply_into(x, y, target);
             }
         }
     });

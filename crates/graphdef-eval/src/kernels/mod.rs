@@ -4,16 +4,31 @@
 //! need not be valid, and reserves a result before it allocates it.
 
 mod binary;
+mod blocks;
 mod compare;
+mod complex;
+mod convolution;
+mod einsum;
+mod example;
 pub(crate) mod gather;
 mod generate;
+pub(crate) mod index;
 pub(crate) mod join;
 mod matmul;
 mod nn;
+mod normalization;
+mod pool;
+mod quantized;
+mod ranking;
 mod reduction;
+mod resize;
 mod shape;
 mod slice;
+mod sparse;
+mod text;
+mod tokens;
 mod unary;
+mod window;
 
 use graphdef_proto::{DataType, NodeView};
 use graphdef_tensor::Array;
@@ -30,13 +45,38 @@ pub(crate) type Kernel = for<'c, 'a> fn(&Context<'c, 'a>) -> Outputs<'a>;
 
 type Family = fn(&str) -> Option<Kernel>;
 
-const ARITHMETIC: [Family; 6] =
-    [binary::kernel, compare::kernel, matmul::kernel, nn::kernel, reduction::kernel, unary::kernel];
-const MOVEMENT: [Family; 5] =
-    [gather::kernel, generate::kernel, join::kernel, shape::kernel, slice::kernel];
+const ARITHMETIC: &[Family] = &[
+    binary::kernel,
+    compare::kernel,
+    matmul::kernel,
+    nn::kernel,
+    reduction::kernel,
+    unary::kernel,
+    complex::kernel,
+    convolution::kernel,
+    einsum::kernel,
+    normalization::kernel,
+    pool::kernel,
+    quantized::kernel,
+    ranking::kernel,
+    resize::kernel,
+    sparse::kernel,
+];
+const MOVEMENT: &[Family] = &[
+    gather::kernel,
+    generate::kernel,
+    join::kernel,
+    shape::kernel,
+    slice::kernel,
+    blocks::kernel,
+    example::kernel,
+    index::kernel,
+    text::kernel,
+    tokens::kernel,
+];
 
 pub(crate) fn find(op: &str) -> Option<Kernel> {
-    ARITHMETIC.iter().chain(&MOVEMENT).find_map(|family| family(op))
+    ARITHMETIC.iter().chain(MOVEMENT).find_map(|family| family(op))
 }
 
 /// Whether [`compute`] knows the op. Its results depend only on inputs and attrs, and it has no

@@ -11,7 +11,7 @@ use crate::walk::broadcast_dims;
 
 pub(super) fn kernel(op: &str) -> Option<Kernel> {
     Some(match op {
-        "Identity" | "IdentityN" | "Snapshot" | "StopGradient" | "PreventGradient" => {
+        "Identity" | "IdentityN" | "Snapshot" | "StopGradient" | "PreventGradient" | "DeepCopy" => {
             |c| Ok(c.inputs.to_vec())
         }
         "EnsureShape" => |c| {
@@ -26,6 +26,15 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
             |c| one(reshaped(&numbers(&[c.unread(0)?.len()], c.attrs.dtype("out_type")?)?, &[]))
         }
         "Rank" => |c| Ok(vec![Array::scalar(c.unread(0)?.rank() as i32)]),
+        "Bitcast" => |c| {
+            let (input, dtype) = (c.input(0)?, c.attrs.dtype("type")?);
+            let width = |of: DataType| of.width().ok_or(KernelError::Type(of));
+            let (old, new) = (width(input.dtype())?, width(dtype)?);
+            let mut dims = Dims::from_slice(input.dims());
+            dims.extend((old > new).then(|| old / new));
+            require(old >= new || dims.pop() == Some(new / old), "the last axis does not fit")?;
+            Ok(vec![Array::from_bytes(dtype, &dims, input.bytes().to_vec())?])
+        },
         "Reshape" => reshape,
         "ExpandDims" => |c| {
             let input = c.unread(0)?;

@@ -27,10 +27,7 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
         "Transpose" => |c| {
             let (input, order) = (c.input(0)?, permutation(c, 1)?);
             require(order.len() == input.rank(), "the permutation does not fit the input")?;
-            let whole = View::whole(input.dims());
-            let dims = order.iter().map(|&axis| whole.dims[axis]).collect();
-            let strides = order.iter().map(|&axis| whole.strides[axis]).collect();
-            one(copy(c, input, &View { offset: 0, dims, strides }))
+            one(transpose(c, input, &order))
         },
         "InvertPermutation" => |c| {
             let order = permutation(c, 0)?;
@@ -58,6 +55,17 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
         "PadV2" => |c| pad(c, c.input(2)?),
         _ => return None,
     })
+}
+
+/// `order` must be a permutation of the input's axes.
+pub(super) fn transpose<'a>(c: &Context, input: &Array<'a>, order: &[usize]) -> Result<Array<'a>> {
+    if order.is_sorted() {
+        return Ok(input.clone());
+    }
+    let whole = View::whole(input.dims());
+    let dims = order.iter().map(|&axis| whole.dims[axis]).collect();
+    let strides = order.iter().map(|&axis| whole.strides[axis]).collect();
+    copy(c, input, &View { offset: 0, dims, strides })
 }
 
 fn permutation(c: &Context, input: usize) -> Result<Dims> {

@@ -3,10 +3,11 @@
 use graphdef_proto::DataType;
 use graphdef_tensor::{Array, Element};
 
-use super::{Kernel, Outputs, one};
+use super::{Kernel, Outputs, complex, one};
 use crate::context::Context;
 use crate::error::KernelError;
 use crate::lanes::{by_lane, cast, load, store};
+use crate::parallel::{PIECE, for_each_piece};
 
 pub(super) fn kernel(op: &str) -> Option<Kernel> {
     Some(match op {
@@ -20,7 +21,12 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
         "Reciprocal" | "Inv" => |c| by_lane!(map(c, |x| 1.0 / x)),
         "Sqrt" => |c| by_lane!(map(c, |x| x.sqrt())),
         "Rsqrt" => |c| by_lane!(map(c, |x| 1.0 / x.sqrt())),
-        "Exp" => |c| by_lane!(map(c, |x| x.exp())),
+        "Exp" => |c| match complex::is_complex(c.unread(0)?) {
+            true => complex::map(c, c.unread(0)?.dtype(), |z| z.exp()),
+            false => by_lane!(map(c, |x| x.exp())),
+        },
+        "Lgamma" => |c| in_double(c, libm::lgamma),
+        "Invert" => |c| map::<i64>(c, |x| !x),
         "Tanh" => |c| by_lane!(map(c, |x| x.tanh())),
         "Sigmoid" => |c| by_lane!(map(c, |x| 1.0 / (1.0 + (-x).exp()))),
         "Log" => |c| in_double(c, libm::log),
@@ -56,20 +62,18 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
     })
 }
 
-pub(super) fn map<L: Element>(c: &Context, function: impl Fn(L) -> L) -> Outputs<'static> {
-    apply(c, c.unread(0)?.dtype(), function)
+pub(super) fn map<L: Element>(c: &Context, function: impl Fn(L) -> L + Sync) -> Outputs<'static> {
+    let input = c.input(0)?;
+    c.reserve(input.dtype(), input.dims())?;
+    let mut values = load::<L>(input)?.into_owned();
+    for_each_piece(&mut values, 2 * PIECE, &|_, values| {
+        values.iter_mut().for_each(|x| *x = function(*x))
+    });
+    one(store(values, input.dtype(), input.dims()))
 }
 
 fn test<L: Element>(c: &Context, function: impl Fn(L) -> bool) -> Outputs<'static> {
-    apply(c, DataType::BOOL, function)
-}
-
-fn apply<L: Element, R: Element>(
-    c: &Context,
-    dtype: DataType,
-    function: impl Fn(L) -> R,
-) -> Outputs<'static> {
-    let input = c.input(0)?;
+    let (input, dtype) = (c.input(0)?, DataType::BOOL);
     c.reserve(dtype, input.dims())?;
     one(store(load(input)?.iter().map(|&x| function(x)).collect(), dtype, input.dims()))
 }

@@ -7,7 +7,7 @@ use graphdef_proto::Attr;
 use graphdef_tensor::Array;
 
 use super::plan::{Action, Input, NodeStep, Plan, Step};
-use super::{Place, RunError};
+use super::{Place, RunError, Watcher};
 use crate::KernelError;
 use crate::context::Attrs;
 use crate::error::{Result, require};
@@ -69,7 +69,11 @@ impl<'p, 'a> Activation<'p, 'a> {
         }
     }
 
-    pub fn advance(&mut self, state: &mut State<'a>) -> Result<Pause<'p, 'a>, RunError> {
+    pub fn advance(
+        &mut self,
+        state: &mut State<'a>,
+        watcher: &mut Watcher<'_, 'a>,
+    ) -> Result<Pause<'p, 'a>, RunError> {
         let plan = self.plan;
         while let Some((block, next)) = self.cursors.pop() {
             let Some(step) = plan.blocks[block].steps.get(next) else {
@@ -80,7 +84,7 @@ impl<'p, 'a> Activation<'p, 'a> {
             match step {
                 Step::Loop { block } => self.cursors.push((*block, 0)),
                 Step::Node(node) => {
-                    if let Some(call) = self.visit(node, state)? {
+                    if let Some(call) = self.visit(node, state, watcher)? {
                         return Ok(call);
                     }
                 }
@@ -121,6 +125,7 @@ impl<'p, 'a> Activation<'p, 'a> {
         &mut self,
         node: &'p NodeStep<'a>,
         state: &mut State<'a>,
+        watcher: &mut Watcher<'_, 'a>,
     ) -> Result<Option<Pause<'p, 'a>>, RunError> {
         let graph = self.graph;
         let failed = |error| RunError::Failed(Place::of(graph, node.id), error);
@@ -160,7 +165,16 @@ impl<'p, 'a> Activation<'p, 'a> {
             Action::Trigger => Ok(Vec::new()),
             Action::Missing => Err(KernelError::NoKernel),
         };
-        outputs.and_then(|outputs| self.deliver(node, &outputs)).map(|()| None).map_err(failed)
+        let outputs = outputs.map_err(failed)?;
+        for (output, port) in outputs.iter().zip(0..) {
+            if output
+                .array()
+                .is_ok_and(|array| watcher(graph, node.id.output(port), array).is_break())
+            {
+                return Err(RunError::Stopped(self.place(node.id)));
+            }
+        }
+        self.deliver(node, &outputs).map(|()| None).map_err(failed)
     }
 
     /// An Exit that was live in an earlier iteration keeps its value.

@@ -45,6 +45,9 @@ pub enum RunError {
     /// A fetched or returned tensor is in a branch that was not taken.
     #[error("{0} has no value, since its branch was not taken")]
     Dead(Box<Place>),
+    /// A [`super::Watcher`] ended the run after this node.
+    #[error("the run was stopped at {0}")]
+    Stopped(Box<Place>),
     #[error("{0} passed the limit of {1} iterations and calls")]
     Iterations(Box<Place>, u64),
     #[error("{0} passed the limit of {1} calls within calls")]

@@ -2,10 +2,10 @@
 
 use graphdef_graph::{CallSite, Callee};
 
-use super::RunError;
 use super::activation::{Activation, Pause};
 use super::plan::NodeStep;
 use super::program::Program;
+use super::{RunError, Watcher};
 use crate::error::{KernelError, Result, require};
 use crate::stateful::{State, Value};
 use crate::{case_branch, truth};
@@ -28,11 +28,12 @@ pub(super) fn run<'a>(
     program: &Program<'_, 'a>,
     state: &mut State<'a>,
     feeds: Vec<Value<'a>>,
+    watcher: &mut Watcher<'_, 'a>,
 ) -> Result<Vec<Value<'a>>, RunError> {
     let mut current = Activation::new(program.graph, &program.main, Vec::new(), feeds);
     let mut callers: Vec<Caller> = Vec::new();
     loop {
-        let (mut caller, next) = match current.advance(state)? {
+        let (mut caller, next) = match current.advance(state, watcher)? {
             Pause::Call(node, site, inputs) => {
                 let mut caller = Caller { activation: current, node, site, tested: None };
                 let next = caller.begin(inputs);

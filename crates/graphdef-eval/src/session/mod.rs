@@ -7,6 +7,8 @@ mod plan;
 mod program;
 mod schedule;
 
+use std::ops::ControlFlow;
+
 use graphdef_graph::{Graph, NodeId, Tensor};
 use graphdef_ops::{is_placeholder, is_variable};
 use graphdef_proto::Attr;
@@ -14,10 +16,14 @@ use graphdef_tensor::Array;
 
 pub use error::{Place, RunError};
 
-use crate::context::fits;
-use crate::stateful::State;
+use crate::context::{Attrs, fits};
+use crate::stateful::{State, Value};
 use crate::{KernelError, Limits};
 use program::Program;
+
+/// Sees each tensor that a node computes, in the order of the run, and may end the run. The graph
+/// is the top level or the body of a function.
+pub type Watcher<'w, 'a> = dyn FnMut(&Graph<'a>, Tensor, &Array<'a>) -> ControlFlow<()> + 'w;
 
 /// Runs parts of a graph, and keeps its variables and tables between runs. It touches no file.
 pub struct Session<'g, 'a> {
@@ -30,21 +36,62 @@ impl<'g, 'a> Session<'g, 'a> {
         Session { graph, state: State::new(limits) }
     }
 
-    /// The values of `fetches`. Only what they and `targets` need is run, as in `Session.run`.
+    /// The values of `fetches`. Only what they and `targets` need is run, as in `Session.run`. A
+    /// variable's handle gives the value that it has at the end.
     pub fn run(
         &mut self,
         feeds: &[(Tensor, Array<'a>)],
         fetches: &[Tensor],
         targets: &[NodeId],
     ) -> Result<Vec<Array<'a>>, RunError> {
+        self.run_watched(feeds, fetches, targets, &mut |_, _, _| ControlFlow::Continue(()))
+    }
+
+    /// Fails as [`Self::run`] would before it runs anything.
+    pub fn check(
+        &self,
+        fed: &[Tensor],
+        fetches: &[Tensor],
+        targets: &[NodeId],
+    ) -> Result<(), RunError> {
+        Program::new(self.graph, fed, fetches, targets).map(drop)
+    }
+
+    /// Replaces the contents of the table that a top-level node declares.
+    pub fn set_table(
+        &mut self,
+        node: NodeId,
+        keys: Array<'a>,
+        values: Array<'a>,
+    ) -> Result<(), RunError> {
+        let definition = self.graph.op_definition(node).unwrap_or_default();
+        let attrs = Attrs { node: self.graph.node(node), definition, bindings: &[] };
+        let result = self.state.set_table_of(attrs, keys, values);
+        result.map_err(|error| RunError::Failed(Place::of(self.graph, node), error))
+    }
+
+    /// Makes `contents` what a table's initializer reads when it asks for the file `name`.
+    pub fn add_file(&mut self, name: &[u8], contents: impl AsRef<[u8]> + 'a) {
+        self.state.files.insert(name.to_vec(), Box::new(contents));
+    }
+
+    /// As [`Self::run`], under the eyes of `watcher`.
+    pub fn run_watched(
+        &mut self,
+        feeds: &[(Tensor, Array<'a>)],
+        fetches: &[Tensor],
+        targets: &[NodeId],
+        watcher: &mut Watcher<'_, 'a>,
+    ) -> Result<Vec<Array<'a>>, RunError> {
         let graph = self.graph;
         feeds.iter().try_for_each(|(tensor, value)| check_feed(graph, *tensor, value))?;
         let fed: Vec<Tensor> = feeds.iter().map(|(tensor, _)| *tensor).collect();
         let program = Program::new(graph, &fed, fetches, targets)?;
         let arguments = feeds.iter().map(|(_, value)| self.state.given(value.clone())).collect();
-        let results = machine::run(&program, &mut self.state, arguments);
+        let results = machine::run(&program, &mut self.state, arguments, watcher);
         self.state.end_run();
         let arrays = results?.into_iter().zip(fetches).map(|(value, fetch)| {
+            let value = if let Value::Variable(index) = value { Value::Ref(index) } else { value };
             let array = self.state.read(value).and_then(|value| value.array().cloned());
             array.map_err(|error| RunError::Failed(Place::of(graph, fetch.node), error))
         });

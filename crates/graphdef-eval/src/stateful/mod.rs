@@ -2,6 +2,7 @@
 
 mod list;
 mod plumbing;
+mod random;
 mod table;
 mod tensor_array;
 mod value;
@@ -25,8 +26,14 @@ type Outputs<'a> = Result<Vec<Value<'a>>>;
 pub(crate) type Kernel = for<'c, 'a> fn(&mut Op<'c, 'a>) -> Outputs<'a>;
 
 pub(crate) fn find(op: &str) -> Option<Kernel> {
-    let families =
-        [plumbing::kernel, variable::kernel, list::kernel, tensor_array::kernel, table::kernel];
+    let families = [
+        plumbing::kernel,
+        variable::kernel,
+        list::kernel,
+        tensor_array::kernel,
+        table::kernel,
+        random::kernel,
+    ];
     families.iter().find_map(|family| family(op))
 }
 
@@ -40,6 +47,10 @@ pub(crate) struct State<'a> {
     named: HashMap<Key, usize>,
     variables: Vec<variable::Variable<'a>>,
     tables: Vec<table::Table<'a>>,
+    /// The only files that ops can read, by the names that they are asked for by.
+    pub files: HashMap<Vec<u8>, Box<dyn AsRef<[u8]> + 'a>>,
+    /// How far each random node has drawn, by its place in the file.
+    draws: HashMap<usize, u64>,
     /// These last for one run.
     arrays: Vec<tensor_array::TensorArray<'a>>,
     stacks: Vec<plumbing::Stack<'a>>,
@@ -54,6 +65,8 @@ impl<'a> State<'a> {
             named: HashMap::default(),
             variables: Vec::new(),
             tables: Vec::new(),
+            files: HashMap::default(),
+            draws: HashMap::default(),
             arrays: Vec::new(),
             stacks: Vec::new(),
         }

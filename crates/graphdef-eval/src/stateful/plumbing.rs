@@ -25,6 +25,12 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
         | "StopGradient"
         | "PreventGradient"
         | "PlaceholderWithDefault" => |op| Ok(take(&mut op.inputs)),
+        // Their messages are not shown.
+        "Print" => |op| Ok(vec![op.input(0)?.clone()]),
+        "CheckNumerics" | "CheckNumericsV2" => |op| {
+            require(crate::is_finite(op.array(0)?), "its input has a NaN or an infinity")?;
+            Ok(take(&mut op.inputs))
+        },
         "Assert" => |op| {
             let holds = op.array(0)?.reshape(&[]) == Some(Array::scalar(true));
             require(holds, "the assertion does not hold").map(|()| Vec::new())

@@ -5,9 +5,11 @@ use graphdef_proto::{Attr, DataType};
 use graphdef_tensor::Array;
 
 use super::value::Charge;
-use super::{Kernel, Op, Outputs, Value, wrong_handle};
-use crate::assembly::Assembly;
+use super::{Kernel, Op, Outputs, State, Value, wrong_handle};
+use crate::assembly::{Assembly, element};
+use crate::context::Attrs;
 use crate::error::{KernelError, Result, require};
+use crate::read_vocabulary;
 use crate::walk::Run;
 
 pub(super) struct Table<'a> {
@@ -22,17 +24,30 @@ pub(super) struct Table<'a> {
 
 pub(super) fn kernel(op: &str) -> Option<Kernel> {
     Some(match op {
-        "HashTableV2" => |op| declare(op, false),
-        "MutableHashTableV2" => |op| declare(op, true),
-        "InitializeTableV2" | "LookupTableImportV2" => |op| fill(op, true),
-        "LookupTableInsertV2" => |op| {
+        "HashTable" | "HashTableV2" => |op| declare(op, false),
+        "MutableHashTable" | "MutableHashTableV2" => |op| declare(op, true),
+        "InitializeTable" | "InitializeTableV2" | "LookupTableImport" | "LookupTableImportV2" => {
+            |op| fill(op, true)
+        }
+        "InitializeTableFromTextFile" | "InitializeTableFromTextFileV2" => |op| {
+            let table = &op.state.tables[index(op)?];
+            let name = op.context(std::slice::from_ref(op.array(1)?)).string(0)?;
+            let text = (**op.state.files.get(name).ok_or(KernelError::ForeignFile)?).as_ref();
+            let columns = read_vocabulary(op.attrs.node, text, table.key_type, table.value_type)?;
+            op.inputs.truncate(1);
+            for column in columns {
+                op.inputs.push(op.state.hold(column)?);
+            }
+            fill(op, true)
+        },
+        "LookupTableInsert" | "LookupTableInsertV2" => |op| {
             require(op.state.tables[index(op)?].is_mutable, "the table cannot be changed")?;
             fill(op, false)
         },
-        "LookupTableSizeV2" => {
+        "LookupTableSize" | "LookupTableSizeV2" => {
             |op| op.one(Array::scalar(op.state.tables[index(op)?].entries.len() as i64))
         }
-        "LookupTableFindV2" => find,
+        "LookupTableFind" | "LookupTableFindV2" => find,
         _ => return None,
     })
 }
@@ -66,6 +81,20 @@ fn declare<'a>(op: &mut Op<'_, 'a>, is_mutable: bool) -> Outputs<'a> {
     Ok(vec![Value::Table(index)])
 }
 
+impl<'a> State<'a> {
+    pub fn set_table_of(
+        &mut self,
+        attrs: Attrs<'_, 'a>,
+        keys: Array<'a>,
+        values: Array<'a>,
+    ) -> Result<()> {
+        let declare = kernel(attrs.node.op()).ok_or(KernelError::NoKernel)?;
+        let mut inputs = self.run_stateful(declare, attrs, Vec::new())?;
+        inputs.extend([self.hold(keys)?, self.hold(values)?]);
+        fill(&mut Op { state: self, attrs, inputs }, true).map(drop)
+    }
+}
+
 fn index(op: &Op) -> Result<usize> {
     let Value::Table(index) = *op.input(0)? else { return wrong_handle() };
     Ok(index)
@@ -77,13 +106,6 @@ fn typed_index(op: &Op) -> Result<usize> {
     let types = (op.array(1)?.dtype(), op.array(2)?.dtype());
     require(types == (table.key_type, table.value_type), "the table has other types")?;
     index(op)
-}
-
-fn element<'x>(array: &'x Array, position: usize) -> &'x [u8] {
-    match (array.strings(), array.dtype().width().unwrap_or(0)) {
-        (Some(strings), _) => &strings[position],
-        (None, width) => &array.bytes()[position * width..][..width],
-    }
 }
 
 fn fill<'a>(op: &mut Op<'_, 'a>, replaces: bool) -> Outputs<'a> {

@@ -6,7 +6,7 @@ use graphdef_tensor::Array;
 use super::{Kernel, Key, Op, Outputs, State, Value, wrong_handle};
 use crate::context::{Context, fits};
 use crate::error::{KernelError, Result, require};
-use crate::kernels::{add, gather::gather, subtract};
+use crate::kernels::{add, gather::gather, index::gather_nd, subtract};
 
 /// The `shared_name` that makes a new variable each time.
 const ANONYMOUS: &[u8] = b"cd2c89b7-88b7-44c8-ad83-06c2a9158347";
@@ -44,6 +44,10 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
             let inputs = [variable(op)?.read()?.array()?.clone(), op.array(1)?.clone()];
             let batch_dims = op.attrs.int("batch_dims")?;
             op.one(gather(&op.context(&inputs), batch_dims, batch_dims)?.remove(0))
+        },
+        "ResourceGatherNd" => |op| {
+            let inputs = [variable(op)?.read()?.array()?.clone(), op.array(1)?.clone()];
+            op.one(gather_nd(&op.context(&inputs))?.remove(0))
         },
         "Assign" | "AssignVariableOp" => assign,
         "AssignAdd" | "AssignAddVariableOp" => |op| update(op, add),

@@ -3,6 +3,8 @@
 use prost::Message;
 
 use super::GraphView;
+use super::{INIT_OP_COLLECTIONS, INIT_OP_SIGNATURE};
+use crate::types::tensor_info::Encoding;
 use crate::types::{SaverDef, SignatureDef};
 use crate::wire::{self, WireType};
 use crate::{check, schema};
@@ -70,6 +72,19 @@ impl<'a> MetaGraphView<'a> {
         let entry = wire::all_bytes(self.0, 4).find(|entry| wire::string(entry, 1) == key);
         let node_list = entry.and_then(|entry| wire::bytes(wire::bytes(entry, 2)?, 1));
         wire::all_strings(node_list.unwrap_or_default(), 1)
+    }
+
+    /// The name of the node that a loader runs after restoring the variables.
+    pub fn init_op(self) -> Option<String> {
+        let Some((_, signature)) = self.signatures().find(|(key, _)| *key == INIT_OP_SIGNATURE)
+        else {
+            let key = INIT_OP_COLLECTIONS.into_iter().find(|key| self.has_collection(key))?;
+            return self.collection(key).next().map(str::to_owned);
+        };
+        match signature.outputs.get(INIT_OP_SIGNATURE)?.encoding.clone()? {
+            Encoding::Name(name) => Some(name),
+            _ => None,
+        }
     }
 
     /// The assets that loaders use: `asset_file_def`, or without any the collection that came

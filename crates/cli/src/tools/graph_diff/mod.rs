@@ -1,17 +1,20 @@
 mod contents;
 mod report;
+mod results;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use graphdef_diff::{Change, Options, Side, diff, diff_saved_models};
 use graphdef_graph::Graph;
 use graphdef_io::Container;
+use graphdef_run::Tolerance;
 
 use self::report::{as_json, write_change};
 use crate::destination::Destination;
 use crate::input::{Opened, Tags, Weighted};
 use crate::run::note;
+use crate::running::RunOptions;
 use crate::{Outcome, Tool, json};
 
 const AFTER_HELP: &str = "\
@@ -19,16 +22,18 @@ Examples:
   graph-diff old.pb new.pb
   graph-diff old.pb new.pb --ignore-weights               Is it the same architecture?
   graph-diff model.ckpt-100 model.ckpt-200
+  graph-diff saved_model_folder frozen.pb --run           Do they compute the same?
   graph-edit model.pb --bind training=false | graph-diff model.pb -
 
 Exit codes:
   0  no differences
   1  differences
-  2  bad usage, unreadable input or a failed write";
+  2  bad usage, unreadable input, a failed write, or with --run a model that cannot be run";
 
 /// Show what changed from one graph to another
 #[derive(clap::Parser, Debug)]
 #[command(name = "graph-diff", version, after_help = AFTER_HELP, arg_required_else_help = true)]
+#[command(mut_group("running", |group| group.requires("run")))]
 pub struct GraphDiff {
     /// The old model, in any container, or a checkpoint; - is stdin
     #[arg(value_name = "A")]
@@ -53,9 +58,9 @@ pub struct GraphDiff {
     #[arg(long)]
     ignore_weights: bool,
 
-    /// Take floating-point weights that differ by at most X as equal
-    #[arg(long, value_name = "X", default_value_t = 0.0)]
-    tolerance: f64,
+    /// Take floats that differ by at most X as equal [default: 0; with --run, 0.0001 of the largest]
+    #[arg(long, value_name = "X")]
+    tolerance: Option<f64>,
 
     /// One line of JSON a change
     #[arg(long)]
@@ -63,11 +68,19 @@ pub struct GraphDiff {
 
     #[command(flatten)]
     destination: Destination,
+
+    /// Compare the outputs that both models compute, from random inputs unless they are fed
+    #[arg(long, conflicts_with = "ignore_weights", help_heading = "Running")]
+    run: bool,
+
+    #[command(flatten, next_help_heading = "Running")]
+    running: RunOptions,
 }
 
 impl Tool for GraphDiff {
-    fn run(self) -> Result<Outcome> {
-        ensure!(self.tolerance >= 0.0, "--tolerance must be zero or more");
+    fn run(mut self) -> Result<Outcome> {
+        let tolerance = self.tolerance.unwrap_or(0.0);
+        ensure!(tolerance >= 0.0, "--tolerance must be zero or more");
         ensure!([&self.old, &self.new] != [Path::new("-"); 2], "only one of A and B can be stdin");
         let is_default = self.new == Path::new("-");
         let open = |path, checkpoint: &Option<PathBuf>| {
@@ -79,7 +92,11 @@ impl Tool for GraphDiff {
             open(Some(&*self.old), &self.old_checkpoint)?,
             open(Some(&*self.new).filter(|_| !is_default), &self.new_checkpoint)?,
         ];
-        let options = Options { ignore_weights: self.ignore_weights, tolerance: self.tolerance };
+        if self.run {
+            self.running.random = true;
+            return self.compare_results(&inputs);
+        }
+        let options = Options { ignore_weights: self.ignore_weights, tolerance };
         let is_whole =
             |it: &Opened| it.model.container() == Container::SavedModel && it.tags().is_none();
         let mut notes = Vec::new();
@@ -106,6 +123,22 @@ impl Tool for GraphDiff {
         out.commit()?;
         notes.into_iter().for_each(note);
         Ok(Outcome::findings_if(!changes.is_empty()))
+    }
+}
+
+impl GraphDiff {
+    fn compare_results(&self, inputs: &[Weighted; 2]) -> Result<Outcome> {
+        let [Weighted::Model(old), Weighted::Model(new)] = inputs else {
+            bail!("--run needs two graphs, and a checkpoint has none beside it");
+        };
+        let tolerance = self.tolerance.map_or(results::USUAL_TOLERANCE, Tolerance::Absolute);
+        // Exit code 1 would say that the results differ.
+        let lines = results::compare([old, new], &self.running, tolerance)
+            .map_err(|error| anyhow!("{error:#}"))?;
+        let mut out = self.destination.open(inputs)?;
+        lines.iter().try_for_each(|line| line.write(&mut out, self.json))?;
+        out.commit()?;
+        Ok(Outcome::findings_if(lines.iter().any(|line| line.differs)))
     }
 }
 

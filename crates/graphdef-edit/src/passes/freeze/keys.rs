@@ -43,9 +43,11 @@ impl Ends<'_> {
                 namer.body.op(tensor.node) == "Identity" && !namer.named.contains(&tensor.node);
             let id = match has_the_name || is_spare {
                 true => tensor.node,
-                false => {
-                    namer.body.add_like("output", NewNode::identity(dtype.base()).reading([tensor]), None)
-                }
+                false => namer.body.add_like(
+                    "output",
+                    NewNode::identity(dtype.base()).reading([tensor]),
+                    None,
+                ),
             };
             namer.give(id, key);
             *end = Endpoint::Tensor(id.output(0));

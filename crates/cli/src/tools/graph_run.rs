@@ -1,0 +1,162 @@
+use std::io::Write;
+use std::ops::ControlFlow;
+
+use anyhow::{Result, bail, ensure};
+use graphdef_eval::{RunError, is_finite};
+use graphdef_ops::{is_constant, passing};
+use graphdef_proto::Printable;
+use graphdef_run::{Job, JobError};
+use graphdef_tensor::files::{self, Format};
+use graphdef_tensor::{Abridged, Array, Scalar, Statistics};
+use serde::{Serialize, Serializer};
+
+use crate::arrays::ArrayDestination;
+use crate::input::{Input, Opened};
+use crate::json::{self, TypeAndShape};
+use crate::running::{RunOptions, Subject, failure};
+use crate::table::Table;
+use crate::{Outcome, Tool};
+
+const AFTER_HELP: &str = "\
+Examples:
+  graph-run saved_model_folder --feed image=@cat.npy -o results.npz
+  graph-run frozen.pb --random --shape input=1,224,224,3
+  graph-run model.ckpt-100 --feed x=1,2 --fetch hidden/Relu
+  graph-run frozen.pb --random --check-numerics
+
+Exit codes:
+  0  done
+  1  an op that cannot be run, a missing or unfit input, a node that fails, a NaN that was looked for
+  2  bad usage, unreadable input or a failed write";
+
+/// Compute a model's outputs
+#[derive(clap::Parser, Debug)]
+#[command(name = "graph-run", version, after_help = AFTER_HELP)]
+pub struct GraphRun {
+    #[command(flatten)]
+    input: Input,
+
+    #[command(flatten)]
+    options: RunOptions,
+
+    /// Stop at the first node that makes a NaN or an infinity
+    #[arg(long)]
+    check_numerics: bool,
+
+    /// One line of JSON a result, with all its values
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    output: ArrayDestination,
+}
+
+impl Tool for GraphRun {
+    fn run(self) -> Result<Outcome> {
+        let format = self.output.format();
+        ensure!(format.is_none() || !self.json, "--json is for text; leave it out to write arrays");
+        let opened = self.input.open()?;
+        let subject = Subject::new(&opened, &self.options)?;
+        let labels =
+            subject.outputs.iter().filter(|port| port.is_tensor()).map(|it| it.label.clone());
+        if format == Some(Format::Npy) && labels.clone().count() != 1 {
+            bail!("{opened}: a .npy file holds one result; pick it with --fetch, or write .npz");
+        }
+        let graph = subject.graph();
+        let (job, fed) = subject.job(&graph, None)?;
+        if let Some((port, value)) = fed.iter().find(|it| self.check_numerics && !is_finite(&it.1))
+        {
+            let (label, flaw) = (Printable(&port.label), flaw(value));
+            bail!(opened.refusal(format_args!("the value for '{label}' has {flaw}")));
+        }
+        let values = match self.check_numerics {
+            true => run_checked(&opened, &job)?,
+            false => job.run().map_err(|error| failure(&opened, &job, error))?,
+        };
+        let mut results = Vec::from_iter(labels.zip(values));
+        if let Some(format) = format {
+            let mut seen = std::collections::HashSet::new();
+            results.retain(|(label, _)| seen.insert(label.clone()));
+            self.output.write(&[&opened], |out| Ok(files::write_all(format, &results, out)?))?;
+            return Ok(Outcome::Done);
+        }
+        let (mut out, mut table) = (self.output.destination.open(&[&opened])?, Table::default());
+        for (name, array) in &results {
+            let (dtype, shape) = (array.dtype(), array.shape());
+            if self.json {
+                let facts = TypeAndShape::new(dtype, &shape);
+                json::write_line(&mut out, &Line { name, facts, values: Elements(array) })?;
+            } else {
+                table.row(&[name, &dtype, &shape, &Abridged::new(array.elements())]);
+            }
+        }
+        out.write_all(table.text("").as_bytes())?;
+        out.commit().map(|()| Outcome::Done)
+    }
+}
+
+fn flaw(array: &Array) -> &'static str {
+    if Statistics::count_nans(array) > 0 { "a NaN" } else { "an infinity" }
+}
+
+/// A constant that is one infinity is a bound or a mask, and no fault until it gets into a result.
+fn run_checked<'a>(opened: &Opened, job: &Job<'_, 'a>) -> Result<Vec<Array<'a>>> {
+    let mut found = "";
+    let results = job.run_watched(&mut |graph, tensor, array| {
+        let op = graph.op(tensor.node);
+        let hands_on = is_constant(op) || passing(op).is_some();
+        if is_finite(array) || (hands_on && array.len() == 1 && Statistics::count_nans(array) == 0)
+        {
+            return ControlFlow::Continue(());
+        }
+        found = flaw(array);
+        ControlFlow::Break(())
+    });
+    results.map_err(|error| match error {
+        JobError::Run(RunError::Stopped(place)) => {
+            opened.refusal(format_args!("{place} is the first node to give {found}"))
+        }
+        other => failure(opened, job, other),
+    })
+}
+
+#[derive(Serialize)]
+struct Line<'r> {
+    name: &'r str,
+    #[serde(flatten)]
+    facts: TypeAndShape,
+    values: Elements<'r>,
+}
+
+/// All elements, in row order.
+struct Elements<'r>(&'r Array<'r>);
+
+impl Serialize for Elements<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.elements().map(Element))
+    }
+}
+
+struct Element<'r>(Scalar<'r>);
+
+impl Serialize for Element<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Scalar::Bool(value) => value.serialize(serializer),
+            Scalar::Int(value) => value.serialize(serializer),
+            Scalar::Float(value) if value.is_finite() => value.serialize(serializer),
+            Scalar::Double(value) if value.is_finite() => value.serialize(serializer),
+            Scalar::Float(_) | Scalar::Double(_) => serializer.collect_str(&self.0),
+            Scalar::Complex64(parts) => {
+                serializer.collect_seq(parts.map(Scalar::Float).map(Element))
+            }
+            Scalar::Complex128(parts) => {
+                serializer.collect_seq(parts.map(Scalar::Double).map(Element))
+            }
+            Scalar::String(bytes) => match str::from_utf8(bytes) {
+                Ok(text) => text.serialize(serializer),
+                Err(_) => bytes.serialize(serializer),
+            },
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Ops that take strings apart, into words, characters or numbers, or put them together.
+
+use graphdef_proto::{Attr, DataType as T};
+use graphdef_tensor::{Array, Dims, Text};
+
+use super::slice::transpose;
+use super::text::{is_space, utf8};
+use super::{Kernel, Outputs, one};
+use crate::context::{Context, axis_in, reshaped, size};
+use crate::error::{KernelError, Result, require};
+use crate::lanes::store;
+
+pub(super) fn kernel(op: &str) -> Option<Kernel> {
+    Some(match op {
+        "StringSplit" => |c| {
+            let (separators, skips) = (c.string(1)?, c.attrs.flag("skip_empty")?);
+            split(c, &|text| match separators {
+                _ if text.is_empty() => Vec::new(),
+                [] => text.chunks(1).collect(),
+                _ => {
+                    let words = text.split(|byte| separators.contains(byte));
+                    words.filter(|word| !(skips && word.is_empty())).collect()
+                }
+            })
+        },
+        "StringSplitV2" => |c| {
+            let separator = c.string(1)?;
+            let most = size(c.attrs.int("maxsplit")?).ok().filter(|&most| most > 0);
+            split(c, &|text| words(text, separator, most))
+        },
+        "UnicodeDecode" => |c| decode_unicode(c),
+        "DecodeRaw" => |c| {
+            let texts = c.strings(0)?;
+            let length = texts.first().map_or(0, |text| text.len());
+            require(texts.iter().all(|text| text.len() == length), "the strings differ in length")?;
+            decode_raw(c, length)
+        },
+        "DecodePaddedRaw" => |c| {
+            require(c.int(1)? > 0, "the length must be positive")?;
+            decode_raw(c, size(c.int(1)?)?)
+        },
+        "ReduceJoin" => |c| reduce_join(c),
+        _ => return None,
+    })
+}
+
+/// As Python's `split`, where an empty separator stands for any run of spaces.
+fn words<'t>(mut rest: &'t [u8], separator: &[u8], most: Option<usize>) -> Vec<&'t [u8]> {
+    let mut words = Vec::new();
+    loop {
+        let end = if separator.is_empty() {
+            rest = &rest[rest.iter().take_while(|byte| is_space(byte)).count()..];
+            rest.iter().position(is_space)
+        } else {
+            rest.windows(separator.len()).position(|window| window == separator)
+        };
+        let is_last = Some(words.len()) == most;
+        let Some(end) = end.filter(|_| !is_last) else {
+            words.extend((is_last || !rest.is_empty() || !separator.is_empty()).then_some(rest));
+            return words;
+        };
+        words.push(&rest[..end]);
+        rest = &rest[end + separator.len()..];
+        if separator.is_empty() && Some(words.len()) == most && rest.iter().all(is_space) {
+            words.push(&[]);
+            return words;
+        }
+    }
+}
+
+/// The indices and the shape of a sparse matrix whose rows have these lengths.
+pub(super) fn sparse_rows(lengths: &[usize]) -> Result<[Array<'static>; 2]> {
+    let rows = lengths.iter().zip(0i64..);
+    let indices = rows.flat_map(|(&length, row)| (0..length as i64).flat_map(move |at| [row, at]));
+    let shape = [lengths.len(), lengths.iter().copied().max().unwrap_or(0)];
+    let indices = store(indices.collect(), T::INT64, &[lengths.iter().sum(), 2])?;
+    Ok([indices, super::shape::numbers(&shape, T::INT64)?])
+}
+
+fn split(c: &Context, words: &dyn Fn(&[u8]) -> Vec<&[u8]>) -> Outputs<'static> {
+    require(c.unread(0)?.rank() == 1, "an input must be a vector")?;
+    let (mut all, mut lengths) = (Vec::<Text>::new(), Vec::new());
+    for text in c.strings(0)? {
+        let words = words(text);
+        c.reserve(T::STRING, &[all.len() + words.len(), 3])?;
+        lengths.push(words.len());
+        all.extend(words.into_iter().map(Text::from));
+    }
+    let [indices, shape] = sparse_rows(&lengths)?;
+    Ok(vec![indices, Array::string_vector(all), shape])
+}
+
+fn decode_unicode(c: &Context) -> Outputs<'static> {
+    let encoding = c.attrs.get("input_encoding", Attr::str)?.to_ascii_lowercase();
+    if !matches!(&*encoding, "utf-8" | "utf8") {
+        return Err(KernelError::Attr("input_encoding"));
+    }
+    if c.attrs.flag("replace_control_characters")? {
+        return Err(KernelError::Attr("replace_control_characters"));
+    }
+    let (mut points, mut splits) = (Vec::new(), vec![0]);
+    for text in c.strings(0)? {
+        c.reserve(T::INT32, &[points.len() + text.len()])?;
+        points.extend(utf8(text)?.chars().map(|letter| letter as i32));
+        splits.push(points.len());
+    }
+    Ok(vec![super::shape::numbers(&splits, c.attrs.dtype("Tsplits")?)?, Array::vector(points)])
+}
+
+/// Each string is cut or padded to `length` bytes.
+fn decode_raw(c: &Context, length: usize) -> Outputs<'static> {
+    let dtype = c.attrs.dtype("out_type")?;
+    let width = dtype.width().ok_or(KernelError::Type(dtype))?;
+    if width > 1 && !c.attrs.flag("little_endian")? {
+        return Err(KernelError::Attr("little_endian"));
+    }
+    require(length.is_multiple_of(width), "the length is not a whole number of elements")?;
+    let dims = [c.unread(0)?.dims(), &[length / width]].concat();
+    let mut bytes = Vec::with_capacity(c.reserve(dtype, &dims)? * width);
+    for text in c.strings(0)? {
+        bytes.extend(text.iter().copied().chain(std::iter::repeat(0)).take(length));
+    }
+    Ok(vec![Array::from_bytes(dtype, &dims, bytes)?])
+}
+
+fn reduce_join(c: &Context) -> Outputs<'static> {
+    let (input, separator) = (c.input(0)?, c.attrs.get("separator", Attr::bytes)?);
+    let axes = c.ints(1)?.into_iter().map(|axis| axis_in(axis, input.rank()));
+    let axes = axes.collect::<Result<Dims>>()?;
+    let kept = (0..input.rank()).filter(|axis| !axes.contains(axis));
+    // The axis that is listed first is joined first, so it is the innermost.
+    let order: Dims = kept.chain(axes.iter().rev().copied()).collect();
+    require(order.len() == input.rank(), "an axis is listed twice")?;
+    let keeps = c.attrs.flag("keep_dims")?;
+    let sizes = input.dims().iter().enumerate();
+    let dims: Dims = sizes
+        .filter_map(
+            |(axis, &size)| if axes.contains(&axis) { keeps.then_some(1) } else { Some(size) },
+        )
+        .collect();
+    let (count, moved) = (c.reserve(T::STRING, &dims)?, transpose(c, input, &order)?);
+    let texts = moved.strings().ok_or(KernelError::Type(input.dtype()))?;
+    c.reserve(T::UINT8, &[texts.iter().map(|text| text.len() + separator.len()).sum()])?;
+    let width = texts.len() / count.max(1);
+    let joined = (0..count).map(|row| texts[row * width..][..width].join(separator).into());
+    one(reshaped(&Array::string_vector(joined.collect()), &dims))
+}
