@@ -71,6 +71,16 @@ def diverged(folder: Path) -> None:
     )
 
 
+def counters(folder: Path) -> None:
+    """The values from which the variables of graphdef-testing's random graphs start."""
+    tf.raw_ops.SaveV2(
+        prefix=str(folder / "start"),
+        tensor_names=["steps", "total"],
+        shape_and_slices=["", ""],
+        tensors=[tf.constant(2), tf.constant(1)],
+    )
+
+
 def kinds(folder: Path) -> None:
     """The same tensors in both formats, without a graph. `emb` has three slices, `wide` two."""
     folder.mkdir()
@@ -102,6 +112,6 @@ def kinds(folder: Path) -> None:
 
 
 def write_models_with_weights(fixtures: Path) -> None:
-    for write in (dense, trained, diverged, kinds):
+    for write in (dense, trained, diverged, counters, kinds):
         shutil.rmtree(fixtures / write.__name__, ignore_errors=True)
         write(fixtures / write.__name__)

@@ -54,6 +54,11 @@ impl Model {
         self.prefixes().iter().flat_map(|prefix| locate::files_of(prefix)).collect()
     }
 
+    /// Whether a checkpoint or a folder of assets comes with the graph.
+    pub fn may_have_weights(&self) -> bool {
+        self.folder().is_some() || !self.checkpoint_files().is_empty()
+    }
+
     /// Whether the checkpoint is another than the one that lies with the graph.
     pub(crate) fn has_named_checkpoint(&self) -> bool {
         let own = self.file.as_deref().map(prefixes_of_graph).unwrap_or_default();

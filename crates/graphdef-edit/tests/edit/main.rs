@@ -1,5 +1,6 @@
 mod binding;
 mod cutting;
+mod freezing;
 mod inlining;
 mod profiles;
 mod properties;

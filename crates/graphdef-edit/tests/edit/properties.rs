@@ -9,7 +9,7 @@ use graphdef_proto::{DataType, GraphView};
 use graphdef_tensor::Array;
 use graphdef_testing::{Named, RandomGraph, run};
 
-fn graphs() -> impl Iterator<Item = (u64, RandomGraph)> {
+pub fn graphs() -> impl Iterator<Item = (u64, RandomGraph)> {
     let count = std::env::var("SEEDS").map_or(120, |count| count.parse().unwrap());
     (0..count).map(|seed| (seed, RandomGraph::new(seed)))
 }

@@ -1,7 +1,7 @@
 mod list;
 
 use anyhow::Result;
-use graphdef_edit::passes::{LoopForm, choose_loop, extract_loops, keep_signature, open_calls};
+use graphdef_edit::passes::{LoopForm, choose_loop, extract_loops, give_loops_weights, keep_signature, open_calls};
 
 use crate::destination::Destination;
 use crate::editing::{Gate, edit_and_write};
@@ -68,11 +68,19 @@ impl Tool for GraphLoops {
         };
         let gate = if form == LoopForm::Nodes { Gate::Skip } else { Gate::Check };
         edit_and_write(&opened, &self.destination.for_excerpt(), gate, |module, report| {
-            if let Some(signature) = view.signature.as_ref().filter(|_| view.is_opened()) {
-                open_calls(module, Some(signature))?;
-                keep_signature(module, signature);
+            let signature = view.signature.as_ref().filter(|_| view.is_opened());
+            if signature.is_some() {
+                open_calls(module, signature)?;
             }
-            *report = extract_loops(module, self.frame.as_deref(), form)?;
+            let name = self.frame.as_deref();
+            match (form, signature) {
+                (LoopForm::Nodes, Some(signature)) => keep_signature(module, signature),
+                (LoopForm::Nodes, None) => {}
+                _ => report.notes = give_loops_weights(module, &opened.model, signature, name)?,
+            }
+            let extracted = extract_loops(module, name, form)?;
+            report.notes.extend(extracted.notes);
+            report.ports = extracted.ports;
             Ok(())
         })
     }

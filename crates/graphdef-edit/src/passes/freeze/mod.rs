@@ -17,7 +17,7 @@ use graphdef_proto::DataType;
 use self::init_op::InitOp;
 use self::keys::Ends;
 use self::state::Exposed;
-use self::tables::INIT_ALL_TABLES;
+pub(super) use self::tables::INIT_ALL_TABLES;
 use self::variables::Written;
 use super::Edit;
 use super::cut::cut_between;
@@ -56,6 +56,7 @@ pub fn freeze<'a>(
     notes.extend(
         inline_before(module, roots)?.into_iter().filter(|it| matches!(it, Note::Unopened { .. })),
     );
+    drop_unused_functions(module, Spare::Drop);
     if options.signature.is_some() && !handles::written_variables(module).is_empty() {
         notes.extend(bind_unsigned_flags(module, &ends)?);
     }
@@ -222,7 +223,7 @@ pub fn with_weights<'a>(
     model: &'a Model,
     keep_part: impl FnOnce(&mut Module<'a>) -> Result<Report, EditError>,
 ) -> Result<Report, EditError> {
-    if model.checkpoint_files().is_empty() && model.folder().is_none() {
+    if !model.may_have_weights() {
         return keep_part(module);
     }
     let init_op = InitOp::take_from(module);

@@ -79,9 +79,14 @@ pub(super) fn freeze<'a>(
     let mut names = Vec::new();
     let mut changing: HashMap<Variable, Vec<NodeId>> = HashMap::default();
     for it in declarations.extract_if(.., |it| written.contains(&it.variable)) {
+        // A branch or a loop that opens the variable by its shared name has no edge for its value.
+        if let Some(function) = it.scope.filter(|_| policy == Written::Expose) {
+            let node = module.functions[function].name.to_string();
+            return Err(EditError::TangledState { variable: it.name, node });
+        }
         let nodes = changing.entry(it.variable.clone()).or_default();
         names.extend(nodes.is_empty().then_some((it.name, it.variable)));
-        nodes.extend(it.scope.is_none().then_some(it.id));
+        nodes.push(it.id);
     }
     match policy {
         Written::Refuse if !names.is_empty() => {

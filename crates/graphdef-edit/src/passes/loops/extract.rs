@@ -8,7 +8,10 @@ use graphdef_ops::{
     Passing, State, declares, is_constant, is_stack_pop, is_variable, is_while, reads_array,
 };
 
+use super::super::freeze::INIT_ALL_TABLES;
 use super::super::stand_ins::{add_stand_in, facts_for_readers};
+use super::captured::constant_values;
+use super::weights::after_weights;
 use super::{entry_facts, members};
 use crate::{EditError, Module, NewNode, Note};
 
@@ -40,7 +43,15 @@ pub(super) fn keep_loops(
         let pops = graph.nodes_with_op(is_stack_pop).filter(|&id| kept.contains(id));
         popping.extend(pops.filter_map(|id| outermost(graph, id)));
     }
-    body.retain(|id| kept.contains(id));
+    let mut weights = HashMap::default();
+    if let Some(after) = after_weights(body).filter(|_| runnable) {
+        let inputs = kept.iter().flat_map(|id| graph.data_inputs(id).flatten());
+        let entering = inputs.filter(|it| !kept.contains(it.node) && after.contains(it.node));
+        weights = constant_values(body, graph, &Vec::from_iter(entering));
+    }
+    let group = body.find(INIT_ALL_TABLES).filter(|&id| !body.is_stored(id));
+    let group = group.filter(|&id| body.sources(id).any(|source| kept.contains(source)));
+    body.retain(|id| kept.contains(id) || Some(id) == group);
 
     // RefEnters first: a stand-in that one shares with other nodes must be a ref.
     let takes_ref = NodeSet::of(graph, graph.nodes_with_op(|op| op == "RefEnter"));
@@ -61,7 +72,11 @@ pub(super) fn keep_loops(
                 let facts = facts_for_readers(graph, &inference, tensor).unwrap_or_default();
                 let dtype =
                     if takes_ref.contains(id) { facts.dtype.to_ref() } else { facts.dtype.base() };
-                add_stand_in(body, graph, tensor, &Facts { dtype, ..facts })
+                let stand_in = add_stand_in(body, graph, tensor, &Facts { dtype, ..facts });
+                if let Some(value) = weights.remove(&tensor) {
+                    body.replace(stand_in, NewNode::constant(value));
+                }
+                stand_in
             });
             body.set_input(Consumer { node: id, slot }, stand_in.output(0).into());
         }

@@ -5,6 +5,7 @@ mod dense;
 mod extract;
 mod iteration;
 mod loop_free;
+mod weights;
 
 use graphdef_graph::{Callee, Flow, Graph, Loop, LoopSite, NodeId, NodeSet, nearest_names};
 use graphdef_infer::{Options, infer};
@@ -14,6 +15,7 @@ use graphdef_proto::wire::Rope;
 use graphdef_proto::{FunctionView, NodeView};
 
 pub use loop_free::{LoopFreePart, largest_loop_free_part};
+pub use weights::give_loops_weights;
 
 use super::inline::{Budget, Graft, with_callee};
 use crate::{EditError, Module, NewNode, Report};
