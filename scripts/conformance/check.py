@@ -44,7 +44,7 @@ def run(context: Context) -> list[Tally]:
     cases = rule_cases()
     seeds = [graph for name, graph in small.items() if errors[name] is None and graph.node]
     seeds = seeds or [graph for title, graph in cases.items() if title.startswith("ok")]
-    releases = [release for release in OLDER_RELEASES if python_of(release) and imported]
+    releases = installed_releases(context) if imported else []
     releases = releases[: 1 if context.quick else None]
     return [
         compare(context, "rule cases get import's verdict", cases),
@@ -167,6 +167,12 @@ def is_of_declared_saver(sample: Sample, finding: dict[str, Any]) -> bool:
 def python_of(release: str) -> Path | None:
     python = ORACLES / OLDER_RELEASES[release] / "bin/python"
     return python if python.exists() else None
+
+
+def installed_releases(context: Context) -> list[str]:
+    absent = [release for release in OLDER_RELEASES if not python_of(release)]
+    context.left_out += [f"TensorFlow {release}, which is not installed" for release in absent]
+    return [release for release in OLDER_RELEASES if release not in absent]
 
 
 def older_release(context: Context, release: str, graphs: Graphs) -> Tally:

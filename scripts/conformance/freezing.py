@@ -33,7 +33,9 @@ def value_of(session: Any, variable: str) -> Any:
         op = session.graph.get_operation_by_name(variable)
         if op.type != "VarHandleOp":
             return session.run(op.outputs[0])
-        return session.run(tf.raw_ops.ReadVariableOp(resource=op.outputs[0], dtype=op.get_attr("dtype")))
+        return session.run(
+            tf.raw_ops.ReadVariableOp(resource=op.outputs[0], dtype=op.get_attr("dtype"))
+        )
 
 
 def in_session(folder: Path, signature: Any, values: dict[str, Any]) -> Any:
@@ -99,7 +101,9 @@ class Trial:
         if result.returncode and flags:
             binds = [f"--bind={key}=false" for key in flags]
             inputs = {key: it for key, it in run.inputs.items() if key not in flags}
-            run = Run(run.options + binds, inputs, run.outputs, {it: run.values[it] for it in inputs})
+            run = Run(
+                run.options + binds, inputs, run.outputs, {it: run.values[it] for it in inputs}
+            )
             result = self.context.run("graph-freeze", path, *run.options, "--keep-names")
         if b"--state" in result.stderr:
             result = self.context.run("graph-freeze", path, *run.options, "--keep-names", "--state")
@@ -108,7 +112,11 @@ class Trial:
             return
         graph_def = v1.GraphDef.FromString(result.stdout)
         names = {node.name for node in graph_def.node}
-        states = [it.name for it in graph_def.node if it.op == "Placeholder" and f"{it.name}/next" in names]
+        states = [
+            it.name
+            for it in graph_def.node
+            if it.op == "Placeholder" and f"{it.name}/next" in names
+        ]
 
         def compare() -> str:
             if any(node.op in VARIABLES for node in graph_def.node):
@@ -150,7 +158,9 @@ class Trial:
         values = {inputs[key]: value for key, value in run.values.items()}
         wanted = {keys[key]: value for key, value in expected.items()}
         for loader, compute in LOADERS.items():
-            fault = outcome(lambda it=compute: difference(wanted, it(self.folder, signature, values)))  # type: ignore[misc]
+            fault = outcome(
+                lambda it=compute: difference(wanted, it(self.folder, signature, values))
+            )  # type: ignore[misc]
             self.wrapped.record(f"{case} in {loader}", not fault, fault)
 
     def try_edits(self, name: str, path: Path, run: Run, expected: Any) -> None:
@@ -184,5 +194,7 @@ def run(context: Context) -> list[Tally]:
     trial.frozen.failures += [f"{name}: TensorFlow does not run it" for name in trial.unrun]
     for path in with_graphs(context.models) if context.models else []:
         trial.try_model(path)
-    trial.frozen.remark = f"TensorFlow's session does not run {', '.join(trial.unrun)}" if trial.unrun else ""
+    trial.frozen.remark = (
+        f"TensorFlow's session does not run {', '.join(trial.unrun)}" if trial.unrun else ""
+    )
     return [trial.frozen, trial.wrapped, trial.edited]

@@ -14,7 +14,7 @@ import numpy as np
 import tensorflow as tf
 
 from conformance import load_verdicts
-from conformance.check import OLDER_RELEASES, findings_by_file, python_of, with_severity
+from conformance.check import findings_by_file, installed_releases, python_of, with_severity
 from conformance.harness import Context, Tally
 
 v1 = tf.compat.v1
@@ -31,7 +31,7 @@ def run(context: Context) -> list[Tally]:
     folders = [str(folder) for folder in [*exports, *with_assets, *public_models(context)]]
     latest = verdicts(Path(sys.executable), folders)
     tallies = [agreement(context, "2.22", folders, latest, latest), gate(context, with_assets)]
-    releases = [release for release in reversed(OLDER_RELEASES) if python_of(release)]
+    releases = installed_releases(context)[::-1]
     for release in releases[: 2 if context.quick else None]:
         theirs = verdicts(python_of(release), folders)
         tallies.append(agreement(context, release, folders, theirs, latest))

@@ -100,7 +100,9 @@ def sorted_marks(graph: Any) -> Any:
 def shown_by_tensorboard(context: Context, sample: Sample, *options: str) -> Any:
     events = context.scratch / "events.out.tfevents.test"
     events.unlink(missing_ok=True)
-    context.run("graph2events", "--as-stored", sample.path, *sample.tag_args(), *options, "-o", events)
+    context.run(
+        "graph2events", "--as-stored", sample.path, *sample.tag_args(), *options, "-o", events
+    )
     return EventAccumulator(str(events)).Reload().Graph()
 
 

@@ -59,7 +59,9 @@ class Surgeon:
         return output
 
     def list_loops(self, sample: Sample, graph: Any) -> list[Any]:
-        loops = self.context.json_lines("graph-loops", "--as-stored", sample.path, *sample.tag_args())
+        loops = self.context.json_lines(
+            "graph-loops", "--as-stored", sample.path, *sample.tag_args()
+        )
         output = self.context.run("graph-loops", "--as-stored", sample.path, *sample.tag_args())
         expected = framed_nodes(graph)
         expected |= {node.name for node in graph.node if node.op in ("While", "StatelessWhile")}
@@ -95,7 +97,9 @@ class Surgeon:
                 "--body",
                 may_refuse=is_broken,
             )
-        listing = self.context.run("graph-loops", "--list", "--as-stored", sample.path, *sample.tag_args())
+        listing = self.context.run(
+            "graph-loops", "--list", "--as-stored", sample.path, *sample.tag_args()
+        )
         self.found.record(f"{sample} --list", listing.returncode == 0, listing.stderr)
         for line in listing.stdout.decode().splitlines():
             if line.startswith(("  graph-cut", "  graph-freeze")):
@@ -121,7 +125,9 @@ class Surgeon:
             f"--rename={chooser.choice(graph.node).name}=renamed/node",
         )
         self.attempt(sample, "graph-cut", may_refuse=True)
-        operations = self.context.json_lines("graph-ops", "--as-stored", sample.path, *sample.tag_args())
+        operations = self.context.json_lines(
+            "graph-ops", "--as-stored", sample.path, *sample.tag_args()
+        )
         for operation in chooser.sample(operations, min(3, len(operations))):
             if operation["outputs"]:
                 self.attempt(

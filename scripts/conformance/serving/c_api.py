@@ -51,13 +51,17 @@ def to_array(tensor: c_void_p) -> Any:
     rank = call("TF_NumDims", c_int, tensor)
     shape = [call("TF_Dim", c_int64, tensor, axis) for axis in range(rank)]
     dtype = tf.as_dtype(call("TF_TensorType", c_int, tensor))
-    data, size = call("TF_TensorData", c_void_p, tensor), call("TF_TensorByteSize", c_size_t, tensor)
+    data, size = (
+        call("TF_TensorData", c_void_p, tensor),
+        call("TF_TensorByteSize", c_size_t, tensor),
+    )
     if dtype != tf.string:
         return np.frombuffer(ctypes.string_at(data, size), dtype.as_numpy_dtype).reshape(shape)
     slots = [c_void_p(data.value + offset) for offset in range(0, size, STRING_SIZE)]
     texts = [
         ctypes.string_at(
-            call("TF_StringGetDataPointer", c_void_p, slot), call("TF_StringGetSize", c_size_t, slot)
+            call("TF_StringGetDataPointer", c_void_p, slot),
+            call("TF_StringGetSize", c_size_t, slot),
         )
         for slot in slots
     ]
@@ -84,7 +88,19 @@ def run(folder: Path, tags: list[str], feeds: dict[str, Any], fetches: list[str]
     values = (c_void_p * len(feeds))(*(to_tensor(np.asarray(it)) for it in feeds.values()))
     results = (c_void_p * len(fetches))()
     fed = (outputs(list(feeds)), values, len(feeds))
-    checked("TF_SessionRun", None, session, None, *fed, outputs(fetches), results, len(fetches), None, 0, None)
+    checked(
+        "TF_SessionRun",
+        None,
+        session,
+        None,
+        *fed,
+        outputs(fetches),
+        results,
+        len(fetches),
+        None,
+        0,
+        None,
+    )
     arrays = [to_array(c_void_p(result)) for result in results]
     checked("TF_DeleteSession", None, session)
     return arrays

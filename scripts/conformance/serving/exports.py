@@ -77,8 +77,14 @@ class Tangle(tf.Module):  # type: ignore[misc]
 
     def save(self, folder: Path) -> None:
         rows, words = tf.TensorSpec([None, 3]), tf.TensorSpec([None], tf.string)
-        methods = {"serving_default": (self.flow, rows), "look_up": (self.look_up, words), "add": (self.add, rows)}
-        traced = {key: tf.function(it).get_concrete_function(spec) for key, (it, spec) in methods.items()}
+        methods = {
+            "serving_default": (self.flow, rows),
+            "look_up": (self.look_up, words),
+            "add": (self.add, rows),
+        }
+        traced = {
+            key: tf.function(it).get_concrete_function(spec) for key, (it, spec) in methods.items()
+        }
         tf.saved_model.save(self, str(folder), traced)
 
 

@@ -59,7 +59,9 @@ def likely_feeds(graph_def: Any, specs: dict[str, Any]) -> Iterator[dict[str, An
         return np.array(random.integers(0, 1 if spec.dtype.is_bool else 3, shape), spec.dtype.name)
 
     has_text = any(spec.dtype == tf.string for spec in specs.values())
-    others = [[example(graph_def)], [PICTURE], [base64.urlsafe_b64encode(PICTURE)]] if has_text else []
+    others = (
+        [[example(graph_def)], [PICTURE], [base64.urlsafe_b64encode(PICTURE)]] if has_text else []
+    )
     for texts in [WORDS, *others]:
         for batch, other in OPEN_SIZES:
             yield {name: value(spec, batch, other, texts) for name, spec in specs.items()}

@@ -11,7 +11,15 @@ from tensorflow.python.saved_model.loader_impl import parse_saved_model
 from conformance.serving.feeds import likely_feeds
 
 v1 = tf.compat.v1
-FAILURES = (tf.errors.OpError, ValueError, TypeError, KeyError, RuntimeError, AttributeError, OSError)
+FAILURES = (
+    tf.errors.OpError,
+    ValueError,
+    TypeError,
+    KeyError,
+    RuntimeError,
+    AttributeError,
+    OSError,
+)
 VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 READS = (*VARIABLES, "ReadVariableOp", "ResourceGather")
 
@@ -52,10 +60,14 @@ def load(path: Path) -> Any:
 def signature_runs(folder: Path) -> list[tuple[Run, dict[str, Any]]]:
     found = []
     for name, signature in sorted(meta_graph_of(folder).signature_def.items()):
-        inputs, outputs = ({k: it.name for k, it in side.items()} for side in (signature.inputs, signature.outputs))
+        inputs, outputs = (
+            {k: it.name for k, it in side.items()} for side in (signature.inputs, signature.outputs)
+        )
         if not name.startswith("__") and all([*inputs.values(), *outputs.values()]):
             specs = {
-                key: tf.TensorSpec(tf.TensorShape(it.tensor_shape), tf.as_dtype(it.dtype).base_dtype)
+                key: tf.TensorSpec(
+                    tf.TensorShape(it.tensor_shape), tf.as_dtype(it.dtype).base_dtype
+                )
                 for key, it in signature.inputs.items()
             }
             found.append((Run(["--signature", name], inputs, outputs, {}), specs))
@@ -63,15 +75,21 @@ def signature_runs(folder: Path) -> list[tuple[Run, dict[str, Any]]]:
 
 
 def deepest_run(graph: Any) -> list[tuple[Run, dict[str, Any]]]:
-    """For a graph without signatures: the results of the forward pass that read the most variables."""
+    """Without signatures: the results of the forward pass that read the most variables."""
     upstream: dict[Any, frozenset[Any]] = {}
     for op in graph.get_operations():
         sources = [tensor.op for tensor in op.inputs] + op.control_inputs
-        is_plain = op.type in READS or not (op.op_def.is_stateful or op.type.startswith(("Assign", "Apply")))
+        is_plain = op.type in READS or not (
+            op.op_def.is_stateful or op.type.startswith(("Assign", "Apply"))
+        )
         if is_plain and all(it in upstream for it in sources) and "gradients" not in op.name:
             own = [op] if op.type in (*VARIABLES, "Placeholder") else []
             upstream[op] = frozenset(own).union(*(upstream[it] for it in sources))
-    ends = [op for op in upstream if op.outputs and op.outputs[0].dtype.is_floating and op.type not in READS]
+    ends = [
+        op
+        for op in upstream
+        if op.outputs and op.outputs[0].dtype.is_floating and op.type not in READS
+    ]
     ends.sort(key=lambda op: -sum(it.type in VARIABLES for it in upstream[op]))
     found = []
     for op in ends[:6]:
@@ -101,7 +119,9 @@ def difference(expected: dict[str, Any], actual: dict[str, Any]) -> str:
     """Empty if the results are equal, up to the rounding that folding constants changes."""
     for key, value in expected.items():
         wanted, got = np.asarray(value), np.asarray(actual[key])
-        if wanted.shape != got.shape or (wanted.dtype != got.dtype and wanted.dtype.kind not in "OS"):
+        if wanted.shape != got.shape or (
+            wanted.dtype != got.dtype and wanted.dtype.kind not in "OS"
+        ):
             return f"{key} is {got.dtype}{got.shape}, not {wanted.dtype}{wanted.shape}"
         if wanted.dtype.kind == "f":
             scale = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
