@@ -6,7 +6,7 @@ PYTHON := $(CURDIR)/.oracles/tf2/bin/python
 TOOLS := target/release
 CONFORMANCE = cd scripts && $(PYTHON) -m conformance $(if $(CORPUS),--corpus $(abspath $(CORPUS))) $(if $(MODELS),--models $(abspath $(MODELS)))
 
-.PHONY: build test install dist lint conformance oracles converters tensorboard bench growth fuzz test-neon
+.PHONY: build test install dist lint conformance oracles converters tensorboard bench bench-models growth fuzz test-neon
 .PHONY: regen regen-ops regen-schemas regen-fixtures picture
 
 build:
@@ -50,7 +50,11 @@ tensorboard: build $(PYTHON)
 # PEER=FILE and PROTOC=FILE add rivals. BENCH="--help" lists the rows and inputs to choose from.
 bench: build $(PYTHON)
 	cd scripts && $(PYTHON) -m bench $(if $(PEER),--peer $(abspath $(PEER))) $(if $(PROTOC),--protoc $(abspath $(PROTOC))) $(BENCH)
-	$(MAKE) growth
+	$(MAKE) bench-models growth
+
+# The tools for whole models. JOBS="--help" lists the jobs and models to choose from.
+bench-models: build $(PYTHON)
+	cd scripts && $(PYTHON) -m bench.models $(JOBS)
 
 # Fails if a tool's time or memory grows faster than its input. FAMILIES="a b" picks inputs.
 growth: build

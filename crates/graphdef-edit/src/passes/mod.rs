@@ -32,7 +32,9 @@ pub use edits::{Edit, apply};
 pub use freeze::{Freeze, freeze, with_weights};
 pub use inline::inline;
 pub use input_shapes::set_input_shapes;
-pub use loops::{LoopForm, LoopFreePart, choose_loop, extract_loops, give_loops_weights, largest_loop_free_part};
+pub use loops::{
+    LoopForm, LoopFreePart, choose_loop, extract_loops, give_loops_weights, largest_loop_free_part,
+};
 pub use naming::{prefix, rename};
 pub use serving::{Keyed, Serving, wrap_for_serving};
 pub use signatures::{rename_key, set_tags};

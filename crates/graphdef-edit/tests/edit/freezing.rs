@@ -42,7 +42,8 @@ fn a_frozen_random_graph_gives_the_same_results_and_next_states() {
                 other => other.unwrap_or_else(|error| panic!("seed {seed}: {error:?}")),
             };
             let index = Graph::new(GraphView::new(&bytes));
-            let (mut feeds, mut fetches, mut wanted) = (feeds.clone(), output.to_vec(), expected.results);
+            let (mut feeds, mut fetches, mut wanted) =
+                (feeds.clone(), output.to_vec(), expected.results);
             for ((name, start), last) in graph.variables.iter().zip(expected.variables) {
                 let next = format!("{name}/next");
                 if index.find(&next).is_some() {

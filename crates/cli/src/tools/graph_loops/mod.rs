@@ -1,7 +1,9 @@
 mod list;
 
 use anyhow::Result;
-use graphdef_edit::passes::{LoopForm, choose_loop, extract_loops, give_loops_weights, keep_signature, open_calls};
+use graphdef_edit::passes::{
+    LoopForm, choose_loop, extract_loops, give_loops_weights, keep_signature, open_calls,
+};
 
 use crate::destination::Destination;
 use crate::editing::{Gate, edit_and_write};

@@ -50,13 +50,15 @@ fn keep_needed(module: &mut Module, signature: Option<&Signature>) -> Report {
     module.main.retain(|id| needs.nodes.contains(id));
     drop_unused_functions(module, Spare::Drop);
     let port = |id| Port::target(graph.name(id).into());
-    let first = needs.initializers.iter().map(|it| port(it.node).with(Remark::Initializes(it.fills)));
+    let first =
+        needs.initializers.iter().map(|it| port(it.node).with(Remark::Initializes(it.fills)));
     Report { ports: ends.into_iter().map(port).chain(first).collect(), notes: Vec::new() }
 }
 
 /// The nodes that depend on a variable that has become a constant.
 pub(super) fn after_weights(body: &Body) -> Option<NodeSet> {
     let variables = body.stored().nodes_with_op(is_variable);
-    let frozen = Vec::from_iter(variables.filter(|&id| body.contains(id) && !is_variable(body.op(id))));
+    let frozen =
+        Vec::from_iter(variables.filter(|&id| body.contains(id) && !is_variable(body.op(id))));
     (!frozen.is_empty()).then(|| body.downstream(frozen))
 }
