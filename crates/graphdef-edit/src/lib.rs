@@ -31,4 +31,5 @@ pub use error::{EditError, Unopened};
 pub use gate::Written;
 pub use graphdef_check::Fault;
 pub use module::{Body, Module, NewNode, Outline};
+pub use passes::simplify::{Pass, Simplified, Simplify, simplify};
 pub use report::{FixedReshape, Note, Port, Reach, Remark, Report, Resolved, Side};

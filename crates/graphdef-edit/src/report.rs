@@ -75,6 +75,10 @@ pub enum Note {
     WithoutWeights {
         reason: String,
     },
+    /// So many loops were to be unrolled, and stay.
+    Rolled {
+        loops: usize,
+    },
     /// These inputs of one iteration are handles.
     HandleInputs {
         names: Vec<String>,

@@ -102,6 +102,18 @@ pub fn infer_body(body: &Graph, arguments: &[Facts]) -> Inference {
     )
 }
 
+/// Infers a graph, or a function body for these `arguments`, from the ops alone. No op checks the
+/// shapes that a graph records, so a rewrite must not rest on them. The values of `fed` are unknown.
+pub fn infer_from_ops(graph: &Graph, arguments: &[Facts], fed: &[Tensor]) -> Inference {
+    let declared = graph.function().map(annotations::declared_arguments).unwrap_or_default();
+    let unknown = vec![Facts::default(); declared.len()];
+    let passed = if arguments.len() == declared.len() { arguments } else { &unknown };
+    let (arguments, _) = calls::bind(&declared, passed, true);
+    let input_shapes = &Vec::from_iter(fed.iter().map(|&tensor| (tensor, Shape::UNKNOWN)));
+    let arguments = &arguments;
+    run(graph, Setting { sharp: true, stale: true, arguments, input_shapes, untraced: &[] })
+}
+
 fn run(graph: &Graph, setting: Setting) -> Inference {
     let mut functions = Functions::new(graph, setting.sharp);
     let Outcome { mut inference, found, .. } =

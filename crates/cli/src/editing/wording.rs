@@ -72,6 +72,10 @@ pub(super) fn of_note(note: &Note) -> String {
             "'{node}' still reads its vocabulary from a file, which is not among the model's assets"
         ),
         Note::WithoutWeights { reason } => format!("the weights are left out: {reason}"),
+        Note::Rolled { loops } => format!(
+            "{} not unrolled, since the length is unknown or too great; --shape may make it known",
+            counted(loops, "loop")
+        ),
         Note::HandleInputs { names } => {
             format!(
                 "Session.run cannot feed the handles {}; connect them with input_map",
@@ -142,6 +146,7 @@ pub(super) fn of_error(error: &EditError, notes: &[Note]) -> String {
         EditError::Unfed { .. } => {
             "; add it with --input, or give it a value with `graph-edit --bind`".into()
         }
+        EditError::Malformed { .. } => "; graph-check says more".into(),
         EditError::NoContainer => "; write one with -o DIR/".into(),
         EditError::ObjectGraph { .. } => {
             "; use graph-freeze, edit the frozen graph, and wrap it again with graph2savedmodel"

@@ -11,6 +11,7 @@ mod graph_freeze;
 mod graph_loops;
 mod graph_ops;
 mod graph_run;
+mod graph_simplify;
 mod graph_summary;
 mod graph_tensors;
 mod graph_weights;
@@ -25,6 +26,7 @@ pub use graph_freeze::GraphFreeze;
 pub use graph_loops::GraphLoops;
 pub use graph_ops::GraphOps;
 pub use graph_run::GraphRun;
+pub use graph_simplify::GraphSimplify;
 pub use graph_summary::GraphSummary;
 pub use graph_tensors::GraphTensors;
 pub use graph_weights::GraphWeights;
@@ -45,6 +47,7 @@ pub fn commands() -> Vec<clap::Command> {
         Graph2SavedModel::command(),
         GraphFreeze::command(),
         GraphLoops::command(),
+        GraphSimplify::command(),
         GraphOps::command(),
         GraphRun::command(),
         GraphSummary::command(),

@@ -59,6 +59,23 @@ impl<'a> Body<'a> {
         id
     }
 
+    /// Adds a copy of one of this body's nodes, with these inputs. Its weights are shared.
+    pub(crate) fn add_twin(
+        &mut self,
+        name: &str,
+        original: NodeId,
+        inputs: impl IntoIterator<Item = Edge>,
+        before: Option<NodeId>,
+    ) -> NodeId {
+        let id = self.add_empty(name, before);
+        let span = self.encodings.of_node(original.index());
+        let span = span.unwrap_or_else(|| self.encodings.keep(self.stored.node(original).bytes()));
+        self.encodings.assign(id.index(), span);
+        self.values.extend(self.values.get(&original).cloned().map(|value| (id, value)));
+        self.wiring.set_all(id, inputs);
+        id
+    }
+
     /// An id that stands for no node, for edges that are about to go.
     pub(crate) fn add_removed(&mut self) -> NodeId {
         self.add_absent(Presence::Removed, "")

@@ -18,6 +18,7 @@ mod naming;
 mod recorded_shapes;
 mod serving;
 mod signatures;
+pub(crate) mod simplify;
 mod stand_ins;
 mod subject;
 mod unused_functions;

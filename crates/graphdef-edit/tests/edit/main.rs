@@ -5,4 +5,5 @@ mod inlining;
 mod profiles;
 mod properties;
 mod shapes;
+mod simplifying;
 mod text;

@@ -14,7 +14,7 @@ pub fn graphs() -> impl Iterator<Item = (u64, RandomGraph)> {
     (0..count).map(|seed| (seed, RandomGraph::new(seed)))
 }
 
-fn edited<T>(
+pub fn edited<T>(
     bytes: &[u8],
     edit: impl FnOnce(&mut Module) -> Result<T, EditError>,
 ) -> Result<(Vec<u8>, T), EditError> {
@@ -23,7 +23,7 @@ fn edited<T>(
     Ok((module.write()?.graph.to_vec(), report))
 }
 
-fn applied(seed: u64, bytes: &[u8], edits: &[Edit]) -> (Vec<u8>, Vec<Note>) {
+pub fn applied(seed: u64, bytes: &[u8], edits: &[Edit]) -> (Vec<u8>, Vec<Note>) {
     let mut notes = Vec::new();
     let result = edited(bytes, |module| passes::apply(module, edits, &mut notes));
     (result.unwrap_or_else(|error| panic!("seed {seed}, {edits:?}: {error:?}")).0, notes)
@@ -42,11 +42,11 @@ fn assert_same(
     assert_eq!(found, expected, "seed {seed}");
 }
 
-fn binding((name, value): &(String, Array)) -> Edit {
+pub fn binding((name, value): &(String, Array)) -> Edit {
     Edit::Bind(name.clone(), value.get(0).unwrap().to_f64().unwrap().to_string())
 }
 
-fn count_nodes(bytes: &[u8], test: impl Fn(&Graph, graphdef_graph::NodeId) -> bool) -> usize {
+pub fn count_nodes(bytes: &[u8], test: impl Fn(&Graph, graphdef_graph::NodeId) -> bool) -> usize {
     let graph = Graph::new(GraphView::new(bytes));
     let count = |graph: &Graph| graph.ids().filter(|&id| test(graph, id)).count();
     count(&graph) + graph.bodies().map(|body| count(&body)).sum::<usize>()
@@ -96,7 +96,7 @@ fn inlining_changes_no_result_and_leaves_no_call() {
 }
 
 #[test]
-fn binding_gives_what_feeding_gives_in_any_order() {
+pub fn binding_gives_what_feeding_gives_in_any_order() {
     let mut resolving = 0;
     for (seed, graph) in graphs() {
         let feeds = graph.feeds(2, seed);

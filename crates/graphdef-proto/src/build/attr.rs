@@ -29,6 +29,14 @@ pub fn int(number: i64) -> Vec<u8> {
     encoded(Value::I(number))
 }
 
+pub fn flag(truth: bool) -> Vec<u8> {
+    encoded(Value::B(truth))
+}
+
+pub fn ints(items: impl IntoIterator<Item = i64>) -> Vec<u8> {
+    encoded(Value::List(ListValue { i: items.into_iter().collect(), ..ListValue::default() }))
+}
+
 /// Without `_ref`, which no attr may have.
 pub fn dtype(dtype: DataType) -> Vec<u8> {
     encoded(Value::Type(dtype.base().0))

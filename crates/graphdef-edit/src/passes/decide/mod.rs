@@ -36,18 +36,28 @@ pub(super) struct Decided {
 pub(super) fn decide(module: &mut Module, causes: &[NodeId]) -> Result<Decided, EditError> {
     let mut kept = module.pinned_nodes();
     kept.extend(causes);
+    decide_in(&mut module.main, &mut module.functions, causes, &kept)
+}
+
+/// [`decide`] in one body. `kept` stay unless they are in a branch that is ruled out.
+pub(super) fn decide_in<'a>(
+    body: &mut Body<'a>,
+    functions: &mut Functions<'a>,
+    causes: &[NodeId],
+    kept: &[NodeId],
+) -> Result<Decided, EditError> {
     let mut shared = Shared {
-        budget: Budget::new(&module.functions),
-        variants: Variants::new(&module.functions),
-        functions: &mut module.functions,
+        budget: Budget::new(functions),
+        variants: Variants::new(functions),
+        functions,
         decided: Decided {
             resolved: vec![Resolved::default(); causes.len()],
             ..Decided::default()
         },
     };
-    let mut walk = Walk::new(&mut module.main, &mut shared, 0);
+    let mut walk = Walk::new(body, &mut shared, 0);
     walk.causes = causes.iter().copied().zip(0..).collect();
-    walk.run(&kept)?;
+    walk.run(kept)?;
     Ok(shared.decided)
 }
 

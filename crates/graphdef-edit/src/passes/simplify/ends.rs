@@ -1,0 +1,85 @@
+//! The nodes that a caller may feed or fetch, which no pass may take away.
+
+use foldhash::HashSet;
+use graphdef_analysis::{Endpoint, resolve};
+use graphdef_graph::{Interface, NodeId};
+use graphdef_ops::{is_constant, is_placeholder, is_restore, is_variable};
+
+use crate::{Body, EditError, Module};
+
+#[derive(Clone, Default)]
+pub(super) struct Ends {
+    /// They keep their names and values. Inputs and outputs are among them.
+    pub kept: HashSet<NodeId>,
+    /// They may have another value than the graph gives them.
+    pub fed: HashSet<NodeId>,
+    /// Those that were asked for.
+    pub outputs: Vec<NodeId>,
+    /// The nodes of which only the first tensor was asked for, and those of which another was.
+    pub first_port_only: HashSet<NodeId>,
+    pub later_ports: HashSet<NodeId>,
+}
+
+impl Ends {
+    pub fn of(module: &Module, outputs: &[String]) -> Result<Ends, EditError> {
+        let (body, mut ends) = (&module.main, Ends::default());
+        if let Some(id) = malformed_node(body) {
+            return Err(EditError::Malformed { node: body.name(id).into() });
+        }
+        let outline = module.outline();
+        let graph = outline.graph();
+        let signatures = module.signatures();
+        let mut fetched = Vec::new();
+        for name in outputs {
+            match resolve(&graph, name)? {
+                Endpoint::Tensor(tensor) => fetched.push(tensor),
+                Endpoint::Target(id) => ends.outputs.push(id),
+            }
+        }
+        if outputs.is_empty() {
+            let signed = signatures.iter().flat_map(|it| &it.outputs).filter_map(|it| it.tensor);
+            fetched.extend(signed.filter(|tensor| body.contains(tensor.node)));
+        }
+        let interface = Interface::of(&graph, None);
+        ends.outputs.extend(fetched.iter().map(|tensor| tensor.node));
+        for tensor in if ends.outputs.is_empty() { &interface.outputs } else { &fetched } {
+            ends.kept.insert(tensor.node);
+            let set = if tensor.port == 0 { &mut ends.first_port_only } else { &mut ends.later_ports };
+            set.insert(tensor.node);
+        }
+        ends.first_port_only.retain(|id| !ends.later_ports.contains(id));
+        let signed = signatures.iter().flat_map(|it| &it.inputs).filter_map(|it| it.tensor);
+        let inputs = interface.inputs.iter().map(|input| input.tensor).chain(signed);
+        ends.fed.extend(inputs.map(|tensor| tensor.node));
+        for id in body.ids() {
+            // A saver is given its file by feeding a constant.
+            let file = body.data_inputs(id).next().filter(|_| is_restore(body.op(id)));
+            ends.fed.extend(file.map(|it| it.node).filter(|&it| is_constant(body.op(it))));
+            ends.fed.extend(is_placeholder(body.op(id)).then_some(id));
+            // A variable gets its value by name, and other handles may share it.
+            let stays = graph.consumers(id).is_empty() || is_variable(body.op(id));
+            ends.kept.extend(stays.then_some(id));
+        }
+        if module.keeps_container() {
+            ends.kept.extend(module.pinned_nodes());
+        }
+        ends.kept.extend(ends.fed.iter().chain(&ends.outputs));
+        Ok(ends)
+    }
+
+    pub fn require_present(&self, body: &Body) -> Result<(), EditError> {
+        let gone = self.outputs.iter().find(|&&id| !body.contains(id));
+        gone.map_or(Ok(()), |&id| Err(EditError::RuledOut { tensor: body.name(id).into() }))
+    }
+}
+
+/// A node that lacks an input, is in a cycle or shares its name. No rewrite is safe around one.
+pub(super) fn malformed_node(body: &Body) -> Option<NodeId> {
+    let stored = body.stored();
+    let lacks_input = |&id: &NodeId| {
+        body.edges(id).iter().any(|edge| edge.source().is_none_or(|it| body.is_missing(it)))
+    };
+    let dangling = stored.dangling_inputs().map(|(id, _)| id).chain(body.caller()).filter(lacks_input);
+    let mut suspects = dangling.chain(stored.order().cyclic().iter().chain(stored.duplicates()).copied());
+    suspects.find(|&id| body.contains(id) || Some(id) == body.caller())
+}
