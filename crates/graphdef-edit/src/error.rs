@@ -157,7 +157,9 @@ pub enum EditError {
     )]
     ObjectGraph { name: String },
 
-    #[error("the graph is broken at '{node}', which lacks an input, is in a cycle or has a namesake")]
+    #[error(
+        "the graph is broken at '{node}', which lacks an input, is in a cycle or has a namesake"
+    )]
     Malformed { node: String },
 
     /// The faults that the input did not have.

@@ -61,8 +61,9 @@ pub struct GraphSimplify {
 }
 
 fn pass_parser() -> impl TypedValueParser<Value = Pass> {
-    PossibleValuesParser::new(Pass::NAMED.map(|(_, name)| name))
-        .try_map(|name| Pass::NAMED.iter().find(|it| it.1 == name).map(|it| it.0).ok_or("no such pass"))
+    PossibleValuesParser::new(Pass::NAMED.map(|(_, name)| name)).try_map(|name| {
+        Pass::NAMED.iter().find(|it| it.1 == name).map(|it| it.0).ok_or("no such pass")
+    })
 }
 
 impl Tool for GraphSimplify {
@@ -77,7 +78,10 @@ impl Tool for GraphSimplify {
             let names = Vec::from_iter(self.shape.iter().map(|it| it.name.clone()));
             if !names.is_empty() {
                 let (inputs, _) = passes::resolve_names(module, signature.as_ref(), &names, &[])?;
-                let shapes = inputs.iter().zip(&self.shape).map(|(input, it)| (input.node, it.shape.clone()));
+                let shapes = inputs
+                    .iter()
+                    .zip(&self.shape)
+                    .map(|(input, it)| (input.node, it.shape.clone()));
                 report.notes = passes::set_input_shapes(module, &Vec::from_iter(shapes))?;
             }
             let part = self.keep_part(module, &opened.model, signature.as_ref())?;
@@ -85,11 +89,18 @@ impl Tool for GraphSimplify {
             report.ports = part.ports;
             let outputs = report.ports.iter().filter(|port| port.side != Side::Input);
             let outputs = Vec::from_iter(outputs.map(|port| port.tensor.clone()));
-            let options = Simplify { outputs: &outputs, skip: &self.skip, unroll: self.unroll, ..Simplify::default() };
+            let options = Simplify {
+                outputs: &outputs,
+                skip: &self.skip,
+                unroll: self.unroll,
+                ..Simplify::default()
+            };
             let mut simplified = simplify(module, &options)?;
             report.notes.retain(|note| !matches!(note, Note::Unopened { .. }));
             report.notes.append(&mut simplified.notes);
-            report.ports.retain(|port| module.main().find(InputName::parse(&port.tensor).node()).is_some());
+            report
+                .ports
+                .retain(|port| module.main().find(InputName::parse(&port.tensor).node()).is_some());
             Ok(simplified)
         })?;
         note(format_args!("{opened}: {}", summary(&simplified)));
@@ -99,23 +110,40 @@ impl Tool for GraphSimplify {
 
 impl GraphSimplify {
     /// A model with a signature or a checkpoint is frozen, as far as it can be.
-    fn keep_part<'a>(&self, module: &mut Module<'a>, model: &'a Model, signature: Option<&Signature>) -> Result<Report, EditError> {
+    fn keep_part<'a>(
+        &self,
+        module: &mut Module<'a>,
+        model: &'a Model,
+        signature: Option<&Signature>,
+    ) -> Result<Report, EditError> {
         if signature.is_some() || !model.checkpoint_files().is_empty() {
             let mut frozen = module.clone();
-            let options = Freeze { signature, to: &self.to, keeps_names: self.keep_names, ..Freeze::default() };
+            let options = Freeze {
+                signature,
+                to: &self.to,
+                keeps_names: self.keep_names,
+                ..Freeze::default()
+            };
             match passes::freeze(&mut frozen, model, &options) {
                 Ok(report) => {
                     *module = frozen;
                     return Ok(report);
                 }
-                Err(EditError::WrittenVariables { .. } | EditError::NeedsVariable { .. } | EditError::NoCheckpoint { .. } | EditError::NoOutputs) => {}
+                Err(
+                    EditError::WrittenVariables { .. }
+                    | EditError::NeedsVariable { .. }
+                    | EditError::NoCheckpoint { .. }
+                    | EditError::NoOutputs,
+                ) => {}
                 Err(error) => return Err(error),
             }
         }
         if signature.is_none() && self.to.is_empty() {
             return Ok(Report::default());
         }
-        passes::with_weights(module, model, |module| passes::cut_in(module, signature, &[], &self.to))
+        passes::with_weights(module, model, |module| {
+            passes::cut_in(module, signature, &[], &self.to)
+        })
     }
 }
 
@@ -142,5 +170,10 @@ fn summary(simplified: &Simplified) -> String {
         };
         table.row(&[&name, &format!("{verb} {}", counted(count, noun))]);
     }
-    format!("from {} to {}\n{}", grouped(before), counted(after, "node"), table.text("  ").trim_end())
+    format!(
+        "from {} to {}\n{}",
+        grouped(before),
+        counted(after, "node"),
+        table.text("  ").trim_end()
+    )
 }

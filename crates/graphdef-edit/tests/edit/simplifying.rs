@@ -42,7 +42,8 @@ fn with_constant_flags(seed: u64, graph: &RandomGraph, feeds: &mut Named) -> Vec
 fn assert_same(seed: u64, graph: &RandomGraph, [old, new]: [&[u8]; 2], feeds: &Named) {
     for fetches in graph.outputs.chunks(1).chain([&graph.outputs[..]]) {
         let [expected, found] = [old, new].map(|bytes| {
-            run(bytes, &graph.variables, feeds, fetches).unwrap_or_else(|error| panic!("seed {seed}: {error}"))
+            run(bytes, &graph.variables, feeds, fetches)
+                .unwrap_or_else(|error| panic!("seed {seed}: {error}"))
         });
         assert_close(&found, &expected, &format!("seed {seed}, {fetches:?}"));
     }
@@ -53,7 +54,8 @@ fn all_passes_keep_the_results_and_a_second_run_changes_nothing() {
     for (seed, graph) in graphs() {
         let mut feeds = graph.feeds(seed as usize % 3, seed);
         let old = with_constant_flags(seed, &graph, &mut feeds);
-        let options = Simplify { outputs: &graph.outputs, unroll: seed % 2 == 1, ..Simplify::default() };
+        let options =
+            Simplify { outputs: &graph.outputs, unroll: seed % 2 == 1, ..Simplify::default() };
         let (new, _) = simplified(&old, &options);
         assert_same(seed, &graph, [&old, &new], &feeds);
         let (again, report) = simplified(&new, &options);
@@ -65,13 +67,21 @@ fn all_passes_keep_the_results_and_a_second_run_changes_nothing() {
 fn each_pass_alone_keeps_the_results() {
     // The others need ops that these graphs lack, and have tests of their own.
     let mut idle = Vec::from(Pass::NAMED.map(|(pass, _)| pass));
-    idle.retain(|pass| ![Pass::BatchNorm, Pass::Dilation, Pass::Lists, Pass::Arithmetic, Pass::Dead].contains(pass));
+    idle.retain(|pass| {
+        ![Pass::BatchNorm, Pass::Dilation, Pass::Lists, Pass::Arithmetic, Pass::Dead].contains(pass)
+    });
     for (seed, graph) in graphs() {
         let mut feeds = graph.feeds(2, seed);
         let old = with_constant_flags(seed, &graph, &mut feeds);
         for (pass, _) in Pass::NAMED.into_iter().skip(seed as usize % 3).step_by(3) {
-            let skip = Vec::from_iter(Pass::NAMED.iter().map(|it| it.0).filter(|&other| other != pass));
-            let options = Simplify { outputs: &graph.outputs, skip: &skip, unroll: true, ..Simplify::default() };
+            let skip =
+                Vec::from_iter(Pass::NAMED.iter().map(|it| it.0).filter(|&other| other != pass));
+            let options = Simplify {
+                outputs: &graph.outputs,
+                skip: &skip,
+                unroll: true,
+                ..Simplify::default()
+            };
             let (new, report) = simplified(&old, &options);
             assert!(report.changes.keys().all(|&other| other == pass), "seed {seed}: {report:?}");
             if !report.changes.is_empty() {
@@ -93,7 +103,8 @@ fn unrolling_leaves_no_loop_or_list_where_all_lengths_are_known() {
     for (seed, graph) in graphs() {
         let feeds = graph.feeds(2, seed);
         let edits = feeds[..graph.flags.len()].iter().map(binding);
-        let shapes = graph.data.iter().map(|name| Edit::Shape(name.clone(), "2,2".parse().unwrap()));
+        let shapes =
+            graph.data.iter().map(|name| Edit::Shape(name.clone(), "2,2".parse().unwrap()));
         let (old, _) = applied(seed, &graph.bytes, &Vec::from_iter(edits.chain(shapes)));
         let options = Simplify { outputs: &graph.outputs, unroll: true, ..Simplify::default() };
         let (new, _) = simplified(&old, &options);

@@ -6,8 +6,8 @@
 use std::ops::Mul;
 
 use graphdef_graph::{NodeId, Tensor};
-use graphdef_proto::build::attr;
 use graphdef_proto::DataType;
+use graphdef_proto::build::attr;
 use graphdef_tensor::{Array, Element};
 use rayon::prelude::*;
 
@@ -31,7 +31,10 @@ struct Step {
 enum Axis {
     Second,
     /// Counted from 0, in constants of this rank.
-    FromEnd { place: usize, rank: usize },
+    FromEnd {
+        place: usize,
+        rank: usize,
+    },
 }
 
 /// A convolution or a product with constant weights.
@@ -51,25 +54,33 @@ struct Linear<'a> {
 pub(super) fn fold(r: &mut Rewriter, id: NodeId) -> Option<()> {
     let step = step_at(r, id)?;
     let dtype = type_attr(r.body, id);
-    let bias = step_at(r, step.input.node).filter(|it| it.scale.is_none() && r.serves_only(step.input.node, id));
+    let bias = step_at(r, step.input.node)
+        .filter(|it| it.scale.is_none() && r.serves_only(step.input.node, id));
     let (user, end) = bias.as_ref().map_or((id, step.input), |bias| (step.input.node, bias.input));
     let linear = linear_before(r, end, user)?;
-    let is_bias_already = bias.is_none() && step.scale.is_none() && (r.body.op(id) == "BiasAdd" || step.axis.is_none());
+    let is_bias_already = bias.is_none()
+        && step.scale.is_none()
+        && (r.body.op(id) == "BiasAdd" || step.axis.is_none());
     let fits = linear.fits(&step) && bias.as_ref().is_none_or(|bias| linear.fits(bias));
     if is_bias_already || !fits || linear.weights.dtype() != dtype {
         return None;
     }
-    let at = |numbers: &Option<Vec<f64>>, channel: usize, neutral| numbers.as_ref().map_or(neutral, |it| it[channel % it.len()]);
+    let at = |numbers: &Option<Vec<f64>>, channel: usize, neutral| {
+        numbers.as_ref().map_or(neutral, |it| it[channel % it.len()])
+    };
     let channels = 0..linear.channels;
     let old_shift = bias.and_then(|bias| bias.shift);
-    let shift = channels.clone().map(|c| at(&old_shift, c, 0.0) * at(&step.scale, c, 1.0) + at(&step.shift, c, 0.0));
+    let shift = channels
+        .clone()
+        .map(|c| at(&old_shift, c, 0.0) * at(&step.scale, c, 1.0) + at(&step.shift, c, 0.0));
     let shift = finite_vector(shift, dtype)?;
     if step.scale.is_some() {
         let &[data, old] = &r.inputs(linear.id)[..2] else { return None };
         if linear.weights.byte_size() > SMALL_BYTES && r.body.uses(old.node).len() > MOST_SHARERS {
             return None;
         }
-        let weights = linear.scaled(&finite_vector(channels.map(|c| at(&step.scale, c, 1.0)), dtype)?)?;
+        let weights =
+            linear.scaled(&finite_vector(channels.map(|c| at(&step.scale, c, 1.0)), dtype)?)?;
         let mut inputs = r.inputs(linear.id);
         inputs[1] = r.add_constant(linear.id, "weights", weights, loop_mate(r, old, data));
         r.rewire(linear.id, &inputs);
@@ -85,7 +96,11 @@ pub(super) fn fold(r: &mut Rewriter, id: NodeId) -> Option<()> {
     }
     let shift = r.add_constant(id, "bias", shift, end);
     let format = attr::string(if linear.is_channels_first { "NCHW" } else { "NHWC" });
-    r.rewrite(id, NewNode::new("BiasAdd").with("T", attr::dtype(dtype)).with("data_format", format), &[end, shift]);
+    r.rewrite(
+        id,
+        NewNode::new("BiasAdd").with("T", attr::dtype(dtype)).with("data_format", format),
+        &[end, shift],
+    );
     Some(())
 }
 
@@ -101,10 +116,19 @@ fn step_at(r: &mut Rewriter, id: NodeId) -> Option<Step> {
     let (scale, shift, input, axis) = match op {
         "Mul" | "Add" | "AddV2" | "Sub" | "RealDiv" => {
             let commutes = !matches!(op, "Sub" | "RealDiv");
-            let (input, constant) = if commutes && r.value(second).is_none() { (second, first) } else { (first, second) };
+            let (input, constant) = if commutes && r.value(second).is_none() {
+                (second, first)
+            } else {
+                (first, second)
+            };
             let value = r.value(constant)?;
             let (all, rank) = (numbers(&value)?, value.rank());
-            let place = value.dims().iter().rev().position(|&size| size == all.len()).or((rank == 0).then_some(0))?;
+            let place = value
+                .dims()
+                .iter()
+                .rev()
+                .position(|&size| size == all.len())
+                .or((rank == 0).then_some(0))?;
             // One number of a higher rank than the input would change the shape.
             let axis = (all.len() > 1 || rank > 2).then_some(Axis::FromEnd { place, rank });
             match op {
@@ -116,18 +140,27 @@ fn step_at(r: &mut Rewriter, id: NodeId) -> Option<Step> {
         }
         "BiasAdd" => (None, Some(numbers(&r.value(second)?)?), first, Some(channel_axis(r, id)?)),
         "FusedBatchNorm" | "FusedBatchNormV2" | "FusedBatchNormV3" => {
-            let reads_statistics = r.body.uses(id).iter().any(|(_, edge)| edge.tensor().is_some_and(|it| it.port > 0));
+            let reads_statistics =
+                r.body.uses(id).iter().any(|(_, edge)| edge.tensor().is_some_and(|it| it.port > 0));
             if r.attr(id, "is_training")?.bool()? || reads_statistics || r.keeps_all_ports(id) {
                 return None;
             }
             let given = inputs[1..].iter().map(|&input| numbers(&r.value(input)?));
-            let [gamma, beta, mean, variance] = <[_; 4]>::try_from(given.collect::<Option<Vec<_>>>()?).ok()?;
+            let [gamma, beta, mean, variance] =
+                <[_; 4]>::try_from(given.collect::<Option<Vec<_>>>()?).ok()?;
             let epsilon = f64::from(r.attr(id, "epsilon")?.float()?);
             if [&beta, &mean, &variance].iter().any(|it| it.len() != gamma.len()) {
                 return None;
             }
-            let scale = Vec::from_iter(gamma.iter().zip(variance).map(|(gamma, variance)| gamma / (variance + epsilon).sqrt()));
-            let shift = (0..scale.len()).map(|channel| beta[channel] - mean[channel] * scale[channel]).collect();
+            let scale = Vec::from_iter(
+                gamma
+                    .iter()
+                    .zip(variance)
+                    .map(|(gamma, variance)| gamma / (variance + epsilon).sqrt()),
+            );
+            let shift = (0..scale.len())
+                .map(|channel| beta[channel] - mean[channel] * scale[channel])
+                .collect();
             (Some(scale), Some(shift), first, Some(channel_axis(r, id)?))
         }
         _ => return None,
@@ -144,7 +177,8 @@ fn channel_axis(r: &Rewriter, id: NodeId) -> Option<Axis> {
 }
 
 fn numbers(value: &Array) -> Option<Vec<f64>> {
-    let is_fit = matches!(value.dtype(), DataType::FLOAT | DataType::DOUBLE) && value.dims().contains(&value.len());
+    let is_fit = matches!(value.dtype(), DataType::FLOAT | DataType::DOUBLE)
+        && value.dims().contains(&value.len());
     let is_fit = (is_fit || (value.rank() == 0 && value.dtype().is_float())) && !value.is_empty();
     is_fit.then(|| value.elements().map(|element| element.to_f64()).collect())?
 }
@@ -159,7 +193,11 @@ fn finite_vector<'a>(numbers: impl Iterator<Item = f64>, dtype: DataType) -> Opt
     is_finite.then_some(vector)
 }
 
-fn linear_before<'a>(r: &mut Rewriter<'_, 'a>, end: Tensor, mut user: NodeId) -> Option<Linear<'a>> {
+fn linear_before<'a>(
+    r: &mut Rewriter<'_, 'a>,
+    end: Tensor,
+    mut user: NodeId,
+) -> Option<Linear<'a>> {
     let (mut id, mut reshapes) = (end.node, Vec::new());
     while matches!(r.body.op(id), "Squeeze" | "Reshape") && r.serves_only(id, user) {
         reshapes.push(id);
@@ -167,7 +205,14 @@ fn linear_before<'a>(r: &mut Rewriter<'_, 'a>, end: Tensor, mut user: NodeId) ->
     }
     let op = graphdef_ops::lookup(r.body.op(id))?.name();
     let is_product = matches!(op, "MatMul" | "BatchMatMul" | "BatchMatMulV2");
-    let is_convolution = matches!(op, "Conv2D" | "Conv3D" | "DepthwiseConv2dNative" | "Conv2DBackpropInput" | "Conv3DBackpropInputV2");
+    let is_convolution = matches!(
+        op,
+        "Conv2D"
+            | "Conv3D"
+            | "DepthwiseConv2dNative"
+            | "Conv2DBackpropInput"
+            | "Conv3DBackpropInputV2"
+    );
     if !(is_product || is_convolution) || !r.serves_only(id, user) {
         return None;
     }
@@ -176,7 +221,9 @@ fn linear_before<'a>(r: &mut Rewriter<'_, 'a>, end: Tensor, mut user: NodeId) ->
     let flag = if op == "MatMul" { "transpose_b" } else { "adj_y" };
     let (channels, run) = match op {
         "DepthwiseConv2dNative" => (rows * columns, 1),
-        _ if op.contains("Backprop") || (is_product && r.attr(id, flag)?.bool()?) => (rows, columns),
+        _ if op.contains("Backprop") || (is_product && r.attr(id, flag)?.bool()?) => {
+            (rows, columns)
+        }
         _ => (columns, 1),
     };
     let is_channels_first = is_convolution && channel_axis(r, id)? == Axis::Second;
@@ -188,7 +235,15 @@ fn linear_before<'a>(r: &mut Rewriter<'_, 'a>, end: Tensor, mut user: NodeId) ->
     let has_all_channels = size_at(id).is_none_or(|size| size == channels as i64)
         && reshapes.iter().all(|&id| !is_channels_first && size_at(id) == Some(channels as i64));
     let rank = r.dims(end).map_or(weights.rank(), <[_]>::len);
-    (has_all_channels && rank >= 2).then_some(Linear { id, reshapes, weights, channels, run, is_channels_first, rank })
+    (has_all_channels && rank >= 2).then_some(Linear {
+        id,
+        reshapes,
+        weights,
+        channels,
+        run,
+        is_channels_first,
+        rank,
+    })
 }
 
 impl<'a> Linear<'a> {
@@ -215,9 +270,14 @@ impl<'a> Linear<'a> {
         flat?.reshape(self.weights.dims())
     }
 
-    fn scaled_by<T: Element + bytemuck::Pod + Mul<Output = T>>(&self, scale: &[T], is_finite: impl Fn(T) -> bool + Sync) -> Option<Array<'a>> {
+    fn scaled_by<T: Element + bytemuck::Pod + Mul<Output = T>>(
+        &self,
+        scale: &[T],
+        is_finite: impl Fn(T) -> bool + Sync,
+    ) -> Option<Array<'a>> {
         const CHUNK: usize = 1 << 16;
-        let period = Vec::from_iter(scale.iter().flat_map(|&factor| std::iter::repeat_n(factor, self.run)));
+        let period =
+            Vec::from_iter(scale.iter().flat_map(|&factor| std::iter::repeat_n(factor, self.run)));
         let mut scaled: Vec<T> = vec![T::zeroed(); self.weights.len()];
         let length = period.len() * CHUNK.div_ceil(period.len());
         let scale_chunk = |(new, old): (&mut [T], &[u8])| {

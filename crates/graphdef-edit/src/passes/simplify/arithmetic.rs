@@ -23,7 +23,9 @@ pub(super) fn join(r: &mut Rewriter, id: NodeId) -> Option<()> {
         "Squeeze" => undo_expansion(r, id, first),
         "Transpose" => join_transposes(r, id, first, *inputs.get(1)?),
         "Neg" | "LogicalNot" | "Invert" | "Conj" => r.forward(id, r.made_by(first, &[op])?[0]),
-        "Relu" | "Relu6" | "Abs" | "Floor" | "Ceil" => r.made_by(first, &[op]).and_then(|_| r.forward(id, first)),
+        "Relu" | "Relu6" | "Abs" | "Floor" | "Ceil" => {
+            r.made_by(first, &[op]).and_then(|_| r.forward(id, first))
+        }
         "MatMul" => absorb_transpose(r, id, &inputs, ["transpose_a", "transpose_b"]),
         "BatchMatMul" | "BatchMatMulV2" if !type_attr(r.body, id).is_complex() => {
             absorb_transpose(r, id, &inputs, ["adj_x", "adj_y"])
@@ -56,9 +58,16 @@ fn join_transposes(r: &mut Rewriter, id: NodeId, data: Tensor, order: Tensor) ->
 }
 
 /// A product can swap the last two axes of an input itself.
-fn absorb_transpose(r: &mut Rewriter, id: NodeId, inputs: &[Tensor], flags: [&'static str; 2]) -> Option<()> {
+fn absorb_transpose(
+    r: &mut Rewriter,
+    id: NodeId,
+    inputs: &[Tensor],
+    flags: [&'static str; 2],
+) -> Option<()> {
     flags.into_iter().enumerate().find_map(|(slot, flag)| {
-        let &[source, order] = &r.made_by(*inputs.get(slot)?, &["Transpose"])?[..] else { return None };
+        let &[source, order] = &r.made_by(*inputs.get(slot)?, &["Transpose"])?[..] else {
+            return None;
+        };
         let mut order = r.ints(order)?;
         let rank = order.len();
         order.swap(rank.checked_sub(2)?, rank - 1);
@@ -85,7 +94,8 @@ fn absorb_negation(r: &mut Rewriter, id: NodeId, left: Tensor, right: Tensor) ->
 fn undo_pack(r: &mut Rewriter, id: NodeId, packed: Tensor) -> Option<()> {
     let parts = r.made_by(packed, &["Pack"])?;
     let int = |id, name| r.attr(id, name).and_then(Attr::int);
-    let is_inverse = int(id, "axis") == int(packed.node, "axis") && int(id, "num")? == parts.len() as i64;
+    let is_inverse =
+        int(id, "axis") == int(packed.node, "axis") && int(id, "num")? == parts.len() as i64;
     let types = attr::dtypes(vec![type_attr(r.body, id); parts.len()]);
     is_inverse.then(|| r.rewrite(id, NewNode::new("IdentityN").with("T", types), &parts))
 }
@@ -94,13 +104,16 @@ fn undo_pack(r: &mut Rewriter, id: NodeId, packed: Tensor) -> Option<()> {
 fn pick_from_pack(r: &mut Rewriter, id: NodeId, inputs: &[Tensor]) -> Option<()> {
     let &[packed, begin, _, strides] = inputs else { return None };
     let parts = r.made_by(packed, &["Pack"])?;
-    let (begin, strides) = (r.ints(begin).filter(|it| (1..32).contains(&it.len()))?, r.ints(strides)?);
+    let (begin, strides) =
+        (r.ints(begin).filter(|it| (1..32).contains(&it.len()))?, r.ints(strides)?);
     let int = |id, name| r.attr(id, name).and_then(Attr::int);
     let others = (1 << begin.len()) - 2;
-    let is_pick = [int(packed.node, "axis")?, int(id, "ellipsis_mask")?, int(id, "new_axis_mask")?] == [0; 3]
+    let is_pick = [int(packed.node, "axis")?, int(id, "ellipsis_mask")?, int(id, "new_axis_mask")?]
+        == [0; 3]
         && int(id, "shrink_axis_mask")? == 1
         && int(id, "end_mask")? == others
-        && (int(id, "begin_mask")? == others || (int(id, "begin_mask")? == 0 && begin[1..].iter().all(|&it| it == 0)))
+        && (int(id, "begin_mask")? == others
+            || (int(id, "begin_mask")? == 0 && begin[1..].iter().all(|&it| it == 0)))
         && strides.iter().all(|&stride| stride == 1);
     let place = begin[0] + if begin[0] < 0 { parts.len() as i64 } else { 0 };
     let part = *parts.get(usize::try_from(place).ok()?)?;

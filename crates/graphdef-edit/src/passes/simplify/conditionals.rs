@@ -31,7 +31,8 @@ pub(super) fn resolve(r: &mut Rewriter, budget: &mut Budget) -> Result<usize, Ed
 }
 
 fn chosen_branch(r: &mut Rewriter, id: NodeId) -> Option<usize> {
-    let predicate = r.input(id, 0).filter(|_| is_branching(r.body.op(id)) && !r.ends.fed.contains(&id))?;
+    let predicate =
+        r.input(id, 0).filter(|_| is_branching(r.body.op(id)) && !r.ends.fed.contains(&id))?;
     let predicate = r.value(predicate)?;
     match r.functions.call_site(r.body, id)? {
         CallSite::Case(branches) => case_branch(&predicate, branches.len()).ok(),

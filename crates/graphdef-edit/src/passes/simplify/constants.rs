@@ -30,7 +30,8 @@ pub(super) fn fold(r: &mut Rewriter, id: NodeId) -> Option<()> {
     let fits = outputs.iter().map(stored_bytes).sum::<usize>() <= most
         && outputs.iter().all(|output| output.byte_size() <= most.max(held));
     let is_free = outputs.len() == 1 || !r.keeps_all_ports(id);
-    (fits && is_free).then(|| put_constants(r, id, outputs.into_iter().map(Some).collect(), true))?
+    (fits && is_free)
+        .then(|| put_constants(r, id, outputs.into_iter().map(Some).collect(), true))?
 }
 
 /// Folds the small integer tensors whose values follow from shapes.
@@ -78,7 +79,11 @@ fn put_constants<'a>(
         let port = edge.tensor()?.port as usize;
         if let Some(value) = values[port].take() {
             let name = format!("{}/output_{port}", r.body.name(id));
-            made[port] = Some(r.body.add_like(&name, NewNode::constant(value).reading(waits.clone()), Some(id)));
+            made[port] = Some(r.body.add_like(
+                &name,
+                NewNode::constant(value).reading(waits.clone()),
+                Some(id),
+            ));
         }
         r.body.set_input(used, made[port]?.output(0).into());
     }
@@ -97,7 +102,8 @@ pub(super) fn fix_reshape(r: &mut Rewriter, id: NodeId) -> Option<()> {
     let sizes = Vec::from_iter(r.dims(id.output(0))?.iter().map(|dim| dim.size().unwrap_or(-1)));
     let is_decided = sizes.iter().filter(|&&size| size < 0).count() <= 1 && !sizes.contains(&0);
     // It is no gain while anything else needs the computed shape.
-    let is_for_reshapes = || r.body.uses(shape.node).iter().all(|(used, _)| r.body.op(used.node) == "Reshape");
+    let is_for_reshapes =
+        || r.body.uses(shape.node).iter().all(|(used, _)| r.body.op(used.node) == "Reshape");
     if !is_decided || !r.is_plain(shape.node) || r.is_kept(shape.node) || !is_for_reshapes() {
         return None;
     }

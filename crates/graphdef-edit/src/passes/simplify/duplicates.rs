@@ -39,7 +39,8 @@ impl Key {
         let (op, data) = (r.body.op(id), edges.len());
         edges.extend(r.body.control_inputs(id));
         // Add joins strings, and the order decides which NaN or zero Maximum gives.
-        let commutes = matches!(op, "Add" | "AddV2" | "Mul") && type_attr(r.body, id) != DataType::STRING;
+        let commutes =
+            matches!(op, "Add" | "AddV2" | "Mul") && type_attr(r.body, id) != DataType::STRING;
         let unordered = if commutes { 0 } else { data };
         edges[unordered..].sort_unstable_by_key(|edge| (edge.source(), edge.tensor()));
         let mut key = Key { description: Vec::new(), edges };
@@ -65,11 +66,15 @@ pub(super) fn merge(r: &mut Rewriter, id: NodeId) -> Option<()> {
     let mut attrs = Vec::from_iter(node.serialized_attrs());
     attrs.retain(|(name, _)| ![OUTPUT_SHAPES, "_class"].contains(name));
     attrs.sort_unstable();
-    attrs.into_iter().flat_map(|(name, value)| [name.as_bytes(), value]).for_each(|it| key.push(it));
+    attrs
+        .into_iter()
+        .flat_map(|(name, value)| [name.as_bytes(), value])
+        .for_each(|it| key.push(it));
     let ports = r.body.uses(id).iter().filter_map(|(_, edge)| Some(edge.tensor()?.port)).max();
     // The first may have been given an op with fewer outputs since.
     let stands_in = |r: &mut Rewriter, first: NodeId| {
-        r.body.op(first) == r.body.op(id) || (ports <= Some(0) && r.dtype(first.output(0)).is_some())
+        r.body.op(first) == r.body.op(id)
+            || (ports <= Some(0) && r.dtype(first.output(0)).is_some())
     };
     merge_into_first(r, id, key, stands_in)
 }

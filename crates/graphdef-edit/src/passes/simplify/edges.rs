@@ -86,7 +86,10 @@ fn drop_go_between(r: &mut Rewriter, id: NodeId) -> Option<()> {
     let adds_no_edges = waits.len() * uses.len() <= waits.len() + uses.len();
     if adds_no_edges && uses.iter().all(|(used, _)| waits.len() <= 1 || can_wait(r, used.node)) {
         for (used, _) in uses {
-            waits.iter().filter_map(|edge| edge.source()).for_each(|it| r.body.add_control_input(used.node, it));
+            waits
+                .iter()
+                .filter_map(|edge| edge.source())
+                .for_each(|it| r.body.add_control_input(used.node, it));
         }
         r.body.remove(id);
     } else if r.body.op(id) == "NoOp" {

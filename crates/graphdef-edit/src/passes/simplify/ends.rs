@@ -44,7 +44,8 @@ impl Ends {
         ends.outputs.extend(fetched.iter().map(|tensor| tensor.node));
         for tensor in if ends.outputs.is_empty() { &interface.outputs } else { &fetched } {
             ends.kept.insert(tensor.node);
-            let set = if tensor.port == 0 { &mut ends.first_port_only } else { &mut ends.later_ports };
+            let set =
+                if tensor.port == 0 { &mut ends.first_port_only } else { &mut ends.later_ports };
             set.insert(tensor.node);
         }
         ends.first_port_only.retain(|id| !ends.later_ports.contains(id));
@@ -79,7 +80,9 @@ pub(super) fn malformed_node(body: &Body) -> Option<NodeId> {
     let lacks_input = |&id: &NodeId| {
         body.edges(id).iter().any(|edge| edge.source().is_none_or(|it| body.is_missing(it)))
     };
-    let dangling = stored.dangling_inputs().map(|(id, _)| id).chain(body.caller()).filter(lacks_input);
-    let mut suspects = dangling.chain(stored.order().cyclic().iter().chain(stored.duplicates()).copied());
+    let dangling =
+        stored.dangling_inputs().map(|(id, _)| id).chain(body.caller()).filter(lacks_input);
+    let mut suspects =
+        dangling.chain(stored.order().cyclic().iter().chain(stored.duplicates()).copied());
     suspects.find(|&id| body.contains(id) || Some(id) == body.caller())
 }

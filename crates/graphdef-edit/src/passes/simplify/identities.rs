@@ -12,14 +12,16 @@ pub(super) fn bypass(r: &mut Rewriter, id: NodeId) -> Option<()> {
     }
     let inputs = r.inputs(id);
     // The identity of a ref is the moment at which the variable is read.
-    let is_fit = |&input: &Tensor| r.is_value(input) && r.body.flow(input.node) != Flow::NextIteration;
+    let is_fit =
+        |&input: &Tensor| r.is_value(input) && r.body.flow(input.node) != Flow::NextIteration;
     if inputs.is_empty() || !inputs.iter().all(is_fit) {
         return None;
     }
     let uses = r.body.uses(id);
-    let readers = Vec::from_iter(uses.iter().filter_map(|(used, edge)| {
-        Some((*used, *inputs.get(edge.tensor()?.port as usize)?))
-    }));
+    let readers = Vec::from_iter(
+        uses.iter()
+            .filter_map(|(used, edge)| Some((*used, *inputs.get(edge.tensor()?.port as usize)?))),
+    );
     let is_awaited = readers.len() < uses.len();
     // Only a node after a Switch can stand for one of its outputs: it is the pivot of a branch or a loop.
     let is_pivot = is_awaited && inputs.iter().any(|input| r.body.flow(input.node) == Flow::Switch);

@@ -37,7 +37,11 @@ impl Contents {
     }
 
     fn pick(&self, places: impl IntoIterator<Item = i64>) -> Option<Vec<Item>> {
-        places.into_iter().map(|place| self.get(place)).collect::<Option<Vec<_>>>().filter(|it| !it.is_empty())
+        places
+            .into_iter()
+            .map(|place| self.get(place))
+            .collect::<Option<Vec<_>>>()
+            .filter(|it| !it.is_empty())
     }
 }
 
@@ -65,7 +69,9 @@ pub(super) fn lower(r: &mut Rewriter, id: NodeId) -> Option<()> {
             Read::Stacked(contents.pick(0..contents.length.filter(|&it| it <= MOST_ROWS)?)?)
         }
         ("TensorListLength", &[list]) => Read::Length(list_contents(r, list)?.length?),
-        ("TensorArraySizeV3", &[array, flow]) => Read::Length(array_contents(r, array, flow)?.length?),
+        ("TensorArraySizeV3", &[array, flow]) => {
+            Read::Length(array_contents(r, array, flow)?.length?)
+        }
         ("TensorArrayV3", _) => return lower_array(r, id),
         _ => return None,
     };
@@ -84,12 +90,15 @@ fn list_contents(r: &mut Rewriter, mut list: Tensor) -> Option<Contents> {
     // From the last write to the first. One without a position is a push.
     let (mut writes, mut contents) = (Vec::new(), Contents::default());
     loop {
-        let op = graphdef_ops::lookup(r.body.op(list.node)).filter(|_| r.is_plain(list.node))?.name();
+        let op =
+            graphdef_ops::lookup(r.body.op(list.node)).filter(|_| r.is_plain(list.node))?.name();
         match (op, &r.inputs(list.node)[..]) {
             ("TensorListSetItem", &[_, place, item]) => writes.push((Some(int(r, place)?), item)),
             ("TensorListPushBack", &[_, item]) => writes.push((None, item)),
             ("Identity", _) => {}
-            ("TensorListFromTensor", &[rows, _]) => break (contents.rows, contents.length) = (Some(rows), row_count(r, rows)),
+            ("TensorListFromTensor", &[rows, _]) => {
+                break (contents.rows, contents.length) = (Some(rows), row_count(r, rows));
+            }
             ("TensorListReserve", &[_, length]) => break contents.length = int(r, length),
             ("EmptyTensorList", _) => break contents.length = Some(0),
             _ => return None,
@@ -111,12 +120,18 @@ fn array_contents(r: &mut Rewriter, array: Tensor, mut flow: Tensor) -> Option<C
         let op = graphdef_ops::lookup(r.body.op(flow.node))?.name();
         flow = match (op, &r.inputs(flow.node)[..]) {
             ("Identity", &[earlier]) => earlier,
-            ("TensorArrayWriteV3", &[own, place, item, earlier]) if own == array && r.is_value(item) => {
+            ("TensorArrayWriteV3", &[own, place, item, earlier])
+                if own == array && r.is_value(item) =>
+            {
                 contents.items.insert(int(r, place)?, Item::Whole(item));
                 earlier
             }
-            ("TensorArrayScatterV3", &[own, places, rows, earlier]) if own == array && r.is_value(rows) => {
-                contents.items.extend(r.ints(places)?.into_iter().zip((0..).map(|row| Item::Row(rows, row))));
+            ("TensorArrayScatterV3", &[own, places, rows, earlier])
+                if own == array && r.is_value(rows) =>
+            {
+                contents
+                    .items
+                    .extend(r.ints(places)?.into_iter().zip((0..).map(|row| Item::Row(rows, row))));
                 earlier
             }
             _ => return None,
@@ -135,12 +150,22 @@ fn lower_array(r: &mut Rewriter, id: NodeId) -> Option<()> {
     for (used, _) in r.body.uses(id).into_iter().filter(|(_, edge)| *edge == array.into()) {
         let op = graphdef_ops::lookup(r.body.op(used.node)).filter(|_| used.slot == 0)?.name();
         match (op, &r.inputs(used.node)[..]) {
-            ("TensorArrayWriteV3" | "TensorArrayScatterV3", &[_, _, _, flow]) => writes.push((used.node, flow)),
+            ("TensorArrayWriteV3" | "TensorArrayScatterV3", &[_, _, _, flow]) => {
+                writes.push((used.node, flow))
+            }
             ("TensorArrayReadV3" | "TensorArrayGatherV3", &[_, places, flow]) => {
                 let places = r.ints(places)?;
-                let contents = by_flow.entry(flow).or_insert_with(|| array_contents(r, array, flow));
+                let contents =
+                    by_flow.entry(flow).or_insert_with(|| array_contents(r, array, flow));
                 let items = contents.as_ref()?.pick(places)?;
-                reads.push((used.node, if op == "TensorArrayReadV3" { Read::One(items[0]) } else { Read::Stacked(items) }));
+                reads.push((
+                    used.node,
+                    if op == "TensorArrayReadV3" {
+                        Read::One(items[0])
+                    } else {
+                        Read::Stacked(items)
+                    },
+                ));
             }
             _ => return None,
         }
@@ -163,14 +188,17 @@ fn lower_array(r: &mut Rewriter, id: NodeId) -> Option<()> {
 fn put_read(r: &mut Rewriter, id: NodeId, read: Read) -> Option<()> {
     let dtype = r.dtype(id.output(0))?;
     match read {
-        Read::Length(length) => r.rewrite(id, NewNode::constant(Array::scalar(i32::try_from(length).ok()?)), &[]),
+        Read::Length(length) => {
+            r.rewrite(id, NewNode::constant(Array::scalar(i32::try_from(length).ok()?)), &[])
+        }
         Read::One(item) => {
             let tensor = tensor_of(r, id, item, dtype);
             r.forward(id, tensor)?;
         }
         Read::Stacked(items) => {
             let parts = Vec::from_iter(items.into_iter().map(|item| tensor_of(r, id, item, dtype)));
-            let pack = NewNode::new("Pack").with("T", attr::dtype(dtype)).with("axis", attr::int(0));
+            let pack =
+                NewNode::new("Pack").with("T", attr::dtype(dtype)).with("axis", attr::int(0));
             r.rewrite(id, pack.with("N", attr::int(parts.len() as i64)), &parts);
         }
     }
@@ -184,15 +212,25 @@ fn tensor_of(r: &mut Rewriter, reader: NodeId, item: Item, dtype: DataType) -> T
         Item::Row(rows, place) => (rows, place),
     };
     let (name, dtype) = (format!("{}/rows", r.body.name(rows.node)), attr::dtype(dtype));
-    let Some(count) = row_count(r, rows).filter(|&count| place < count && count <= MOST_ROWS) else {
+    let Some(count) = row_count(r, rows).filter(|&count| place < count && count <= MOST_ROWS)
+    else {
         let place = r.add_constant(reader, "row", Array::scalar(place), rows);
-        let gather = NewNode::new("Gather").with("Tparams", dtype).with("Tindices", attr::dtype(DataType::INT64));
+        let gather = NewNode::new("Gather")
+            .with("Tparams", dtype)
+            .with("Tindices", attr::dtype(DataType::INT64));
         return r.body.add_like(&name, gather.reading([rows, place]), Some(reader)).output(0);
     };
     let unpacks = |&id: &NodeId| {
-        r.body.op(id) == "Unpack" && r.body.edges(id) == [rows.into()] && r.attr(id, "axis").and_then(Attr::int) == Some(0)
+        r.body.op(id) == "Unpack"
+            && r.body.edges(id) == [rows.into()]
+            && r.attr(id, "axis").and_then(Attr::int) == Some(0)
     };
     let earlier = r.body.uses(rows.node).into_iter().map(|(used, _)| used.node).find(unpacks);
-    let unpack = NewNode::new("Unpack").with("T", dtype).with("num", attr::int(count)).with("axis", attr::int(0));
-    earlier.unwrap_or_else(|| r.body.add_like(&name, unpack.reading([rows]), Some(reader))).output(place as u32)
+    let unpack = NewNode::new("Unpack")
+        .with("T", dtype)
+        .with("num", attr::int(count))
+        .with("axis", attr::int(0));
+    earlier
+        .unwrap_or_else(|| r.body.add_like(&name, unpack.reading([rows]), Some(reader)))
+        .output(place as u32)
 }

@@ -21,20 +21,28 @@ fn unchanged_input(r: &mut Rewriter, id: NodeId) -> Option<Tensor> {
         "AddN" => inputs.len() == 1,
         "ConcatV2" => inputs.len() == 2,
         "Concat" => return second.filter(|_| inputs.len() == 2),
-        "Split" => return second.filter(|_| r.attr(id, "num_split").and_then(Attr::int) == Some(1)),
+        "Split" => {
+            return second.filter(|_| r.attr(id, "num_split").and_then(Attr::int) == Some(1));
+        }
         "SplitV" => r.attr(id, "num_split")?.int()? == 1,
-        "Reshape" => is_shape_of(r, second?, first) || is_same_but_for_one(r.dims(first)?, r.dims(output)?),
+        "Reshape" => {
+            is_shape_of(r, second?, first) || is_same_but_for_one(r.dims(first)?, r.dims(output)?)
+        }
         "Squeeze" => r.dims(first)?.len() == r.dims(output)?.len(),
         "BroadcastTo" => is_shape_of(r, second?, first) || has_same_size(r, first, output),
         "EnsureShape" => narrows(&r.attr(id, "shape")?.shape()?.to_shape(), &r.facts(first).shape),
         "Transpose" => r.ints(second?)?.into_iter().zip(0..).all(|(axis, place)| axis == place),
         "Tile" => is_all(r, second?, 1.0),
         "Pad" | "PadV2" | "MirrorPad" => is_all(r, second?, 0.0),
-        "Slice" => is_all(r, second?, 0.0) && (is_all(r, *inputs.get(2)?, -1.0) || has_same_size(r, first, output)),
+        "Slice" => {
+            is_all(r, second?, 0.0)
+                && (is_all(r, *inputs.get(2)?, -1.0) || has_same_size(r, first, output))
+        }
         "StridedSlice" => takes_all(r, id, &inputs)?,
         "ReverseV2" => are_single(r, first, second?)?,
         "Sum" | "Prod" | "Mean" | "Max" | "Min" | "All" | "Any" => {
-            r.ints(second?)?.is_empty() || (r.attr(id, "keep_dims")?.bool()? && are_single(r, first, second?)?)
+            r.ints(second?)?.is_empty()
+                || (r.attr(id, "keep_dims")?.bool()? && are_single(r, first, second?)?)
         }
         "BiasAdd" => is_all(r, second?, 0.0),
         "Sub" => is_neutral(r, first, second?, 0.0),
@@ -42,13 +50,20 @@ fn unchanged_input(r: &mut Rewriter, id: NodeId) -> Option<Tensor> {
         "Add" | "AddV2" | "LogicalOr" | "Mul" | "LogicalAnd" => {
             let neutral = if matches!(op, "Mul" | "LogicalAnd") { 1.0 } else { 0.0 };
             let mut orders = [(first, second?), (second?, first)].into_iter();
-            return orders.find(|&(kept, other)| is_neutral(r, kept, other, neutral)).map(|it| it.0);
+            return orders
+                .find(|&(kept, other)| is_neutral(r, kept, other, neutral))
+                .map(|it| it.0);
         }
         "Select" | "SelectV2" => {
             let (then, otherwise) = (second?, *inputs.get(2)?);
-            let taken = if is_all(r, first, 1.0) { then } else { Some(otherwise).filter(|_| is_all(r, first, 0.0))? };
+            let taken = if is_all(r, first, 1.0) {
+                then
+            } else {
+                Some(otherwise).filter(|_| is_all(r, first, 0.0))?
+            };
             let mut others = inputs.iter().filter(|&&other| other != taken);
-            return (op == "Select" || others.all(|&other| fits_in(r, other, taken))).then_some(taken);
+            return (op == "Select" || others.all(|&other| fits_in(r, other, taken)))
+                .then_some(taken);
         }
         _ => false,
     };
@@ -57,7 +72,11 @@ fn unchanged_input(r: &mut Rewriter, id: NodeId) -> Option<Tensor> {
 
 fn is_all(r: &mut Rewriter, tensor: Tensor, number: f64) -> bool {
     r.value(tensor).is_some_and(|value| {
-        value.repeated().unwrap_or(&value).elements().all(|element| element.to_f64() == Some(number))
+        value
+            .repeated()
+            .unwrap_or(&value)
+            .elements()
+            .all(|element| element.to_f64() == Some(number))
     })
 }
 
@@ -67,8 +86,11 @@ fn is_neutral(r: &mut Rewriter, kept: Tensor, other: Tensor, neutral: f64) -> bo
 
 /// Whether broadcasting `part` against `whole` gives the shape of `whole`.
 fn fits_in(r: &Rewriter, part: Tensor, whole: Tensor) -> bool {
-    let (Some(part), whole) = (r.dims(part), r.dims(whole).unwrap_or_default()) else { return false };
-    let fits = |(own, other): (&Dim, &Dim)| own.size().is_some_and(|size| size == 1 || own == other);
+    let (Some(part), whole) = (r.dims(part), r.dims(whole).unwrap_or_default()) else {
+        return false;
+    };
+    let fits =
+        |(own, other): (&Dim, &Dim)| own.size().is_some_and(|size| size == 1 || own == other);
     part.len() <= whole.len() && part.iter().rev().zip(whole.iter().rev()).all(fits)
 }
 
@@ -93,7 +115,9 @@ fn is_same_but_for_one(old: &[Dim], new: &[Dim]) -> bool {
 /// Whether the tensor has the size 1 along each of these axes.
 fn are_single(r: &mut Rewriter, tensor: Tensor, axes: Tensor) -> Option<bool> {
     let (axes, dims) = (r.ints(axes)?, r.dims(tensor)?);
-    let size = |axis: i64| dims.get(usize::try_from(axis + if axis < 0 { dims.len() as i64 } else { 0 }).ok()?)?.size();
+    let size = |axis: i64| {
+        dims.get(usize::try_from(axis + if axis < 0 { dims.len() as i64 } else { 0 }).ok()?)?.size()
+    };
     Some(axes.into_iter().all(|axis| size(axis) == Some(1)))
 }
 
@@ -110,5 +134,8 @@ fn takes_all(r: &mut Rewriter, id: NodeId, inputs: &[Tensor]) -> Option<bool> {
         let has = |mask: i64| mask >> place & 1 == 1;
         has(ellipsis) || (has(to_end) && (has(from_start) || start == 0))
     };
-    Some(is_all(r, strides, 1.0) && ((0..).zip(begin).all(is_whole) || has_same_size(r, data, id.output(0))))
+    Some(
+        is_all(r, strides, 1.0)
+            && ((0..).zip(begin).all(is_whole) || has_same_size(r, data, id.output(0))),
+    )
 }

@@ -68,7 +68,18 @@ impl<'r, 'a> Rewriter<'r, 'a> {
         let effects = body.caller().into_iter().flat_map(|caller| body.control_inputs(caller));
         ends.kept.extend(effects.filter_map(Edge::source));
         let (arguments, seen, upstream, decoded) = Default::default();
-        Rewriter { body, functions, options, shapes, ends, arguments, seen, upstream, least, decoded }
+        Rewriter {
+            body,
+            functions,
+            options,
+            shapes,
+            ends,
+            arguments,
+            seen,
+            upstream,
+            least,
+            decoded,
+        }
     }
 
     /// The nodes, each after its inputs, and last a function's caller.
@@ -90,7 +101,8 @@ impl<'r, 'a> Rewriter<'r, 'a> {
     /// The nodes that must stay. A function runs its effects whether or not a result needs them.
     pub fn roots(&self) -> Vec<NodeId> {
         let body = &*self.body;
-        let acts = |id| body.caller().is_some() && own_purity(body, self.functions, id) == Purity::Acts;
+        let acts =
+            |id| body.caller().is_some() && own_purity(body, self.functions, id) == Purity::Acts;
         body.ids().filter(|&id| self.is_kept(id) || acts(id)).chain(body.caller()).collect()
     }
 
@@ -189,7 +201,8 @@ impl<'r, 'a> Rewriter<'r, 'a> {
     }
 
     pub fn is_constant_enter(&self, id: NodeId) -> bool {
-        self.body.op(id) == "Enter" && self.attr(id, "is_constant").and_then(Attr::bool) == Some(true)
+        self.body.op(id) == "Enter"
+            && self.attr(id, "is_constant").and_then(Attr::bool) == Some(true)
     }
 
     /// Whether only `user` needs the node, so that it may change or go.
@@ -216,13 +229,19 @@ impl<'r, 'a> Rewriter<'r, 'a> {
     }
 
     /// Control edges that stand for these edges, as far as they matter.
-    pub fn waits_for(&mut self, edges: impl IntoIterator<Item = Edge>, before: NodeId) -> Vec<Edge> {
+    pub fn waits_for(
+        &mut self,
+        edges: impl IntoIterator<Item = Edge>,
+        before: NodeId,
+    ) -> Vec<Edge> {
         let mut waits = Vec::new();
         for edge in edges {
             let source = edge.source().filter(|&id| self.body.contains(id) && self.matters(id));
             match (source, edge.tensor()) {
                 (None, _) => {}
-                (Some(id), _) if is_constant(self.body.op(id)) => waits.extend(self.body.control_inputs(id)),
+                (Some(id), _) if is_constant(self.body.op(id)) => {
+                    waits.extend(self.body.control_inputs(id))
+                }
                 (_, Some(tensor)) => waits.push(witness(self.body, tensor, before).control()),
                 (_, None) => waits.push(edge),
             }
@@ -247,7 +266,8 @@ impl<'r, 'a> Rewriter<'r, 'a> {
     fn edges_for(&mut self, id: NodeId, inputs: &[Tensor]) -> Vec<Edge> {
         let mut edges = Vec::from_iter(inputs.iter().copied().map(Edge::from));
         let stay: foldhash::HashSet<&Edge> = edges.iter().collect();
-        let lost = Vec::from_iter(self.body.edges(id).iter().copied().filter(|it| !stay.contains(it)));
+        let lost =
+            Vec::from_iter(self.body.edges(id).iter().copied().filter(|it| !stay.contains(it)));
         edges.extend(self.waits_for(lost, id));
         edges
     }
@@ -260,7 +280,13 @@ impl<'r, 'a> Rewriter<'r, 'a> {
     }
 
     /// Adds a constant for `user`, in the loop where that reads `beside`.
-    pub fn add_constant(&mut self, user: NodeId, leaf: &str, value: Array<'a>, beside: Tensor) -> Tensor {
+    pub fn add_constant(
+        &mut self,
+        user: NodeId,
+        leaf: &str,
+        value: Array<'a>,
+        beside: Tensor,
+    ) -> Tensor {
         // Outside every loop and branch, a constant may run at any time.
         let is_in_flow = self.upstream.of(self.body, self.functions, beside.node).is_in_flow;
         let waits = self.waits_for(is_in_flow.then_some(beside.into()), user);
@@ -289,7 +315,8 @@ impl<'r, 'a> Rewriter<'r, 'a> {
 fn decode<'a>(body: &Body<'a>, id: NodeId) -> Option<Array<'a>> {
     const MOST_REPEATED_BYTES: usize = 64 << 20;
     let node = body.node(id);
-    let is_repeated = node.attr("value").and_then(Attr::tensor).is_some_and(|it| it.stored_count() <= 1);
+    let is_repeated =
+        node.attr("value").and_then(Attr::tensor).is_some_and(|it| it.stored_count() <= 1);
     let listed = SMALL_BYTES + 16 * (node.bytes().len() + body.held_value_size(id));
     body.constant(id, if is_repeated { listed.max(MOST_REPEATED_BYTES) } else { listed })
 }
@@ -297,7 +324,9 @@ fn decode<'a>(body: &Body<'a>, id: NodeId) -> Option<Array<'a>> {
 /// A vector of sizes, positions or truths.
 pub(super) fn int_array<'a>(dtype: DataType, ints: &[i64]) -> Option<Array<'a>> {
     Some(match dtype {
-        DataType::INT32 => Array::vector(ints.iter().map(|&it| it.try_into().ok()).collect::<Option<Vec<i32>>>()?),
+        DataType::INT32 => {
+            Array::vector(ints.iter().map(|&it| it.try_into().ok()).collect::<Option<Vec<i32>>>()?)
+        }
         DataType::INT64 => Array::vector(ints.to_vec()),
         DataType::BOOL => Array::vector(ints.iter().map(|&it| it != 0).collect()),
         _ => return None,

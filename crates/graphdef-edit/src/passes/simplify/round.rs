@@ -65,10 +65,12 @@ pub(super) fn run(
     let outline = module.outline();
     let graph = outline.graph();
     let (mentions, least) = survey(module);
-    let mut round = Round { options, budget, report, mentions, pending: Vec::new(), least, rolled: 0 };
+    let mut round =
+        Round { options, budget, report, mentions, pending: Vec::new(), least, rolled: 0 };
     let Module { main, functions, .. } = module;
     let fed = ends.fed.iter().filter(|&&id| !is_placeholder(graph.op(id)));
-    let fed = fed.filter(|&&id| main.contains(id) && functions.purity(main.node(id)) == Purity::Pure);
+    let fed =
+        fed.filter(|&&id| main.contains(id) && functions.purity(main.node(id)) == Purity::Pure);
     let fed: Vec<Tensor> = fed.flat_map(|&id| graph.outputs(id)).collect();
     let shapes = Shapes::new(infer_from_ops(&graph, &[], &fed), graph.ids().map(Some).collect());
     round.visit(Rewriter::new(main, functions, options, shapes, ends.clone(), least), &graph)?;
@@ -80,13 +82,19 @@ pub(super) fn run(
         if !functions.can_rewire(id) || malformed_node(functions.body(id)).is_some() {
             continue;
         }
-        let (inner, mut body) = (Graph::of_function(&graph, function), Body::clone(functions.body(id)));
+        let (inner, mut body) =
+            (Graph::of_function(&graph, function), Body::clone(functions.body(id)));
         let places = (0..body.id_count()).map(NodeId::at).map(|id| {
-            if body.is_argument(id) { Some(id) } else { inner.find(&body.name(id)).filter(|_| body.contains(id)) }
+            if body.is_argument(id) {
+                Some(id)
+            } else {
+                inner.find(&body.name(id)).filter(|_| body.contains(id))
+            }
         });
         let shapes = Shapes::new(infer_from_ops(&inner, &arguments.facts, &[]), places.collect());
         let before = round.report.total();
-        let mut rewriter = Rewriter::new(&mut body, functions, options, shapes, Ends::default(), round.least);
+        let mut rewriter =
+            Rewriter::new(&mut body, functions, options, shapes, Ends::default(), round.least);
         rewriter.arguments = arguments.values;
         round.visit(rewriter, &inner)?;
         if round.report.total() > before {
@@ -107,7 +115,9 @@ fn survey(module: &Module) -> (HashMap<FunctionId, usize>, Purity) {
     let writes = |id| {
         let op = main.op(id);
         // A table is filled in a run of its own, before any that reads it.
-        own_purity(main, functions, id) == Purity::Acts && filled_input(op).is_none() && op != "Assert"
+        own_purity(main, functions, id) == Purity::Acts
+            && filled_input(op).is_none()
+            && op != "Assert"
     };
     (mentions, if main.ids().any(writes) { Purity::Reads } else { Purity::Acts })
 }
@@ -156,13 +166,16 @@ impl<'a> Round<'_, 'a> {
             let site = place.and_then(|place| Some((place, graph.call_site(place)?)));
             for function in named {
                 let mut arguments = Arguments::default();
-                if let Some((place, site)) = site.as_ref().filter(|_| self.mentions.get(&function) == Some(&1)) {
+                if let Some((place, site)) =
+                    site.as_ref().filter(|_| self.mentions.get(&function) == Some(&1))
+                {
                     arguments.facts = r.shapes.inference.call_arguments(graph, *place);
                     let passed = Vec::from_iter(r.body.data_inputs(id).skip(site.first_argument()));
                     arguments.values.extend(passed.into_iter().map(|tensor| r.value(tensor)));
                     if let CallSite::While { body, .. } = site {
                         let body = graph.library().find(body.name());
-                        let is_same = body.map(|it| Graph::of_function(graph, it).unchanged_arguments());
+                        let is_same =
+                            body.map(|it| Graph::of_function(graph, it).unchanged_arguments());
                         let is_same = is_same.unwrap_or_default();
                         for (position, value) in arguments.values.iter_mut().enumerate() {
                             value.take_if(|_| is_same.get(position) != Some(&true));

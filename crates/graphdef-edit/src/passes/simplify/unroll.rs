@@ -16,7 +16,11 @@ use crate::{Body, EditError, NewNode};
 const MOST_NODES: u64 = 200_000;
 
 /// Returns how many loops went and how many stay. `graph` is the body as it was inferred.
-pub(super) fn unroll(r: &mut Rewriter, graph: &Graph, budget: &mut Budget) -> Result<[usize; 2], EditError> {
+pub(super) fn unroll(
+    r: &mut Rewriter,
+    graph: &Graph,
+    budget: &mut Budget,
+) -> Result<[usize; 2], EditError> {
     let frames = graph.frames();
     let mut members = vec![Vec::new(); frames.ids().len()];
     let mut whiles = Vec::new();
@@ -31,8 +35,11 @@ pub(super) fn unroll(r: &mut Rewriter, graph: &Graph, budget: &mut Budget) -> Re
         let is_inside = frames[frame].parent.is_some_and(|parent| gone.contains(&parent));
         let members = &members[frame.index()];
         let trips = trip_count(graph, &r.shapes.inference, LoopSite::Frame(frame));
-        let trips = trips.filter(|trips| !is_inside && trips.saturating_mul(members.len() as u64) <= MOST_NODES);
-        if let Some((trips, plan)) = trips.and_then(|trips| Some((trips, Frame::of(r, graph, frame, members)?))) {
+        let trips = trips
+            .filter(|trips| !is_inside && trips.saturating_mul(members.len() as u64) <= MOST_NODES);
+        if let Some((trips, plan)) =
+            trips.and_then(|trips| Some((trips, Frame::of(r, graph, frame, members)?)))
+        {
             budget.spend(trips as usize * members.len(), 0)?;
             plan.unroll(r, trips as usize);
             unrolled += 1;
@@ -50,20 +57,31 @@ pub(super) fn unroll(r: &mut Rewriter, graph: &Graph, budget: &mut Budget) -> Re
 }
 
 /// Each iteration becomes a call of the body, which is opened at once.
-fn unroll_while(r: &mut Rewriter, id: NodeId, trips: u64, budget: &mut Budget) -> Result<bool, EditError> {
-    let Some(CallSite::While { cond, body }) = r.functions.call_site(r.body, id) else { return Ok(false) };
+fn unroll_while(
+    r: &mut Rewriter,
+    id: NodeId,
+    trips: u64,
+    budget: &mut Budget,
+) -> Result<bool, EditError> {
+    let Some(CallSite::While { cond, body }) = r.functions.call_site(r.body, id) else {
+        return Ok(false);
+    };
     let is_in_function = r.body.caller().is_some();
     let is_pure = with_callee(r.functions, cond, is_in_function, |cond| {
         cond.body.ids().all(|id| own_purity(cond.body, r.functions, id) < Purity::Acts)
     });
-    let size = with_callee(r.functions, body, is_in_function, |body| body.body.ids().count() as u64 + 1);
+    let size =
+        with_callee(r.functions, body, is_in_function, |body| body.body.ids().count() as u64 + 1);
     if is_pure != Ok(true) || !size.is_ok_and(|size| size.saturating_mul(trips) <= MOST_NODES) {
         return Ok(false);
     }
     let node = r.body.node(id);
-    let function = node.serialized_attrs().find(|(name, _)| *name == "body").unwrap_or_default().1.to_vec();
-    let types: Vec<DataType> = node.attr("T").and_then(Attr::list).unwrap_or_default().types().collect();
-    let (name, listed, mut opener) = (r.body.name(id).into_owned(), attr::dtypes(types), Opener::default());
+    let function =
+        node.serialized_attrs().find(|(name, _)| *name == "body").unwrap_or_default().1.to_vec();
+    let types: Vec<DataType> =
+        node.attr("T").and_then(Attr::list).unwrap_or_default().types().collect();
+    let (name, listed, mut opener) =
+        (r.body.name(id).into_owned(), attr::dtypes(types), Opener::default());
     let (mut edges, count) = (r.body.edges(id).to_vec(), r.inputs(id).len() as u32);
     for trip in 0..trips {
         let call = NewNode::new("StatefulPartitionedCall").with("f", function.clone());
@@ -103,7 +121,8 @@ impl Frame {
         for &id in nodes {
             let inputs = r.inputs(id);
             let is_own = graph.frames().of_node(r.shapes.place(id)?) == Some(frame);
-            let with_flow = |flow| inputs.iter().copied().find(|input| body.flow(input.node) == flow);
+            let with_flow =
+                |flow| inputs.iter().copied().find(|input| body.flow(input.node) == flow);
             let part = match body.flow(id) {
                 _ if !is_own => Part::Work,
                 Flow::Enter => Part::Enter,
@@ -111,7 +130,9 @@ impl Frame {
                     Part::Head(with_flow(Flow::Enter).filter(|_| body.edges(id).len() == 2)?, next)
                 }
                 Flow::Switch if body.flow(inputs.get(1)?.node) == Flow::LoopCond => Part::Gate,
-                Flow::LoopCond if r.shapes.place(id) != graph.frames()[frame].loop_cond => return None,
+                Flow::LoopCond if r.shapes.place(id) != graph.frames()[frame].loop_cond => {
+                    return None;
+                }
                 Flow::LoopCond | Flow::NextIteration => Part::Passing,
                 Flow::Exit => Part::Exit,
                 _ => Part::Work,
@@ -125,13 +146,18 @@ impl Frame {
             let own = parts[&id];
             let is_head = matches!(own, Part::Head(..));
             let fits = |edge: &Edge| {
-                let Some(source) = edge.source().filter(|&it| body.contains(it)) else { return true };
+                let Some(source) = edge.source().filter(|&it| body.contains(it)) else {
+                    return true;
+                };
                 let port = edge.tensor().map(|it| it.port);
                 match parts.get(&source) {
                     None | Some(Part::Exit) => own == Part::Enter,
                     Some(Part::Gate) if port == Some(0) => own == Part::Exit,
                     _ if own == Part::Exit && port.is_some() => false,
-                    Some(Part::Enter) => is_head != (r.attr(source, "is_constant").and_then(Attr::bool) == Some(true)),
+                    Some(Part::Enter) => {
+                        is_head
+                            != (r.attr(source, "is_constant").and_then(Attr::bool) == Some(true))
+                    }
                     Some(Part::Head(..)) => port != Some(1),
                     _ => is_head || body.flow(source) != Flow::NextIteration,
                 }
@@ -153,34 +179,55 @@ impl Frame {
         let mut copies: Vec<HashMap<NodeId, NodeId>> = Vec::new();
         for trip in 0..=trips {
             let mut own = HashMap::from_iter(with_part(Part::Enter).map(|id| (id, id)));
-            for &id in self.nodes.iter().filter(|id| !matches!(self.parts[id], Part::Enter | Part::Exit)) {
-                let mut edges = Vec::from_iter(body.data_inputs(id).map(Edge::from).chain(body.control_inputs(id)));
-                let is_gated = |edge: &Edge| edge.tensor().is_some_and(|it| self.parts[&it.node] == Part::Gate);
+            for &id in
+                self.nodes.iter().filter(|id| !matches!(self.parts[id], Part::Enter | Part::Exit))
+            {
+                let mut edges = Vec::from_iter(
+                    body.data_inputs(id).map(Edge::from).chain(body.control_inputs(id)),
+                );
+                let is_gated = |edge: &Edge| {
+                    edge.tensor().is_some_and(|it| self.parts[&it.node] == Part::Gate)
+                };
                 let is_missing = |source| !own.contains_key(&source);
-                if trip == trips && (edges.iter().any(is_gated) || body.forward_sources(id).any(is_missing)) {
+                if trip == trips
+                    && (edges.iter().any(is_gated) || body.forward_sources(id).any(is_missing))
+                {
                     continue;
                 }
                 if let Part::Head(enter, next) = self.parts[&id] {
-                    edges = vec![copies.last().map_or(enter, |last| last[&next.node].output(0)).into()];
+                    edges =
+                        vec![copies.last().map_or(enter, |last| last[&next.node].output(0)).into()];
                 }
                 own.insert(id, self.copy(body, id, trip, edges, before));
             }
             // The back edges of inner loops lead to later nodes, so edges follow when all are there.
-            for id in self.nodes.iter().filter(|id| !matches!(self.parts[id], Part::Enter | Part::Head(..))) {
+            for id in self
+                .nodes
+                .iter()
+                .filter(|id| !matches!(self.parts[id], Part::Enter | Part::Head(..)))
+            {
                 if let Some(&copy) = own.get(id) {
-                    let edges = Vec::from_iter(body.edges(copy).iter().filter_map(|&it| self.moved(it, &own)));
+                    let edges = Vec::from_iter(
+                        body.edges(copy).iter().filter_map(|&it| self.moved(it, &own)),
+                    );
                     body.set_inputs(copy, edges);
                 }
             }
             copies.push(own);
         }
         for (exit, effects) in awaited {
-            let edges = body.edges(exit).iter().filter_map(|&edge| self.moved(edge, &copies[trips]));
-            let effects = copies.iter().flat_map(|own| effects.iter().filter_map(|id| Some(own.get(id)?.control())));
+            let edges =
+                body.edges(exit).iter().filter_map(|&edge| self.moved(edge, &copies[trips]));
+            let effects = copies
+                .iter()
+                .flat_map(|own| effects.iter().filter_map(|id| Some(own.get(id)?.control())));
             let edges = edges.chain(effects).collect();
             self.pass_on(body, exit, edges);
         }
-        self.nodes.iter().filter(|id| !matches!(self.parts[id], Part::Enter | Part::Exit)).for_each(|&id| body.remove(id));
+        self.nodes
+            .iter()
+            .filter(|id| !matches!(self.parts[id], Part::Enter | Part::Exit))
+            .for_each(|&id| body.remove(id));
     }
 
     /// An Exit has every iteration run all that it depends on, even where no later one uses the
@@ -189,7 +236,10 @@ impl Frame {
         let body = &*r.body;
         let is_inside = |id: &NodeId| self.parts.get(id).is_some_and(|&part| part != Part::Exit);
         // What an array holds is read through its flow.
-        let acts = |&id: &NodeId| own_purity(body, r.functions, id) == Purity::Acts && !body.op(id).starts_with("TensorArray");
+        let acts = |&id: &NodeId| {
+            own_purity(body, r.functions, id) == Purity::Acts
+                && !body.op(id).starts_with("TensorArray")
+        };
         let users = |id| body.uses(id).into_iter().map(|(used, _)| used.node).filter(is_inside);
         let after_effects = body.reach(self.nodes.iter().copied().filter(acts), users);
         let ends = self.nodes.iter().copied().filter(|&id| match self.parts[&id] {
@@ -205,12 +255,20 @@ impl Frame {
     }
 
     /// Adds the node for one iteration. `edges` still name the nodes of the loop.
-    fn copy(&self, body: &mut Body, id: NodeId, trip: usize, mut edges: Vec<Edge>, before: Option<NodeId>) -> NodeId {
+    fn copy(
+        &self,
+        body: &mut Body,
+        id: NodeId,
+        trip: usize,
+        mut edges: Vec<Edge>,
+        before: Option<NodeId>,
+    ) -> NodeId {
         let name = body.fresh_name(&format!("{}/{trip}", body.name(id)));
         if self.parts[&id] == Part::Work {
             let copy = body.add_twin(&name, id, edges, before);
             if let Some(frame) = body.node(id).attr("frame_name").and_then(Attr::bytes) {
-                let frame = attr::string([format!("{}/{trip}/", self.name).as_bytes(), frame].concat());
+                let frame =
+                    attr::string([format!("{}/{trip}/", self.name).as_bytes(), frame].concat());
                 body.change(copy, |_, change| change.set("frame_name", frame));
             }
             return copy;
@@ -227,7 +285,10 @@ impl Frame {
     fn moved(&self, edge: Edge, copies: &HashMap<NodeId, NodeId>) -> Option<Edge> {
         let source = edge.source()?;
         let is_gate = self.parts.get(&source) == Some(&Part::Gate);
-        Some(Edge::new(Some(*copies.get(&source)?), edge.tensor().map(|it| if is_gate { 0 } else { it.port })))
+        Some(Edge::new(
+            Some(*copies.get(&source)?),
+            edge.tensor().map(|it| if is_gate { 0 } else { it.port }),
+        ))
     }
 
     /// Makes an Enter or an Exit an identity.
