@@ -80,6 +80,10 @@ fn report_mismatches<'a>(
     findings: &mut Findings<'_, 'a>,
 ) {
     let weights = Weights::of(subject.graph, subject.holder.meta_graph, checkpoint);
+    // A server restores nothing by its name. What it leaves empty is judged with its init op.
+    if !weights.follows_saver() && super::state::is_for_servers(subject) {
+        return;
+    }
     for fault in weights.faults() {
         let code = match fault.mismatch {
             // Without a saver, nothing says that this variable was meant to be saved.

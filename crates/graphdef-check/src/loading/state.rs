@@ -40,12 +40,16 @@ pub(super) fn check<'a>(subject: &Subject<'_, 'a>, findings: &mut Findings<'_, '
             }
         }
     }
-    // A TF1 Hub module has neither a saver nor that tag. Its own loader sets it up from collections.
-    let is_for_servers =
-        |meta: MetaGraphView| meta.saver().is_some() || meta.tags().any(|tag| tag == "serve");
-    if subject.holder.is_saved_model && subject.holder.meta_graph.is_some_and(is_for_servers) {
+    if is_for_servers(subject) {
         left_empty_by_loaders(subject, &outputs, &empty, findings);
     }
+}
+
+/// A TF1 Hub module has neither a saver nor the tag `serve`. Its loader sets it up from collections.
+pub(super) fn is_for_servers(subject: &Subject) -> bool {
+    let is_served =
+        |meta: MetaGraphView| meta.saver().is_some() || meta.tags().any(|tag| tag == "serve");
+    subject.holder.is_saved_model && subject.holder.meta_graph.is_some_and(is_served)
 }
 
 /// A server runs the saver's restore op and the init op, and then only signatures.

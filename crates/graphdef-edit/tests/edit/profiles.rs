@@ -1,4 +1,4 @@
-//! Parameters, trip counts and FLOPs of opened models. Each figure is worked out by hand.
+//! Parameters, trip counts and FLOPs of opened models. Each figure follows from the formulas.
 
 use graphdef_analysis::model::{Profile, Work, fold_layers};
 use graphdef_edit::{Module, passes};
