@@ -18,11 +18,8 @@ pub(super) struct InitOp {
 impl InitOp {
     /// The nodes that a loader runs.
     pub fn nodes(module: &Module) -> Vec<NodeId> {
-        let references = module.meta_graph().map(|meta| meta.references()).unwrap_or_default();
-        let init_ops = references.into_iter().filter(|reference| reference.place.is_init_op());
-        init_ops
-            .filter_map(|it| module.main.stored().find(InputName::parse(it.name).node()))
-            .collect()
+        let name = module.meta_graph().and_then(|meta| meta.init_op());
+        Vec::from_iter(name.and_then(|it| module.main.stored().find(InputName::parse(&it).node())))
     }
 
     /// Takes the assignments out of the init op, as far as its calls are open.
