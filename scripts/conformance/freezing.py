@@ -25,6 +25,9 @@ from conformance.serving.loading import (
 )
 
 STEPS = 3
+# These signatures run an optimizer, and must be refused for that.
+TRAINING_STEPS = ["tensorflow+rust/regression train"]
+QUICK_BYTES = 100_000
 EDITS = [["--prefix", "p/", "--strip-default-attrs"], ["--inline", "--clear-devices"]]
 
 
@@ -107,6 +110,9 @@ class Trial:
             result = self.context.run("graph-freeze", path, *run.options, "--keep-names")
         if b"--state" in result.stderr:
             result = self.context.run("graph-freeze", path, *run.options, "--keep-names", "--state")
+        if case in TRAINING_STEPS:
+            self.frozen.record(case, b"ResourceApply" in result.stderr, "it is refused no longer")
+            return
         if result.returncode:
             self.frozen.record(case, False, result.stderr)
             return
@@ -180,10 +186,14 @@ class Trial:
                 self.edited.record(f"{name} {edit} in {loader}", not fault, fault)
 
 
-def with_graphs(models: Path) -> list[Path]:
+def with_graphs(models: Path, most_bytes: float = float("inf")) -> list[Path]:
     """The SavedModels, and the checkpoints that have a graph."""
     rows = csv.DictReader((models / MANIFEST).read_text().splitlines(), delimiter="\t")
-    paths = [models / row["path"] for row in rows if row["readable"] == "yes"]
+    paths = [
+        models / row["path"]
+        for row in rows
+        if row["readable"] == "yes" and int(row["bytes"]) <= most_bytes
+    ]
     return [path for path in paths if path.is_dir() or Path(f"{path}.meta").exists()]
 
 
@@ -192,7 +202,8 @@ def run(context: Context) -> list[Tally]:
     for path in generated(context):
         trial.try_model(path)
     trial.frozen.failures += [f"{name}: TensorFlow does not run it" for name in trial.unrun]
-    for path in with_graphs(context.models) if context.models else []:
+    real = with_graphs(context.models) if context.models else []
+    for path in with_graphs(context.models, QUICK_BYTES)[::3] if real and context.quick else real:
         trial.try_model(path)
     trial.frozen.remark = (
         f"TensorFlow's session does not run {', '.join(trial.unrun)}" if trial.unrun else ""

@@ -45,6 +45,9 @@ pub enum EditError {
     #[error("this graph has no likely outputs")]
     NoOutputs,
 
+    #[error("the signature '{signature}' has no outputs")]
+    EmptySignature { signature: String },
+
     /// `before` and `after` are the nearest tensors outside the loop.
     #[error("'{tensor}' is inside the loop '{frame}', and half a loop cannot run; cut at {}", around(.before, .after))]
     InLoop { tensor: String, frame: String, before: Vec<String>, after: Vec<String> },

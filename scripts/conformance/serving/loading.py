@@ -63,7 +63,7 @@ def signature_runs(folder: Path) -> list[tuple[Run, dict[str, Any]]]:
         inputs, outputs = (
             {k: it.name for k, it in side.items()} for side in (signature.inputs, signature.outputs)
         )
-        if not name.startswith("__") and all([*inputs.values(), *outputs.values()]):
+        if outputs and not name.startswith("__") and all([*inputs.values(), *outputs.values()]):
             specs = {
                 key: tf.TensorSpec(
                     tf.TensorShape(it.tensor_shape), tf.as_dtype(it.dtype).base_dtype

@@ -126,7 +126,7 @@ pub(super) fn of_error(error: &EditError, notes: &[Note]) -> String {
         EditError::NotAPlaceholder { node, .. } => {
             format!("; make it one with `{}`", shell::command_line(["graph-cut", "--from", node]))
         }
-        EditError::NoOutputs => "; name what to keep with --to".into(),
+        EditError::NoOutputs | EditError::EmptySignature { .. } => "; name what to keep with --to".into(),
         EditError::InLoop { .. } => ", or use `graph-loops --body`".into(),
         EditError::InBranch { .. } => {
             ", or first remove the conditional with `graph-edit --bind`".into()

@@ -90,12 +90,13 @@ fn a_served_variable_must_be_restored_or_initialized() {
     };
     assert_eq!(plain(&model("s: 'v'", "restore")), []);
     assert_eq!(plain(&model("s: 'v'", "init")), []);
-    let with_checkpoint = folder_failures(&model("s: 'v'", "init"), &Options::default(), |folder| {
-        fs::create_dir(folder.join("variables")).unwrap();
-        for file in ["variables/variables.index", "variables/variables.data-00000-of-00001"] {
-            fs::copy(format!("../../tests/fixtures/dense/{file}"), folder.join(file)).unwrap();
-        }
-    });
+    let with_checkpoint =
+        folder_failures(&model("s: 'v'", "init"), &Options::default(), |folder| {
+            fs::create_dir(folder.join("variables")).unwrap();
+            for file in ["variables/variables.index", "variables/variables.data-00000-of-00001"] {
+                fs::copy(format!("../../tests/fixtures/dense/{file}"), folder.join(file)).unwrap();
+            }
+        });
     assert_eq!(with_checkpoint, []);
     assert_eq!(plain(&model("s: 'v'", "nothing")), [Code::UnrestoredVariable]);
     assert_eq!(plain(&model("s: 'copy'", "restore")), [Code::UnrestoredVariable]);

@@ -12,7 +12,7 @@ use graphdef_ops::is_placeholder;
 
 use super::recorded_shapes::{Shapes, forget_downstream};
 use super::stand_ins::{add_stand_in, facts_for_readers};
-use super::subject::resolve_names;
+use super::subject::{require_outputs, resolve_names};
 use super::unused_functions::{Spare, drop_unused_functions};
 use crate::{EditError, Module, Note, Port, Remark, Report, Side};
 
@@ -34,6 +34,7 @@ pub fn cut_in(
     let outline = module.outline();
     let graph = outline.graph();
     if to.is_empty() {
+        require_outputs(signature)?;
         let signatures = signature.map_or_else(|| module.signatures(), |it| vec![it.clone()]);
         let outputs = signatures.iter().flat_map(|it| &it.outputs).filter_map(|it| it.tensor);
         let mut seen = HashSet::default();

@@ -33,6 +33,12 @@ fn output_nodes<'s>(signatures: impl IntoIterator<Item = &'s Signature>) -> Vec<
     outputs.filter_map(|output| Some(output.tensor?.node)).collect()
 }
 
+/// The likely outputs of a file are no answer for a signature that has none.
+pub(super) fn require_outputs(signature: Option<&Signature>) -> Result<(), EditError> {
+    let empty = signature.filter(|signature| signature.outputs.is_empty());
+    empty.map_or(Ok(()), |it| Err(EditError::EmptySignature { signature: it.key.clone() }))
+}
+
 /// Whether the outputs of the signature come from a call, so that the file hides the model.
 pub fn is_wrapped(module: &Module, signature: &Signature) -> bool {
     let graph = module.main.stored();

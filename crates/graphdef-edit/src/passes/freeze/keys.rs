@@ -52,6 +52,7 @@ impl Ends<'_> {
             namer.give(id, key);
             *end = Endpoint::Tensor(id.output(0));
         }
+        namer.move_twins_aside();
         namer.notes
     }
 }
@@ -67,16 +68,29 @@ impl Namer<'_, '_> {
         let mut name = as_node_name(key);
         match self.body.find(&name).filter(|&other| other != id) {
             Some(other) if self.named.contains(&other) => name = self.body.fresh_name(&name),
-            Some(other) => {
-                let aside = self.body.fresh_name(&name);
-                keep_state_name(self.body, other, None);
-                self.body.rename(other, &aside);
-            }
+            Some(other) => self.move_aside(other),
             None => {}
         }
         self.body.rename(id, &name);
         self.named.insert(id);
         self.notes.extend((name != key).then(|| Note::KeyRenamed { key: key.to_owned(), name }));
+    }
+
+    fn move_aside(&mut self, id: NodeId) {
+        let name = self.body.name(id).into_owned();
+        let aside = self.body.fresh_name(&name);
+        keep_state_name(self.body, id, None);
+        self.body.rename(id, &aside);
+    }
+
+    /// Python's `wrap_function` and `tf.saved_model.load` rename a node if an earlier one differs
+    /// from it only in case, so `softmax` would be lost after `Softmax`.
+    fn move_twins_aside(&mut self) {
+        let folded = |id| self.body.name(id).to_ascii_lowercase();
+        let taken: HashSet<String> = self.named.iter().map(|&id| folded(id)).collect();
+        let twins = self.body.ids().filter(|id| !self.named.contains(id));
+        let twins = Vec::from_iter(twins.filter(|&id| taken.contains(&folded(id))));
+        twins.into_iter().for_each(|id| self.move_aside(id));
     }
 }
 

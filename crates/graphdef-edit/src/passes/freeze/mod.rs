@@ -22,7 +22,7 @@ use self::variables::Written;
 use super::Edit;
 use super::cut::cut_between;
 use super::inline::inline_before;
-use super::subject::{open_calls, resolve_names};
+use super::subject::{open_calls, require_outputs, resolve_names};
 use super::unused_functions::{Spare, drop_unused_functions};
 use crate::{EditError, Module, Note, Port, Remark, Report, Side};
 
@@ -95,6 +95,7 @@ fn cut_to_ends<'f>(
         false => resolve_names(module, options.signature, options.from, options.to)?,
     };
     if to.is_empty() {
+        require_outputs(options.signature)?;
         to.extend(outputs.iter().map(|&(_, tensor, _)| Endpoint::Tensor(tensor)));
     }
     if to.is_empty() {
