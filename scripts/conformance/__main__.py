@@ -28,6 +28,7 @@ STEPS = [
     "surgery",
     "surgery_values",
     "summary",
+    "heads",
     "schemas",
     "op_table",
 ]

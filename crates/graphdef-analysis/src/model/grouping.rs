@@ -59,9 +59,10 @@ impl<'a> Grouping<'a> {
         let users = grouping.find_users(graph, subject, &order);
         let active =
             Vec::from_iter(order.iter().copied().filter(|it| grouping.is_active[it.index()]));
+        let scoped = Vec::from_iter(active.iter().map(|&id| (id, scope_of(graph, id))));
         let weighted = weights.iter().filter_map(|(id, _)| users[id.index()]);
-        let containers = containers(graph, &active, weighted);
-        grouping.assign(graph, subject, &active, &containers);
+        let containers = containers(graph, &scoped, weighted);
+        grouping.assign(graph, subject, &scoped, &containers);
         for &id in &order {
             let user = users[id.index()];
             grouping.group_of[id.index()] = user.and_then(|it| grouping.group_of[it.index()]);
@@ -126,14 +127,14 @@ impl<'a> Grouping<'a> {
         &mut self,
         graph: &Graph<'a>,
         subject: &Subject,
-        active: &[NodeId],
+        active: &[(NodeId, &'a str)],
         containers: &HashSet<&str>,
     ) {
         let mut by_scope: HashMap<&str, u32> = HashMap::default();
         // For each group of nodes that lie directly in a container, that container.
         let mut loose: HashMap<u32, &str> = HashMap::default();
-        for &id in active {
-            let (scope, new) = (scope_of(graph, id), self.groups.len() as u32);
+        for &(id, scope) in active {
+            let new = self.groups.len() as u32;
             let layer = prefixes(scope).find(|prefix| !containers.contains(prefix));
             let group = match layer {
                 Some(layer) => *by_scope.entry(layer).or_insert(new),
@@ -193,12 +194,12 @@ fn scope_of<'a>(graph: &Graph<'a>, id: NodeId) -> &'a str {
 /// with weights in several inner scopes or at several main ops, and the scopes around these.
 fn containers<'a>(
     graph: &Graph<'a>,
-    active: &[NodeId],
+    active: &[(NodeId, &'a str)],
     weighted: impl Iterator<Item = NodeId>,
 ) -> HashSet<&'a str> {
     const MOST_MAIN_OPS: usize = 3;
     let weighted: HashSet<NodeId> = weighted.collect();
-    let with_nodes: HashSet<&str> = active.iter().map(|&id| scope_of(graph, id)).collect();
+    let with_nodes: HashSet<&str> = active.iter().map(|&(_, scope)| scope).collect();
     let with_weights: HashSet<&str> =
         weighted.iter().flat_map(|&id| prefixes(scope_of(graph, id))).collect();
     let (mut inner, mut main): (HashMap<&str, usize>, HashMap<&str, usize>) = Default::default();

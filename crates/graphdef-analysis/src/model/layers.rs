@@ -53,11 +53,11 @@ impl Layer<'_> {
 pub(super) fn of<'a>(
     graph: &Graph<'a>,
     subject: &Subject,
+    mut grouping: Grouping<'a>,
     (inference, costed): (&Inference, &Inference),
     holdings: &Holdings,
     works: &[(NodeId, Work)],
 ) -> Vec<Layer<'a>> {
-    let mut grouping = Grouping::of(graph, subject, &holdings.parameters);
     let mut ranks = vec![0; graph.len()];
     graph.order().nodes().iter().zip(0u32..).for_each(|(id, rank)| ranks[id.index()] = rank);
     let mut groups = Vec::from_iter(std::mem::take(&mut grouping.groups).into_iter().enumerate());

@@ -41,6 +41,7 @@ pub use subject::{End, Subject};
 pub use trips::trip_count;
 pub use work::Work;
 
+use grouping::Grouping;
 use parameters::Holdings;
 use work::Meter;
 
@@ -71,13 +72,17 @@ impl<'a> Profile<'a> {
         inference: &Inference,
         input_shapes: &[(Tensor, Shape)],
     ) -> Self {
-        let single = one_example(graph, subject, inference, input_shapes);
+        let group = || {
+            let holdings = Holdings::of(graph, subject);
+            (Grouping::of(graph, subject, &holdings.parameters), holdings)
+        };
+        let (single, (grouping, holdings)) =
+            graph.join(|| one_example(graph, subject, inference, input_shapes), group);
         let costed = single.as_ref().unwrap_or(inference);
         let mut meter = Meter::new(graph);
         let runs = |&id: &NodeId| !subject.is_fed(id);
         let works = meter.of_nodes(graph, costed, subject.nodes.iter().filter(runs));
-        let holdings = Holdings::of(graph, subject);
-        let layers = layers::of(graph, subject, (inference, costed), &holdings, &works);
+        let layers = layers::of(graph, subject, grouping, (inference, costed), &holdings, &works);
         Profile {
             nodes: holdings.ops.values().sum(),
             parameters: holdings.parameters.iter().fold(0, |sum, it| it.1.saturating_add(sum)),

@@ -91,6 +91,11 @@ pub fn is_pivot(name: &str) -> bool {
 /// The role of the scopes that TensorFlow's own helpers build in.
 pub(super) fn role_of_scope(name: &str) -> Option<Role> {
     let (scopes, _) = name.rsplit_once('/')?;
+    // Keras builds its updates in `training/Adam`, under the optimizer's class name.
+    let in_training = scopes.split_once('/').filter(|(outer, _)| stem(outer) == "training");
+    if in_training.is_some_and(|(_, inner)| inner.starts_with(char::is_uppercase)) {
+        return Some(Role::Optimizer);
+    }
     scopes.split('/').find_map(|scope| match stem(scope) {
         "gradients"
         | "gradient_tape"

@@ -2,6 +2,7 @@
 //!
 //! A signature says so outright. Without one the answer is a guess from structure and names.
 
+mod heads;
 mod hints;
 mod inputs;
 mod outputs;

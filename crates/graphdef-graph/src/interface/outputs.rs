@@ -1,5 +1,6 @@
 //! Picks and ranks the likely outputs of a graph without signatures.
 
+use super::heads::{self, is_loss_op};
 use super::roles::Ends;
 use super::{Role, hints};
 use crate::{Graph, NodeId, NodeSet, Tensor};
@@ -19,10 +20,12 @@ pub(super) fn likely(graph: &Graph, ends: &Ends) -> (Vec<Tensor>, Vec<Tensor>) {
                 && is_model_node(graph, ends, id)
         }));
     }
-    let metrics = metrics(graph, ends, &nodes);
+    let losses = heads::losses(graph, ends.trains);
+    let metrics = metrics(graph, ends, &losses, &nodes);
     nodes.extend(buried_results(
         graph,
         ends,
+        &losses,
         nodes.iter().copied().filter(|&id| !metrics.contains(id)),
     ));
     if nodes.is_empty() {
@@ -40,13 +43,34 @@ pub(super) fn likely(graph: &Graph, ends: &Ends) -> (Vec<Tensor>, Vec<Tensor>) {
         let reach = (u64::from(depth(id)) * 10).div_ceil(deepest.into()) as i32;
         (-(reach + merit(graph, id, metrics.contains(id))), id)
     });
+    if ends.trains {
+        nodes = with_scores(graph, ends, nodes);
+    }
     let tensors = |id| match graph.op(id) {
         "_Retval" => Vec::from_iter(graph.data_input(id, 0)),
         op => graph.outputs(id).take(useful_outputs(op)).collect(),
     };
-    let has_answer = nodes.iter().any(|&id| !metrics.contains(id));
-    let answers = nodes.iter().copied().filter(|&id| !has_answer || !metrics.contains(id));
+    // Beside a trained network, what no layer leads to is a part of the input pipeline.
+    let standing =
+        |id: NodeId| (!metrics.contains(id), ends.trains && ends.traces[id.index()].follows_layer);
+    let best = nodes.iter().map(|&id| standing(id)).max();
+    let answers = nodes.iter().copied().filter(|&id| Some(standing(id)) == best);
     (nodes.iter().copied().flat_map(tensors).collect(), answers.flat_map(tensors).collect())
+}
+
+/// Adds the scores that each ArgMax picks from: before it, unless its author gave it a name.
+fn with_scores(graph: &Graph, ends: &Ends, nodes: Vec<NodeId>) -> Vec<NodeId> {
+    let mut listed = NodeSet::of(graph, nodes.iter().copied());
+    let with_own = nodes.into_iter().flat_map(|id| {
+        let scores = heads::scores_of(graph, id);
+        let scores =
+            scores.filter(|&it| ends.traces[it.index()].follows_layer && listed.insert(it));
+        match hints::is_automatic(graph.name(id), graph.op(id)) {
+            true => [scores, Some(id)],
+            false => [Some(id), scores],
+        }
+    });
+    with_own.flatten().collect()
 }
 
 /// Libraries build more than their callers use. Such ends have made-up names, and are plainly
@@ -100,10 +124,6 @@ fn is_result_op(op: &str) -> bool {
         || op.ends_with("Decoder")
 }
 
-fn is_loss_op(op: &str) -> bool {
-    op.contains("CrossEntropy") || op.starts_with("CTCLoss")
-}
-
 /// These ops' further outputs are for their gradients.
 fn useful_outputs(op: &str) -> usize {
     if op.starts_with("FusedBatchNorm") || op.contains("CrossEntropy") || op.ends_with("Merge") {
@@ -114,9 +134,13 @@ fn useful_outputs(op: &str) -> usize {
 }
 
 /// Those of `nodes` that measure the model rather than being its answer.
-fn metrics(graph: &Graph, ends: &Ends, nodes: &[NodeId]) -> NodeSet {
-    let loss_ops: Vec<NodeId> = graph.nodes_with_op(is_loss_op).collect();
-    let after_loss = graph.downstream(loss_ops);
+fn metrics(
+    graph: &Graph,
+    ends: &Ends,
+    losses: &[(NodeId, Option<NodeId>)],
+    nodes: &[NodeId],
+) -> NodeSet {
+    let after_loss = graph.downstream(losses.iter().map(|&(loss, _)| loss));
     let is_metric = |&id: &NodeId| {
         let reduces = matches!(graph.op(id), "Mean" | "Sum" | "Neg")
             && !hints::names_a_result(graph.name(id));
@@ -139,6 +163,7 @@ fn is_model_node(graph: &Graph, ends: &Ends, id: NodeId) -> bool {
 fn buried_results(
     graph: &Graph,
     ends: &Ends,
+    losses: &[(NodeId, Option<NodeId>)],
     results: impl Iterator<Item = NodeId>,
 ) -> Vec<NodeId> {
     let serves_training = |role: &Option<Role>| {
@@ -151,13 +176,7 @@ fn buried_results(
             .filter(|(id, role)| !covered.contains(*id) && serves_training(role))
             .map(|&(id, _)| id),
     );
-    let logits = graph.nodes_with_op(is_loss_op).filter_map(|loss| logits_of(graph, loss));
-    let differences =
-        graph.nodes_with_op(|op| ends.trains && matches!(op, "Sub" | "SquaredDifference"));
-    let logits = NodeSet::of(
-        graph,
-        logits.chain(differences.filter_map(|id| compared_with_labels(graph, id))),
-    );
+    let logits = NodeSet::of(graph, losses.iter().filter_map(|&(_, head)| head));
     let mut found = Vec::new();
     for &id in graph.order().nodes().iter().rev() {
         if covered.contains(id) || !searched.contains(id) || !is_model_node(graph, ends, id) {
@@ -176,28 +195,4 @@ fn buried_results(
         }
     }
     found
-}
-
-/// The first input of a loss, before the reshaping that the loss's wrapper adds.
-fn logits_of(graph: &Graph, loss: NodeId) -> Option<NodeId> {
-    let logits = graph.data_input(loss, 0)?.node;
-    if graph.op(logits) == "Reshape" && hints::is_automatic(graph.name(logits), "Reshape") {
-        return Some(graph.data_input(logits, 0)?.node);
-    }
-    Some(logits)
-}
-
-/// In a regression's loss: the operand whose partner is a placeholder.
-fn compared_with_labels(graph: &Graph, difference: NodeId) -> Option<NodeId> {
-    let (left, right) =
-        (graph.data_input(difference, 0)?.node, graph.data_input(difference, 1)?.node);
-    let is_squared = graph.op(difference) != "Sub"
-        || graph
-            .consumers(difference)
-            .iter()
-            .any(|consumer| matches!(graph.op(consumer.node), "Square" | "Pow" | "Abs" | "L2Loss"));
-    [(left, right), (right, left)]
-        .into_iter()
-        .find(|&(_, labels)| is_squared && graph.op(labels) == "Placeholder")
-        .map(|(answer, _)| answer)
 }
