@@ -28,6 +28,7 @@ STEPS = [
     "surgery",
     "surgery_values",
     "summary",
+    "profiles",
     "heads",
     "schemas",
     "op_table",

@@ -50,7 +50,11 @@ pub fn draw_layers(
         let shape = layer.shape.rank().map(|_| layer.shape.to_string());
         let parameters = (layer.parameters > 0).then(|| parameter_count(layer.parameters));
         let facts = Vec::from_iter(shape.into_iter().chain(parameters)).join("  ·  ");
-        let text = label(&[name, &layer.kind(), &facts]);
+        let kind = layer.kind();
+        let text = match kind == name {
+            true => label(&[name, &facts]),
+            false => label(&[name, &kind, &facts]),
+        };
         lines.push(format!(
             "n{at} [label={text}, tooltip={}{}];",
             tooltip(&layer.name),

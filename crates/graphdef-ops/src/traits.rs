@@ -42,6 +42,12 @@ pub fn is_restore(op: &str) -> bool {
     matches!(op, "Restore" | "RestoreSlice" | "RestoreV2")
 }
 
+/// Whether the op's results depend on the shapes of its inputs alone.
+#[inline]
+pub fn reads_only_shapes(op: &str) -> bool {
+    matches!(op, "Shape" | "ShapeN" | "Size" | "Rank" | "ZerosLike" | "OnesLike")
+}
+
 /// Whether the op is an optimizer's step for the variable that is its first input.
 pub fn is_optimizer_step(op: &str) -> bool {
     let update = op.strip_prefix("Resource").unwrap_or(op);

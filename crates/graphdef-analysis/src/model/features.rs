@@ -2,7 +2,7 @@
 
 use graphdef_graph::{Graph, NodeId};
 use graphdef_ops::{Passing, is_constant};
-use graphdef_proto::{Attr, DataType, Shape};
+use graphdef_proto::{Attr, DataType, Dim, Shape};
 use graphdef_tensor::Array;
 
 use super::Subject;
@@ -31,13 +31,25 @@ pub enum FeatureKind<'a> {
     VariableLength,
 }
 
-/// The features of every parser that the subject runs at the top level.
+/// The features of every parser that the subject runs, also in the body of a loop.
 pub fn features<'a>(graph: &Graph<'a>, subject: &Subject) -> Vec<Feature<'a>> {
-    let is_parser =
-        |op: &str| matches!(op, "ParseExample" | "ParseExampleV2" | "ParseSingleExample");
     let runs = |&id: &NodeId| subject.nodes.contains(id) && !subject.is_fed(id);
     let parsers = graph.nodes_with_op(is_parser).filter(runs);
-    parsers.flat_map(|id| of_parser(graph, id).unwrap_or_default()).collect()
+    let mut features = Vec::from_iter(parsers.flat_map(|id| of_parser(graph, id)).flatten());
+    let library = graph.library();
+    let is_called = library.needed_by(graph.calling_nodes().filter(runs).map(|id| graph.node(id)));
+    for (&function, is_called) in library.functions().iter().zip(is_called) {
+        if is_called && function.nodes().any(|node| is_parser(node.op())) {
+            let body = Graph::of_function(graph, function);
+            let parsers = body.nodes_with_op(is_parser);
+            features.extend(parsers.flat_map(|id| of_parser(&body, id)).flatten());
+        }
+    }
+    features
+}
+
+fn is_parser(op: &str) -> bool {
+    matches!(op, "ParseExample" | "ParseExampleV2" | "ParseSingleExample" | "ParseSequenceExampleV2")
 }
 
 fn of_parser<'a>(graph: &Graph<'a>, id: NodeId) -> Option<Vec<Feature<'a>>> {
@@ -56,19 +68,29 @@ fn of_parser<'a>(graph: &Graph<'a>, id: NodeId) -> Option<Vec<Feature<'a>>> {
         }
         Some(keys)
     };
-    let (sparse, dense) = (list("sparse_types").types().count(), list("Tdense").types().count());
+    // A SequenceExample's context is a plain example, under other names.
+    let is_sequence = graph.op(id) == "ParseSequenceExampleV2";
+    let [dense_types, dense_shapes, sparse_types, ragged_types] = match is_sequence {
+        true => ["Tcontext_dense", "context_dense_shapes", "context_sparse_types", "context_ragged_value_types"],
+        false => ["Tdense", "dense_shapes", "sparse_types", "ragged_value_types"],
+    }
+    .map(list);
+    let (sparse, dense) = (sparse_types.types().count(), dense_types.types().count());
     let (dense_keys, open_keys, first_default) = match graph.op(id) {
         "ParseExample" => {
             let end = 2 + sparse + dense;
             (keys_in(2 + sparse..end)?, keys_in(2..2 + sparse)?, end)
         }
-        "ParseExampleV2" => (keys_in(3..4)?, [keys_in(2..3)?, keys_in(4..5)?].concat(), 5),
-        _ => {
+        "ParseSingleExample" => {
             let keys = |name| list(name).strings().map(text).collect();
             (keys("dense_keys"), keys("sparse_keys"), 1)
         }
+        _ => {
+            let first_default = if is_sequence { 9 } else { 5 };
+            (keys_in(3..4)?, [keys_in(2..3)?, keys_in(4..5)?].concat(), first_default)
+        }
     };
-    let declared = list("Tdense").types().zip(list("dense_shapes").shapes());
+    let declared = dense_types.types().zip(dense_shapes.shapes());
     let fixed = dense_keys.into_iter().zip(declared).zip(first_default..);
     let fixed = fixed.map(|((name, (dtype, shape)), position)| {
         let shape = shape.to_shape();
@@ -79,12 +101,25 @@ fn of_parser<'a>(graph: &Graph<'a>, id: NodeId) -> Option<Vec<Feature<'a>>> {
         };
         Feature { name, dtype, shape, kind }
     });
-    let open_types = list("sparse_types").types().chain(list("ragged_value_types").types());
-    let open = open_keys.into_iter().zip(open_types).map(|(name, dtype)| Feature {
+    let open = |name, dtype, inner: &[Dim]| Feature {
         name,
         dtype,
-        shape: Shape::from_iter([graphdef_proto::Dim::UNKNOWN]),
+        shape: [Dim::UNKNOWN].iter().chain(inner).copied().collect(),
         kind: FeatureKind::VariableLength,
-    });
-    Some(fixed.chain(open).collect())
+    };
+    let open_types = sparse_types.types().chain(ragged_types.types());
+    let mut features = Vec::from_iter(fixed);
+    features.extend(open_keys.into_iter().zip(open_types).map(|(name, it)| open(name, it, &[])));
+    if is_sequence {
+        let steps = list("feature_list_dense_shapes").shapes().map(|shape| shape.to_shape());
+        let declared = list("feature_list_dense_types").types().zip(steps);
+        for (name, (dtype, step)) in keys_in(6..7)?.into_iter().zip(declared) {
+            features.push(open(name, dtype, step.dims()?));
+        }
+        for (at, types) in [(5, "feature_list_sparse_types"), (7, "feature_list_ragged_value_types")] {
+            let declared = keys_in(at..at + 1)?.into_iter().zip(list(types).types());
+            features.extend(declared.map(|(name, dtype)| open(name, dtype, &[Dim::UNKNOWN])));
+        }
+    }
+    Some(features)
 }

@@ -51,7 +51,7 @@ fn merged<'a>(run: &[Layer<'a>]) -> Layer<'a> {
         all.count += layer.count;
         all.ops.extend(Vec::from_iter(layer.ops.iter().filter(|op| !all.ops.contains(op))));
         all.loops.extend(&layer.loops);
-        all.shape = layer.shape.clone();
+        (all.result, all.shape) = (layer.result, layer.shape.clone());
         all.parameters = all.parameters.saturating_add(layer.parameters);
         all.work = all.work + layer.work;
         all.sources.extend(&layer.sources);

@@ -1,8 +1,8 @@
 //! Which nodes make up each layer. Name scopes decide, and in a flat graph the flow of data does.
 
 use foldhash::{HashMap, HashSet};
-use graphdef_graph::{Graph, NodeId, Origins, Tensor};
-use graphdef_ops::{Passing, is_constant, is_variable, is_while, passing};
+use graphdef_graph::{Graph, NodeId, NodeSet, Origins, Tensor};
+use graphdef_ops::{Passing, is_constant, is_variable, is_while, passing, reads_only_shapes};
 
 use super::Subject;
 
@@ -31,6 +31,12 @@ pub(super) fn is_main_op(op: &str) -> bool {
     is_while(op) || op == "ResourceGather" || parts.iter().any(|part| op.contains(part))
 }
 
+/// Whether a node without a scope begins a layer, after one that began with the op `before`.
+fn begins_layer(op: &str, before: &str) -> bool {
+    let flattens = op == "Reshape" && (before.contains("Pool") || before.contains("Conv"));
+    is_main_op(op) || flattens || matches!(op, "ArgMax" | "TopKV2")
+}
+
 pub(super) struct Group<'a> {
     pub name: &'a str,
     /// The nodes that compute on the inputs, in running order.
@@ -56,12 +62,19 @@ impl<'a> Grouping<'a> {
             is_active: vec![false; graph.len()],
             origins: Origins::new(Passing::Unchanged),
         };
+        let holders = NodeSet::of(graph, weights.iter().map(|it| it.0));
+        grouping.mark_active(graph, subject, &order, &holders);
         let users = grouping.find_users(graph, subject, &order);
         let active =
             Vec::from_iter(order.iter().copied().filter(|it| grouping.is_active[it.index()]));
-        let scoped = Vec::from_iter(active.iter().map(|&id| (id, scope_of(graph, id))));
+        let mut scoped = Vec::from_iter(active.iter().map(|&id| (id, scope_of(graph, id))));
         let weighted = weights.iter().filter_map(|(id, _)| users[id.index()]);
         let containers = containers(graph, &scoped, weighted);
+        // The last op of a helper such as `clip_by_value` has the name of the helper's scope.
+        let scopes: HashSet<&str> = scoped.iter().map(|it| it.1).collect();
+        for (id, scope) in &mut scoped {
+            *scope = scopes.get(graph.name(*id)).copied().unwrap_or(scope);
+        }
         grouping.assign(graph, subject, &scoped, &containers);
         for &id in &order {
             let user = users[id.index()];
@@ -85,28 +98,46 @@ impl<'a> Grouping<'a> {
         chain.find(|it| subject.is_fed(it.node)).unwrap_or(origin)
     }
 
-    /// Marks the active nodes, and returns for each node the first active one that it serves.
-    fn find_users(
+    /// What is computed from shapes alone, such as a blank state, serves a layer and is none.
+    fn mark_active(
         &mut self,
         graph: &Graph,
         subject: &Subject,
         order: &[NodeId],
-    ) -> Vec<Option<NodeId>> {
+        holders: &NodeSet,
+    ) {
+        let results = subject.outputs.iter().map(|it| self.origin(graph, subject, it.tensor).node);
+        let results = NodeSet::of(graph, Vec::from_iter(results));
         for &id in order {
             let op = graph.op(id);
             if op == "NoOp" || passing(op) == Some(Passing::Unchanged) || is_constant(op) {
                 continue;
             }
             let is_in_loop = is_while(op) || graph.frames().of_node(id).is_some();
-            let stands_alone =
-                subject.inputs.is_empty() && !is_variable(op) && passing(op).is_none();
+            let computes = !is_variable(op) && passing(op).is_none();
+            let stands_alone = computes && (subject.inputs.is_empty() || results.contains(id));
+            let is_table = |it: Tensor| holders.contains(graph.origin(it, Passing::Converted).node);
+            let is_embedding =
+                op.contains("Gather") && graph.data_input(id, 0).is_some_and(is_table);
+            let reads_data = |input| {
+                let source = self.origin(graph, subject, input).node;
+                subject.is_fed(source) || self.is_active[source.index()]
+            };
             self.is_active[id.index()] = is_in_loop
                 || stands_alone
-                || graph.data_inputs(id).flatten().any(|input| {
-                    let source = self.origin(graph, subject, input).node;
-                    subject.is_fed(source) || self.is_active[source.index()]
-                });
+                || is_embedding
+                || op.starts_with("Random")
+                || (!reads_only_shapes(op) && graph.data_inputs(id).flatten().any(reads_data));
         }
+    }
+
+    /// For each node, the first active one that it serves.
+    fn find_users(
+        &mut self,
+        graph: &Graph,
+        subject: &Subject,
+        order: &[NodeId],
+    ) -> Vec<Option<NodeId>> {
         let mut users = vec![None; graph.len()];
         for &id in order.iter().rev() {
             if self.is_active[id.index()] {
@@ -141,7 +172,11 @@ impl<'a> Grouping<'a> {
                 None => {
                     let only = self.only_source(graph, subject, id);
                     let joined = only.filter(|group| loose.get(group) == Some(&scope));
-                    let group = joined.filter(|_| !is_main_op(graph.op(id))).unwrap_or(new);
+                    let continues = |&group: &u32| {
+                        let first = self.groups[group as usize].nodes[0];
+                        !begins_layer(graph.op(id), graph.op(first))
+                    };
+                    let group = joined.filter(continues).unwrap_or(new);
                     loose.insert(group, scope);
                     group
                 }
@@ -176,40 +211,67 @@ fn parent(name: &str) -> &str {
     name.rsplit_once('/').map_or("", |(scope, _)| scope)
 }
 
+fn leaf(name: &str) -> &str {
+    name.rsplit('/').next().unwrap_or(name)
+}
+
 /// The node's scope, without those of helpers. All of a version 1 loop has that of the loop.
 fn scope_of<'a>(graph: &Graph<'a>, id: NodeId) -> &'a str {
     let frames = graph.frames();
     let head = frames.of_node(id).and_then(|frame| frames[frames[frame].outermost].loop_cond);
     let scope = parent(graph.name(head.unwrap_or(id)));
     let is_helper = |prefix: &str| {
-        let leaf = prefix.rsplit('/').next().unwrap_or_default();
-        HELPERS.contains(&leaf.trim_end_matches(|it: char| it.is_ascii_digit() || it == '_'))
+        HELPERS.contains(&leaf(prefix).trim_end_matches(|it: char| it.is_ascii_digit() || it == '_'))
     };
     let mut levels = prefixes(scope).enumerate().skip(1);
     let inner = levels.find(|&(level, prefix)| level >= MOST_LEVELS || is_helper(prefix));
     inner.map_or(scope, |(_, prefix)| parent(prefix))
 }
 
-/// The scopes that hold layers and are none themselves: those without nodes of their own, those
-/// with weights in several inner scopes or at several main ops, and the scopes around these.
+/// The scopes that hold layers and are none themselves: those with weights in several inner scopes
+/// or at several main ops, the scopes around these, and those with weights but no nodes of their own.
 fn containers<'a>(
     graph: &Graph<'a>,
     active: &[(NodeId, &'a str)],
     weighted: impl Iterator<Item = NodeId>,
 ) -> HashSet<&'a str> {
-    const MOST_MAIN_OPS: usize = 3;
-    let weighted: HashSet<NodeId> = weighted.collect();
+    const MOST_CONVOLUTIONS: usize = 3;
+    let weighted = NodeSet::of(graph, weighted);
+    let weighted = Vec::from_iter(active.iter().filter(|it| weighted.contains(it.0)));
     let with_nodes: HashSet<&str> = active.iter().map(|&(_, scope)| scope).collect();
-    let with_weights: HashSet<&str> =
-        weighted.iter().flat_map(|&id| prefixes(scope_of(graph, id))).collect();
-    let (mut inner, mut main): (HashMap<&str, usize>, HashMap<&str, usize>) = Default::default();
-    with_weights.iter().for_each(|scope| *inner.entry(parent(scope)).or_default() += 1);
-    for &id in weighted.iter().filter(|&&id| graph.op(id).contains("Conv")) {
-        *main.entry(scope_of(graph, id)).or_default() += 1;
+    let with_weights: HashSet<&str> = weighted.iter().flat_map(|it| prefixes(it.1)).collect();
+    let mut inner: HashMap<&str, Vec<&str>> = HashMap::default();
+    with_weights.iter().for_each(|scope| inner.entry(parent(scope)).or_default().push(leaf(scope)));
+    let mut convolutions: HashMap<&str, usize> = HashMap::default();
+    for (_, scope) in weighted.iter().filter(|it| graph.op(it.0).contains("Conv")) {
+        *convolutions.entry(scope).or_default() += 1;
     }
-    let crowded = inner.into_iter().filter(|&(_, count)| count > 1);
-    let crowded = crowded.chain(main.into_iter().filter(|&(_, count)| count > MOST_MAIN_OPS));
-    let all = with_nodes.iter().flat_map(|scope| prefixes(scope));
-    let hollow = all.filter(|scope| !with_nodes.contains(scope));
-    crowded.flat_map(|(scope, _)| prefixes(scope)).chain(hollow).collect()
+    let is_compound = |scope: &str| inner.get(scope).is_some_and(|parts| are_one_layer(parts));
+    let crowded = inner.iter().filter(|(scope, parts)| parts.len() > 1 && !is_compound(scope));
+    let crowded = crowded.map(|(&scope, _)| scope);
+    let deep = convolutions.into_iter().filter(|it| it.1 > MOST_CONVOLUTIONS).map(|it| it.0);
+    // One scope around all the weights is the model's, if they are those of several products.
+    let products = weighted.iter().filter(|it| is_main_op(graph.op(it.0)));
+    let mut products = products.filter(|it| graph.frames().of_node(it.0).is_none());
+    let whole = inner.get("").filter(|roots| roots.len() == 1 && products.nth(1).is_some());
+    let whole = whole.map(|roots| roots[0]).filter(|root| {
+        !is_compound(root) && weighted.iter().all(|it| !it.1.is_empty())
+    });
+    let is_hollow = |scope: &&str| {
+        !with_nodes.contains(scope)
+            && !is_compound(scope)
+            && (with_weights.contains(scope) || !scope.contains('/'))
+    };
+    let hollow = with_nodes.iter().flat_map(|scope| prefixes(scope)).filter(is_hollow);
+    crowded.chain(deep).chain(whole).flat_map(prefixes).chain(hollow).collect()
+}
+
+/// Whether the scopes are the projections of attention, or the two directions of an RNN.
+fn are_one_layer(parts: &[&str]) -> bool {
+    let has = |starts: &[&str]| starts.iter().all(|it| parts.iter().any(|part| part.starts_with(it)));
+    match parts.len() {
+        2 => has(&["forward", "backward"]) || has(&["fw", "bw"]),
+        3 | 4 => has(&["query", "key", "value"]),
+        _ => false,
+    }
 }

@@ -23,6 +23,8 @@ pub struct Layer<'a> {
     pub ops: Vec<&'a str>,
     /// For each loop in it, the trip count if that is known.
     pub loops: Vec<Option<u64>>,
+    /// The tensor that it gives to later layers, or as an output.
+    pub result: Option<Tensor>,
     /// Of its result.
     pub shape: Shape,
     pub parameters: u128,
@@ -71,6 +73,7 @@ pub(super) fn of<'a>(
         count: 1,
         ops: working_ops(graph, inference, &group.nodes),
         loops: loops(graph, costed, &group.nodes),
+        result: None,
         shape: Shape::UNKNOWN,
         parameters: 0,
         work: Work::default(),
@@ -115,7 +118,8 @@ pub(super) fn of<'a>(
         }
     }
     for (layer, result) in layers.iter_mut().zip(results) {
-        layer.shape = result.map(|it| inference.tensor(it.2).shape.clone()).unwrap_or_default();
+        layer.result = result.map(|it| it.2);
+        layer.shape = layer.result.map(|it| inference.tensor(it).shape.clone()).unwrap_or_default();
     }
     layers
 }
@@ -138,6 +142,7 @@ pub(super) fn obscurity(op: &str) -> u8 {
         Some(Passing::Reshaped) => 3,
         Some(_) => 4,
         None if has(&["TensorList", "TensorArray", "NoOp", "Placeholder"]) => 5,
+        None if op == "Transpose" || op.contains("ToBatch") || op.contains("ToSpace") => 3,
         None if op.ends_with("Softmax") => 1,
         None if is_main_op(op) => 0,
         None if has(&["Norm", "elu", "Elu", "Tanh", "Sigmoid", "Gather", "Erf", "BiasAdd"]) => 1,

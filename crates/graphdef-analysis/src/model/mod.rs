@@ -29,9 +29,10 @@ mod work;
 
 use std::collections::BTreeMap;
 
-use graphdef_graph::{Graph, NodeId, Tensor};
+use graphdef_graph::{Graph, NodeId, NodeSet, Tensor};
 use graphdef_infer::{Inference, Options, infer};
-use graphdef_proto::{Dim, Shape};
+use graphdef_ops::reads_only_shapes;
+use graphdef_proto::{Attr, Dim, Shape};
 
 pub use features::{Feature, FeatureKind, features};
 pub use folding::{fold_layers, shared_scope};
@@ -103,12 +104,7 @@ fn one_example(
     inference: &Inference,
     input_shapes: &[(Tensor, Shape)],
 ) -> Option<Inference> {
-    let narrowed = subject.inputs.iter().filter_map(|input| {
-        let (batch, rest) = inference.tensor(input.tensor).shape.dims()?.split_first()?;
-        let dims = [Dim::new(1)].into_iter().chain(rest.iter().copied());
-        batch.size().is_none().then(|| (input.tensor, dims.collect()))
-    });
-    let mut shapes: Vec<(Tensor, Shape)> = narrowed.collect();
+    let mut shapes = single_shapes(graph, subject, inference);
     if shapes.is_empty() {
         return None;
     }
@@ -118,4 +114,35 @@ fn one_example(
     let is_new = |(id, _)| subject.nodes.contains(id) && inference.conflict(id).is_none();
     let fits = !single.conflicts().any(is_new);
     fits.then_some(single)
+}
+
+/// The inputs with 1 for an unknown first dimension. An input of unknown rank has that done to the
+/// first tensors after it whose other sizes show, as in `reshape(x, [-1, 28, 28, 1])` or `x @ w`.
+fn single_shapes(graph: &Graph, subject: &Subject, inference: &Inference) -> Vec<(Tensor, Shape)> {
+    let dims = |tensor: Tensor| inference.tensor(tensor).shape.dims();
+    let single = |tensor: Tensor| {
+        let (batch, rest) = dims(tensor)?.split_first()?;
+        let dims = [Dim::new(1)].into_iter().chain(rest.iter().copied());
+        batch.size().is_none().then(|| (tensor, Shape::from_iter(dims)))
+    };
+    let row_of_product = |id: NodeId| {
+        let flag = |name| graph.node(id).attr(name).and_then(Attr::bool) == Some(true);
+        let is_plain = graph.op(id) == "MatMul" && !flag("transpose_a");
+        let row = graph.data_input(id, 0).filter(|&it| is_plain && dims(it).is_none())?;
+        let width = dims(graph.data_input(id, 1)?)?.get(usize::from(flag("transpose_b")))?;
+        Some((row, Shape::from_iter([Dim::new(1), *width])))
+    };
+    let inputs = subject.inputs.iter().map(|input| input.tensor);
+    let mut shapes = BTreeMap::from_iter(inputs.clone().filter_map(single));
+    let open = inputs.filter(|&input| dims(input).is_none());
+    NodeSet::empty(graph).grow(open.map(|input| input.node), |id| {
+        if !subject.is_fed(id) && !reads_only_shapes(graph.op(id)) {
+            let found = row_of_product(id).into_iter().chain(graph.outputs(id).filter_map(single));
+            shapes.extend(found.filter(|(_, shape)| shape.element_count().is_some()));
+        }
+        let is_open = graph.outputs(id).any(|output| dims(output).is_none());
+        let users = graph.consumers(id).iter().map(|consumer| consumer.node);
+        users.filter(move |&user| is_open && subject.nodes.contains(user))
+    });
+    shapes.into_iter().collect()
 }

@@ -66,10 +66,15 @@ pub fn own_parameters(graph: &Graph, id: NodeId) -> u128 {
         readers.any(|name| name.ends_with("/read") || name.ends_with("/ReadVariableOp"))
     };
     match graph.op(id) {
+        op if is_variable(op) && holds_text(graph.node(id)) => 0,
         op if is_variable(op) => Weight::of(graph.node(id), op).parameters,
         op if is_constant(op) => in_constant(graph.node(id), was_variable),
         _ => 0,
     }
+}
+
+fn holds_text(variable: NodeView) -> bool {
+    variable.attr("dtype").and_then(Attr::data_type).map(DataType::base) == Some(DataType::STRING)
 }
 
 /// Sizes, indices, text, lone numbers such as an epsilon, and blank states are no weights.

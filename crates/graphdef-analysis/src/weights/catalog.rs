@@ -3,10 +3,12 @@
 use foldhash::{HashMap, HashSet};
 use graphdef_checkpoint::{Checkpoint, Entry};
 use graphdef_graph::Graph;
-use graphdef_proto::MetaGraphView;
+use graphdef_ops::is_variable;
+use graphdef_proto::{DataType, MetaGraphView};
 
 use super::sources::suffix;
 use super::{Role, Tie, Weights, objects, roles};
+use crate::model::own_parameters;
 use crate::{Held, Part};
 
 /// One tensor of a checkpoint.
@@ -51,4 +53,27 @@ pub fn catalog<'c>(
         Listed { name: name.unwrap_or_else(|| entry.key().into()), entry, role }
     });
     list.collect()
+}
+
+/// The role and the number of elements of each of a model's variables that holds no text. The
+/// checkpoint tells if there is one, since a graph may declare variables that are never saved.
+pub fn sizes_by_role(
+    graph: &Graph,
+    meta_graph: Option<MetaGraphView>,
+    checkpoint: Option<&Checkpoint>,
+) -> Vec<(Role, u128)> {
+    if let Some(checkpoint) = checkpoint {
+        let listed = catalog(checkpoint, Some((graph, meta_graph))).into_iter();
+        let numbers = listed.filter(|it| it.entry.dtype() != DataType::STRING);
+        let size = |it: &Listed| it.entry.shape().element_count().unwrap_or(0).into();
+        return numbers.map(|it| (it.role, size(&it))).collect();
+    }
+    let shown: HashMap<Held, Role> = roles::by_graph(graph, meta_graph).into_iter().collect();
+    let mut seen = HashSet::default();
+    let sizes = graph.nodes_with_op(is_variable).filter_map(|id| {
+        let held = Held::declared_by(graph, None, id).filter(|&held| seen.insert(held))?;
+        let role = shown.get(&held).copied().unwrap_or_else(|| roles::by_name(graph.name(id)));
+        Some((role, own_parameters(graph, id)))
+    });
+    sizes.collect()
 }

@@ -32,7 +32,7 @@ use graphdef_graph::{Graph, NodeId};
 use graphdef_proto::MetaGraphView;
 use graphdef_tensor::{Array, Dims};
 
-pub use catalog::{Listed, catalog};
+pub use catalog::{Listed, catalog, sizes_by_role};
 pub use constants::{Constant, constants, is_setting};
 pub use fault::{Mismatch, TieFault, Untied};
 pub use roles::Role;

@@ -101,20 +101,13 @@ pub(super) fn by_key(entry: &Entry, optimizer_keys: &HashSet<&str>) -> Role {
     let (path, attribute) = key.rsplit_once(".ATTRIBUTES/").unwrap_or((key, ""));
     let is_table = ["-keys", "-values"].iter().any(|ending| key.ends_with(ending));
     let is_opaque = entry.dtype().width().is_none() && entry.dtype() != DataType::STRING;
-    let has = |names: &[&str]| path.split('/').any(|part| names.contains(&without_number(part)));
+    let has = |names: &[&str]| has_part(path, names);
     if is_opaque || key == Checkpoint::OBJECT_GRAPH_KEY {
         Role::Other
     } else if is_table {
         Role::Table
     } else if attribute.is_empty() {
-        // Keras 3 spells its optimizers in lower case, but a batch norm has a `momentum` too.
-        let scope = without_number(path.split_once('/').map_or("", |(scope, _)| scope));
-        let is_scope = OPTIMIZERS.iter().any(|name| name.eq_ignore_ascii_case(scope));
-        if is_scope || has(&OPTIMIZERS) || has(&TRAINING_STATE) {
-            Role::Optimizer
-        } else {
-            Role::Weight
-        }
+        by_name(path)
     } else if attribute != "VARIABLE_VALUE" && entry.dtype() == DataType::STRING {
         Role::Other
     } else if optimizer_keys.contains(key) || has(&[".OPTIMIZER_SLOT", "global_step"]) {
@@ -131,6 +124,22 @@ pub(super) fn by_key(entry: &Entry, optimizer_keys: &HashSet<&str>) -> Role {
     } else {
         Role::Weight
     }
+}
+
+/// By the name of a variable.
+pub(super) fn by_name(name: &str) -> Role {
+    // Keras 3 spells its optimizers in lower case, but a batch norm has a `momentum` too.
+    let scope = without_number(name.split_once('/').map_or("", |(scope, _)| scope));
+    let is_scope = OPTIMIZERS.iter().any(|known| known.eq_ignore_ascii_case(scope));
+    if is_scope || has_part(name, &OPTIMIZERS) || has_part(name, &TRAINING_STATE) {
+        Role::Optimizer
+    } else {
+        Role::Weight
+    }
+}
+
+fn has_part(path: &str, names: &[&str]) -> bool {
+    path.split('/').any(|part| names.contains(&without_number(part)))
 }
 
 /// `Adam` for `Adam_1`.

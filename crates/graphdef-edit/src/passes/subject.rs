@@ -1,11 +1,12 @@
 //! The model that a file wraps: the names of its tensors, and what one inference needs.
 
 use foldhash::HashSet;
-use graphdef_analysis::model::Subject;
+use graphdef_analysis::model::{Profile, Subject};
 use graphdef_analysis::{Endpoint, NameError, Use, resolve, resolve_key, resolve_tensor};
 use graphdef_graph::{
     CallSite, Graph, InputName, Interface, NodeId, Signature, Tensor, nearest_names,
 };
+use graphdef_infer::infer;
 
 use super::inline::inline_before;
 use super::unused_functions::{Spare, drop_unused_functions};
@@ -108,7 +109,7 @@ pub fn resolve_names(
         Some(tensor) => Ok(Endpoint::Tensor(tensor)),
         None => resolve(&graph, name),
     });
-    let explain = |error| EditError::Name(with_keys(error, signature));
+    let explain = |error| EditError::Name(with_likely_names(error, &graph, signature));
     Ok((
         feeds.collect::<Result<_, _>>().map_err(explain)?,
         fetches.collect::<Result<_, _>>().map_err(explain)?,
@@ -135,14 +136,29 @@ fn open_calls_for(
     Ok(())
 }
 
-/// Adds the keys that an unknown name may have been meant as.
-fn with_keys(mut error: NameError, signature: Option<&Signature>) -> NameError {
-    if let (NameError::UnknownNode { name, nearest }, Some(signature)) = (&mut error, signature) {
-        let entries = signature.inputs.iter().chain(&signature.outputs);
+/// Puts first what an unknown name may have been meant as: the result of a layer, or a key.
+fn with_likely_names(mut error: NameError, graph: &Graph, signature: Option<&Signature>) -> NameError {
+    if let NameError::UnknownNode { name, nearest } = &mut error {
+        let entries = signature.into_iter().flat_map(|it| it.inputs.iter().chain(&it.outputs));
         let keys = nearest_names(name, entries.map(|entry| entry.key.as_str()));
-        nearest.retain(|node| !node.is_empty() && !keys.contains(&node.as_str()));
-        nearest.splice(0..0, keys.into_iter().map(str::to_owned));
+        let likely = Vec::from_iter(result_of_layer(graph, signature, name).into_iter().chain(keys));
+        nearest.retain(|node| !node.is_empty() && !likely.contains(&node.as_str()));
+        nearest.splice(0..0, likely.into_iter().map(str::to_owned));
         nearest.truncate(3);
     }
     error
+}
+
+/// The node that gives the result of the layer with this name, with or without its outer scopes.
+fn result_of_layer<'a>(graph: &Graph<'a>, signature: Option<&Signature>, name: &str) -> Option<&'a str> {
+    let scope = format!("{name}/");
+    graph.ids().find(|&id| graph.name(id).contains(&scope))?;
+    let subject = match signature {
+        Some(signature) => Subject::of_signature(graph, signature),
+        None => Subject::likely(graph, &Interface::of(graph, None)),
+    };
+    let layers = Profile::of(graph, &subject, &infer(graph, &Default::default()), &[]).layers;
+    let is_meant = |outer: &str| outer.is_empty() || outer.ends_with('/');
+    let layer = layers.iter().find(|layer| layer.name.strip_suffix(name).is_some_and(is_meant))?;
+    Some(graph.name(layer.result.filter(|result| result.port == 0)?.node))
 }

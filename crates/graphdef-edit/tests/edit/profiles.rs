@@ -91,3 +91,58 @@ fn layers_fold_by_their_names_and_keep_their_sums() {
         assert_eq!(Vec::from_iter(folded[1].sources.clone()), [0]);
     });
 }
+
+/// `dense(x)` with a bias, whose variables are `{scope}/w` and `{scope}/b`.
+fn dense(scope: &str, x: &str) -> String {
+    format!(
+        "{scope}/w = VariableV2() dtype=f32 shape=<3,3>\n{scope}/b = VariableV2() dtype=f32 shape=<3>
+{scope}/MatMul = MatMul({x}, {scope}/w) T=f32\n{scope}/BiasAdd = BiasAdd({scope}/MatMul, {scope}/b) T=f32\n"
+    )
+}
+
+fn trained(lines: &str, loss: &str) -> Vec<u8> {
+    let step = format!("rate = 0.1\nstep = ApplyGradientDescent(a/w, rate, {loss}) T=f32");
+    graph(&format!("{X}\naxis = 0\n{}{lines}\n{step}", dense("a", "x")), &[])
+}
+
+#[test]
+fn the_last_layer_is_the_head_whatever_the_loss_looks_like() {
+    let overlap = "Tanh = Tanh(b/BiasAdd) T=f32\nmul = Mul(Tanh, x) T=f32
+Sum = Sum(mul, axis) T=f32\nsub = Sub(Sum, Sum) T=f32";
+    let bytes = trained(&(dense("b", "a/BiasAdd") + overlap), "Sum");
+    let graph = Graph::new(GraphView::new(&bytes));
+    let results = Interface::of(&graph, None).results;
+    assert_eq!(Vec::from_iter(results.iter().map(|it| graph.name(it.node))), ["Tanh"]);
+}
+
+#[test]
+fn a_second_tower_on_the_same_weights_is_no_part_of_the_model() {
+    let towers = "scores = Softmax(a/BiasAdd) T=f32
+twin/MatMul = MatMul(x, a/w) T=f32\ntwin/scores = Softmax(twin/MatMul) T=f32";
+    // A product, a bias and a softmax.
+    assert_eq!(with_profile(&trained(towers, "a/BiasAdd"), |it| it.work.flops), 18 + 3 + 15);
+}
+
+#[test]
+fn an_input_of_unknown_rank_is_one_row_of_the_product_that_reads_it() {
+    let bytes = graph(&format!("x = Placeholder() dtype=f32\n{}", dense("a", "x")), &[]);
+    with_profile(&bytes, |profile| {
+        assert_eq!(profile.work, Work { flops: 18 + 3, ..Work::default() });
+        assert!(profile.assumes_batch);
+    });
+}
+
+#[test]
+fn attention_is_one_layer_and_a_computed_size_is_none() {
+    let parts = ["query", "key", "value"].map(|part| dense(&format!("net/attend/{part}"), "x"));
+    let lines = format!(
+        "{X}\n{}net/attend/AddN = AddN(net/attend/query/BiasAdd, net/attend/key/BiasAdd, net/attend/value/BiasAdd) T=f32 N=3
+net/size/Shape = Shape(x) T=f32\nnet/flat/Reshape = Reshape(net/attend/AddN, net/size/Shape) T=f32\n{}",
+        parts.concat(),
+        dense("net/head", "net/flat/Reshape")
+    );
+    with_profile(&graph(&lines, &[]), |profile| {
+        let rows = Vec::from_iter(profile.layers.iter().map(|it| (&it.name[..], it.parameters)));
+        assert_eq!(rows, [("net/attend", 36), ("net/flat", 0), ("net/head", 12)]);
+    });
+}

@@ -1,9 +1,10 @@
 //! Where losses and metrics take the network's answer from it.
 
-use graphdef_ops::{Passing, is_placeholder};
+use graphdef_ops::{Passing, is_placeholder, is_variable, passing};
 
-use super::hints;
-use crate::{Graph, NodeId};
+use super::roles::Ends;
+use super::{Role, hints};
+use crate::{Graph, NodeId, NodeSet};
 
 pub(super) fn is_loss_op(op: &str) -> bool {
     op.contains("CrossEntropy") || op.starts_with("CTCLoss")
@@ -69,10 +70,76 @@ fn compared_with_labels(graph: &Graph, difference: NodeId) -> Option<NodeId> {
         .into_iter()
         .find(|&(_, labels)| is_squared && is_placeholder(graph.op(labels)))
         .map(|(answer, _)| answer)
+        // These pick one action's value from the answer.
+        .filter(|&answer| !matches!(graph.op(answer), "Sum" | "GatherNd"))
 }
 
 /// The scores from which a node picks a class.
 pub(super) fn scores_of(graph: &Graph, id: NodeId) -> Option<NodeId> {
     let scores = graph.data_input(id, 0).filter(|_| graph.op(id) == "ArgMax")?;
     (scores.port == 0).then_some(scores.node)
+}
+
+/// Whether the node multiplies what comes from an input by a weight, on the way forward.
+fn applies_weight(graph: &Graph, ends: &Ends, id: NodeId) -> bool {
+    let is_live = |id: NodeId| ends.traces[id.index()].depth > 0;
+    is_live(id)
+        && ["MatMul", "Conv", "Einsum"].iter().any(|part| graph.op(id).contains(part))
+        && graph.data_inputs(id).flatten().any(|input| !is_live(input.node))
+        && is_forward(graph, id)
+}
+
+fn is_forward(graph: &Graph, id: NodeId) -> bool {
+    !hints::is_gradient(graph.name(id)) && hints::role_of_scope(graph.name(id)).is_none()
+}
+
+/// The trained layers that no other follows, whatever the loss looks like. Each is the chain of its product,
+/// bias and activation.
+pub(super) fn last_layers(graph: &Graph, ends: &Ends) -> Vec<Vec<NodeId>> {
+    const MOST_STEPS: usize = 8;
+    const FINISHES: [&str; 8] =
+        ["BiasAdd", "FusedBatchNorm", "Relu", "Elu", "Selu", "Sigmoid", "Tanh", "Soft"];
+    let steps = ends.list.iter().filter(|(_, role)| *role == Some(Role::Optimizer));
+    let trained = graph.upstream(steps.map(|&(id, _)| id));
+    let layers = Vec::from_iter(trained.iter().filter(|&id| applies_weight(graph, ends, id)));
+    let inner = graph.upstream(layers.iter().flat_map(|&id| graph.sources(id)));
+    let finishes = |&id: &NodeId| {
+        let op = graph.op(id);
+        let is_bias = || input(graph, id, 1).is_some_and(|it| ends.traces[it.index()].depth == 0);
+        let is_kind = FINISHES.iter().any(|start| op.starts_with(start))
+            || matches!(passing(op), Some(Passing::Unchanged | Passing::Reshaped))
+            || (matches!(op, "Add" | "AddV2") && is_bias());
+        is_kind && is_forward(graph, id) && !is_loss_op(op)
+    };
+    let next = |&id: &NodeId| {
+        let users = graph.consumers(id).iter().map(|consumer| consumer.node);
+        let mut users = users.filter(|&user| input(graph, user, 0) == Some(id));
+        users.find(finishes).filter(|&user| !hints::names_a_metric(graph.name(user)))
+    };
+    let last = layers.into_iter().filter(|&id| !inner.contains(id));
+    last.map(|id| std::iter::successors(Some(id), next).take(MOST_STEPS).collect()).collect()
+}
+
+/// Leaves out each answer that runs the weights of earlier ones again and has none of its own, as
+/// a second tower or a twin for evaluation does.
+pub(super) fn without_twins(graph: &Graph, ends: &Ends, mut answers: Vec<NodeId>) -> Vec<NodeId> {
+    let (mut seen, mut twins) = (NodeSet::empty(graph), NodeSet::empty(graph));
+    let first = answers.first().copied();
+    answers.retain(|&answer| {
+        let mut own = Vec::new();
+        seen.grow([answer], |id| {
+            own.push(id);
+            graph.sources(id)
+        });
+        if Some(answer) == first || own.iter().any(|&id| is_variable(graph.op(id))) {
+            return true;
+        }
+        let repeats = |&id: &NodeId| {
+            applies_weight(graph, ends, id) || graph.sources(id).any(|it| twins.contains(it))
+        };
+        let is_twin = twins.contains(answer) || own.iter().any(repeats);
+        twins.grow(own.into_iter().filter(|_| is_twin), |_| []);
+        !is_twin
+    });
+    answers
 }

@@ -88,6 +88,11 @@ pub fn is_pivot(name: &str) -> bool {
     matches!(leaf(name), "switch_t" | "switch_f" | "pred_id")
 }
 
+/// Whether it is a part of some op's gradient.
+pub(super) fn is_gradient(name: &str) -> bool {
+    name.contains("_grad/")
+}
+
 /// The role of the scopes that TensorFlow's own helpers build in.
 pub(super) fn role_of_scope(name: &str) -> Option<Role> {
     let (scopes, _) = name.rsplit_once('/')?;

@@ -21,13 +21,18 @@ pub(super) fn likely(graph: &Graph, ends: &Ends) -> (Vec<Tensor>, Vec<Tensor>) {
         }));
     }
     let losses = heads::losses(graph, ends.trains);
-    let metrics = metrics(graph, ends, &losses, &nodes);
+    let last_layers = if ends.trains { heads::last_layers(graph, ends) } else { Vec::new() };
+    let metrics = metrics(graph, ends, &losses, &last_layers, &nodes);
     nodes.extend(buried_results(
         graph,
         ends,
         &losses,
         nodes.iter().copied().filter(|&id| !metrics.contains(id)),
     ));
+    let answers = Vec::from_iter(nodes.iter().copied().filter(|&id| !metrics.contains(id)));
+    let unlisted = unlisted_heads(graph, &last_layers, &answers, &losses).into_iter();
+    let listed = NodeSet::of(graph, nodes.iter().copied());
+    nodes.extend(unlisted.filter(|&id| !listed.contains(id) && is_model_node(graph, ends, id)));
     if nodes.is_empty() {
         nodes.extend(
             graph.ids().filter(|&id| is_model_node(graph, ends, id)).max_by_key(|&id| depth(id)),
@@ -55,7 +60,30 @@ pub(super) fn likely(graph: &Graph, ends: &Ends) -> (Vec<Tensor>, Vec<Tensor>) {
         |id: NodeId| (!metrics.contains(id), ends.trains && ends.traces[id.index()].follows_layer);
     let best = nodes.iter().map(|&id| standing(id)).max();
     let answers = nodes.iter().copied().filter(|&id| Some(standing(id)) == best);
-    (nodes.iter().copied().flat_map(tensors).collect(), answers.flat_map(tensors).collect())
+    let mut answers = Vec::from_iter(answers);
+    if ends.trains {
+        answers = heads::without_twins(graph, ends, answers);
+    }
+    let tensors_of = |nodes: Vec<NodeId>| nodes.into_iter().flat_map(tensors).collect();
+    (tensors_of(nodes), tensors_of(answers))
+}
+
+/// The results of the last layers that no answer stands for. One does if it follows right away, or
+/// if its name or a loss vouches for it.
+fn unlisted_heads(
+    graph: &Graph,
+    last_layers: &[Vec<NodeId>],
+    answers: &[NodeId],
+    losses: &[(NodeId, Option<NodeId>)],
+) -> Vec<NodeId> {
+    if last_layers.is_empty() {
+        return Vec::new();
+    }
+    let named = answers.iter().copied().filter(|&id| hints::names_a_result(graph.name(id)));
+    let mut listed = graph.upstream(named.chain(losses.iter().filter_map(|&(_, head)| head)));
+    listed.grow(answers.iter().flat_map(|&id| graph.sources(id).chain([id])), |_| []);
+    let unlisted = last_layers.iter().filter(|chain| !chain.iter().any(|&id| listed.contains(id)));
+    unlisted.filter_map(|chain| chain.last().copied()).collect()
 }
 
 /// Adds the scores that each ArgMax picks from: before it, unless its author gave it a name.
@@ -138,11 +166,16 @@ fn metrics(
     graph: &Graph,
     ends: &Ends,
     losses: &[(NodeId, Option<NodeId>)],
+    last_layers: &[Vec<NodeId>],
     nodes: &[NodeId],
 ) -> NodeSet {
+    let is_reduction = |id: NodeId| matches!(graph.op(id), "Mean" | "Sum" | "L2Loss");
+    let after_network = graph.downstream(last_layers.iter().flatten().copied());
+    let reduced = graph.downstream(after_network.iter().filter(|&id| is_reduction(id)));
     let after_loss = graph.downstream(losses.iter().map(|&(loss, _)| loss));
     let is_metric = |&id: &NodeId| {
-        let reduces = matches!(graph.op(id), "Mean" | "Sum" | "Neg")
+        let reduces = (is_reduction(id) || graph.op(id) == "Neg" || reduced.contains(id))
+            && !is_result_op(graph.op(id))
             && !hints::names_a_result(graph.name(id));
         after_loss.contains(id) || hints::names_a_metric(graph.name(id)) || (ends.trains && reduces)
     };

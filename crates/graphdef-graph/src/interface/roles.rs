@@ -125,7 +125,10 @@ impl Ends {
             graph.ids().filter(|&id| !traces[id.index()].is_consumed && !namesakes.contains(id));
         let used_loops = UsedLoops::of(graph, &traces);
         let list = ends.map(|id| (id, role_of_end(graph, id, &traces, &used_loops))).collect();
-        let trains = graph.op_names().iter().any(|op| op.contains("Apply"));
+        let has = |is_wanted: fn(&str) -> bool| graph.op_names().iter().any(|op| is_wanted(op));
+        // The optimizers of old Keras releases are written out as assignments.
+        let trains = has(|op| op.contains("Apply"))
+            || (has(is_variable) && graph.ids().any(|id| hints::is_gradient(graph.name(id))));
         Ends { list, traces, trains }
     }
 }
@@ -142,10 +145,7 @@ impl OpFacts {
     fn of(op: &str) -> OpFacts {
         OpFacts {
             role: Role::of_op(op),
-            reads_values: !matches!(
-                op,
-                "Shape" | "ShapeN" | "Size" | "Rank" | "ZerosLike" | "OnesLike"
-            ),
+            reads_values: !graphdef_ops::reads_only_shapes(op),
             is_layer: ["MatMul", "Conv", "Einsum", "LSTM", "RNN", "GRU", "Call", "While"]
                 .iter()
                 .any(|part| op.contains(part)),

@@ -155,12 +155,14 @@ impl GraphSummary {
             let dims = inference.tensor(input.tensor).shape.dims();
             dims.is_none_or(|dims| dims.iter().skip(1).any(|dim| dim.size().is_none()))
         };
+        let is_empty = subject.outputs.is_empty();
         let model = Model {
+            graph: &graph,
             signature: signature.map(|signature| signature.key.as_str()),
             profile: Profile::of(&graph, &subject, inference, &options.input_shapes),
             features: features(&graph, &subject),
             has_open_input: subject.inputs.iter().any(is_open),
-            differs_from_file: is_opened || summary.counts.variables > 0,
+            differs_from_file: !is_empty && (is_opened || summary.counts.variables > 0),
         };
         if self.json {
             json_report::write(out, opened, summary, &model, self.all)?;

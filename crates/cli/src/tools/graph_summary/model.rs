@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use graphdef_analysis::model::{Feature, FeatureKind, Layer, Profile, Work, fold_layers};
 use graphdef_analysis::summary::Summary;
-use graphdef_analysis::weights::{Role, catalog};
+use graphdef_analysis::weights::{Role, sizes_by_role};
+use graphdef_graph::Graph;
 use graphdef_proto::{Printable, Shape};
 use graphdef_tensor::Abridged;
 use serde::Serialize;
@@ -17,6 +18,8 @@ const SHOWN_LAYERS: usize = 30;
 
 /// What one inference needs.
 pub(super) struct Model<'a> {
+    /// With its calls open.
+    pub graph: &'a Graph<'a>,
     pub signature: Option<&'a str>,
     pub profile: Profile<'a>,
     pub features: Vec<Feature<'a>>,
@@ -28,24 +31,22 @@ pub(super) struct Model<'a> {
 
 /// The elements of the variables that the model does not read.
 struct Spare {
-    /// `None` without a checkpoint, which tells what is the optimizer's.
-    optimizer: Option<u128>,
+    optimizer: u128,
     others: u128,
 }
 
 impl Model<'_> {
     fn spare(&self, opened: &Opened, summary: &Summary) -> Spare {
-        let all = summary.census.variables.parameters;
-        let unread = all.saturating_sub(self.profile.variable_parameters);
-        let checkpoint = (unread > 0).then(|| opened.model.checkpoint().ok().flatten()).flatten();
-        let optimizer = checkpoint.map(|checkpoint| {
-            let listed = catalog(checkpoint, Some((summary.graph, summary.meta_graph)));
-            let state = listed.iter().filter(|tensor| tensor.role == Role::Optimizer);
-            let sizes = state.filter_map(|tensor| tensor.entry.shape().element_count());
-            sizes.map(u128::from).sum::<u128>()
-        });
-        let optimizer = optimizer.or((unread == 0).then_some(0));
-        Spare { optimizer, others: unread.saturating_sub(optimizer.unwrap_or(0)) }
+        let read = self.profile.variable_parameters;
+        if summary.census.variables.parameters <= read {
+            return Spare { optimizer: 0, others: 0 };
+        }
+        let checkpoint = opened.model.checkpoint().ok().flatten();
+        let sizes = sizes_by_role(summary.graph, summary.meta_graph, checkpoint);
+        let total = |role: Role| {
+            sizes.iter().filter(|it| it.0 == role).fold(0, |sum, it| it.1.saturating_add(sum))
+        };
+        Spare { optimizer: total(Role::Optimizer), others: total(Role::Weight).saturating_sub(read) }
     }
 
     /// The lines of the section `Model`.
@@ -54,10 +55,9 @@ impl Model<'_> {
         let Spare { optimizer, others } = self.spare(opened, summary);
         let mut lines =
             vec![format!("{}, {}", counted(parameters, "parameter"), counted(nodes, "node"))];
-        let optimizer = optimizer.filter(|&count| count > 0);
-        lines.extend(
-            optimizer.map(|it| format!("not counted: {} of optimizer state", counted(it, "value"))),
-        );
+        lines.extend((optimizer > 0).then(|| {
+            format!("not counted: {} of optimizer state", counted(optimizer, "value"))
+        }));
         lines.extend((others > 0).then(|| {
             format!(
                 "not counted: {} in variables that the outputs do not need",
@@ -124,7 +124,7 @@ impl Model<'_> {
             flops: profile.work.flops,
             flops_complete: profile.work.is_complete(),
             batch_assumed: profile.assumes_batch,
-            layers: profile.layers.iter().map(LayerJson::of).collect(),
+            layers: profile.layers.iter().map(|layer| LayerJson::of(self.graph, layer)).collect(),
             features: self.features.iter().map(FeatureJson::of).collect(),
         }
     }
@@ -157,7 +157,7 @@ pub(super) struct Json<'s> {
     nodes: usize,
     ops: &'s BTreeMap<&'s str, usize>,
     parameters: u128,
-    optimizer_parameters: Option<u128>,
+    optimizer_parameters: u128,
     flops: u64,
     flops_complete: bool,
     batch_assumed: bool,
@@ -169,16 +169,18 @@ pub(super) struct Json<'s> {
 struct LayerJson<'s> {
     name: &'s str,
     ops: &'s [&'s str],
+    output: Option<String>,
     shape: Option<Vec<Option<i64>>>,
     parameters: u128,
     flops: u64,
 }
 
 impl<'s> LayerJson<'s> {
-    fn of(layer: &'s Layer) -> Self {
+    fn of(graph: &Graph, layer: &'s Layer) -> Self {
         let Layer { name, ops, shape, parameters, work, .. } = layer;
         let shape = Shape::dims(shape).map(|dims| dims.iter().map(|dim| dim.size()).collect());
-        LayerJson { name, ops, shape, parameters: *parameters, flops: work.flops }
+        let output = layer.result.map(|tensor| graph.tensor_name(tensor).to_string());
+        LayerJson { name, ops, output, shape, parameters: *parameters, flops: work.flops }
     }
 }
 
