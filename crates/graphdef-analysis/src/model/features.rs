@@ -1,8 +1,10 @@
 //! The features that a model parses from serialized `tf.Example` records.
 
-use graphdef_graph::{Graph, NodeId};
+use std::ops::Range;
+
+use graphdef_graph::{Graph, NodeId, Tensor};
 use graphdef_ops::{Passing, is_constant};
-use graphdef_proto::{Attr, DataType, Dim, Shape};
+use graphdef_proto::{Attr, DataType, Dim, ListView, Shape};
 use graphdef_tensor::Array;
 
 use super::Subject;
@@ -49,77 +51,104 @@ pub fn features<'a>(graph: &Graph<'a>, subject: &Subject) -> Vec<Feature<'a>> {
 }
 
 fn is_parser(op: &str) -> bool {
-    matches!(op, "ParseExample" | "ParseExampleV2" | "ParseSingleExample" | "ParseSequenceExampleV2")
+    op.starts_with("Parse") && op.contains("Example") && !op.contains("Dataset")
+}
+
+/// The kinds of feature that a parser takes. The last three have a value for each step.
+#[derive(Clone, Copy)]
+enum Group {
+    Sparse,
+    Dense,
+    Ragged,
+    SparseList,
+    DenseList,
+    RaggedList,
+}
+
+/// In the order of the parsers' inputs.
+const GROUPS: [Group; 6] =
+    [Group::Sparse, Group::Dense, Group::Ragged, Group::SparseList, Group::DenseList, Group::RaggedList];
+
+struct Parser<'g, 'a> {
+    graph: &'g Graph<'a>,
+    id: NodeId,
+    inputs: Vec<Option<Tensor>>,
+}
+
+impl<'a> Parser<'_, 'a> {
+    /// The attr of a group that ends in `what`. A SequenceExample's context is a plain example.
+    fn attr(&self, group: Group, what: &str) -> ListView<'a> {
+        let context = if self.graph.op(self.id).contains("Sequence") { "context_" } else { "" };
+        let name = match group {
+            Group::Sparse => format!("{context}sparse_{what}"),
+            Group::Dense if what == "types" => format!("T{context}dense"),
+            Group::Dense => format!("{context}dense_{what}"),
+            Group::Ragged => format!("{context}ragged_value_{what}"),
+            Group::SparseList => format!("feature_list_sparse_{what}"),
+            Group::DenseList => format!("feature_list_dense_{what}"),
+            Group::RaggedList => format!("feature_list_ragged_value_{what}"),
+        };
+        self.graph.node(self.id).attr(&name).and_then(Attr::list).unwrap_or_default()
+    }
+
+    fn constant(&self, position: usize) -> Option<Array<'a>> {
+        let graph = self.graph;
+        let source = graph.origin((*self.inputs.get(position)?)?, Passing::Reshaped).node;
+        let value = graph.node(source).attr("value").filter(|_| is_constant(graph.op(source)))?;
+        Array::decode(value.tensor()?, MOST_BYTES).ok()
+    }
+
+    /// For each group the inputs that hold its keys, and then the position of the first default.
+    /// A parser that has the keys as attrs has no such inputs.
+    fn layout(&self) -> ([Range<usize>; 6], usize) {
+        let op = self.graph.op(self.id);
+        let mut end = if op == "ParseSingleExample" { 1 } else { 2 };
+        let ranges = GROUPS.map(|group| {
+            let count = match op {
+                "ParseExample" | "ParseSingleSequenceExample" => {
+                    self.attr(group, "types").types().count()
+                }
+                "ParseExampleV2" => usize::from((group as usize) < Group::SparseList as usize),
+                _ => usize::from(op == "ParseSequenceExampleV2"),
+            };
+            end += count;
+            end - count..end
+        });
+        (ranges, end + usize::from(op == "ParseSequenceExampleV2"))
+    }
+
+    fn features(&self) -> Option<Vec<Feature<'a>>> {
+        let (ranges, first_default) = self.layout();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let mut features = Vec::new();
+        for group in GROUPS {
+            let mut keys = Vec::from_iter(self.attr(group, "keys").strings().map(text));
+            for position in ranges[group as usize].clone() {
+                keys.extend(self.constant(position)?.strings()?.iter().map(|key| text(key)));
+            }
+            let mut shapes = self.attr(group, "shapes").shapes().map(|shape| shape.to_shape());
+            for (at, (name, dtype)) in keys.into_iter().zip(self.attr(group, "types").types()).enumerate() {
+                let open = |inner: &[Dim]| [Dim::UNKNOWN].iter().chain(inner).copied().collect();
+                let shape: Shape = match group {
+                    Group::Dense => shapes.next()?,
+                    Group::DenseList => open(shapes.next()?.dims()?),
+                    Group::Sparse | Group::Ragged => open(&[]),
+                    Group::SparseList | Group::RaggedList => open(&[Dim::UNKNOWN]),
+                };
+                let kind = match shape.element_count().map(|_| self.constant(first_default + at)) {
+                    None => FeatureKind::VariableLength,
+                    Some(Some(default)) if default.is_empty() => FeatureKind::Required,
+                    Some(default) => FeatureKind::Optional(default),
+                };
+                features.push(Feature { name, dtype, shape, kind });
+            }
+        }
+        Some(features)
+    }
 }
 
 fn of_parser<'a>(graph: &Graph<'a>, id: NodeId) -> Option<Vec<Feature<'a>>> {
-    let list = |name| graph.node(id).attr(name).and_then(Attr::list).unwrap_or_default();
-    let inputs = Vec::from_iter(graph.data_inputs(id));
-    let constant = |position: usize| {
-        let source = graph.origin((*inputs.get(position)?)?, Passing::Reshaped).node;
-        let value = graph.node(source).attr("value").filter(|_| is_constant(graph.op(source)))?;
-        Array::decode(value.tensor()?, MOST_BYTES).ok()
-    };
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    let keys_in = |positions: std::ops::Range<usize>| -> Option<Vec<String>> {
-        let mut keys = Vec::new();
-        for position in positions {
-            keys.extend(constant(position)?.strings()?.iter().map(|key| text(key)));
-        }
-        Some(keys)
-    };
-    // A SequenceExample's context is a plain example, under other names.
-    let is_sequence = graph.op(id) == "ParseSequenceExampleV2";
-    let [dense_types, dense_shapes, sparse_types, ragged_types] = match is_sequence {
-        true => ["Tcontext_dense", "context_dense_shapes", "context_sparse_types", "context_ragged_value_types"],
-        false => ["Tdense", "dense_shapes", "sparse_types", "ragged_value_types"],
-    }
-    .map(list);
-    let (sparse, dense) = (sparse_types.types().count(), dense_types.types().count());
-    let (dense_keys, open_keys, first_default) = match graph.op(id) {
-        "ParseExample" => {
-            let end = 2 + sparse + dense;
-            (keys_in(2 + sparse..end)?, keys_in(2..2 + sparse)?, end)
-        }
-        "ParseSingleExample" => {
-            let keys = |name| list(name).strings().map(text).collect();
-            (keys("dense_keys"), keys("sparse_keys"), 1)
-        }
-        _ => {
-            let first_default = if is_sequence { 9 } else { 5 };
-            (keys_in(3..4)?, [keys_in(2..3)?, keys_in(4..5)?].concat(), first_default)
-        }
-    };
-    let declared = dense_types.types().zip(dense_shapes.shapes());
-    let fixed = dense_keys.into_iter().zip(declared).zip(first_default..);
-    let fixed = fixed.map(|((name, (dtype, shape)), position)| {
-        let shape = shape.to_shape();
-        let kind = match constant(position) {
-            _ if shape.element_count().is_none() => FeatureKind::VariableLength,
-            Some(default) if default.is_empty() => FeatureKind::Required,
-            default => FeatureKind::Optional(default),
-        };
-        Feature { name, dtype, shape, kind }
-    });
-    let open = |name, dtype, inner: &[Dim]| Feature {
-        name,
-        dtype,
-        shape: [Dim::UNKNOWN].iter().chain(inner).copied().collect(),
-        kind: FeatureKind::VariableLength,
-    };
-    let open_types = sparse_types.types().chain(ragged_types.types());
-    let mut features = Vec::from_iter(fixed);
-    features.extend(open_keys.into_iter().zip(open_types).map(|(name, it)| open(name, it, &[])));
-    if is_sequence {
-        let steps = list("feature_list_dense_shapes").shapes().map(|shape| shape.to_shape());
-        let declared = list("feature_list_dense_types").types().zip(steps);
-        for (name, (dtype, step)) in keys_in(6..7)?.into_iter().zip(declared) {
-            features.push(open(name, dtype, step.dims()?));
-        }
-        for (at, types) in [(5, "feature_list_sparse_types"), (7, "feature_list_ragged_value_types")] {
-            let declared = keys_in(at..at + 1)?.into_iter().zip(list(types).types());
-            features.extend(declared.map(|(name, dtype)| open(name, dtype, &[Dim::UNKNOWN])));
-        }
-    }
+    let mut features = Parser { graph, id, inputs: graph.data_inputs(id).collect() }.features()?;
+    features.sort_by(|a, b| a.name.cmp(&b.name));
     Some(features)
 }

@@ -34,6 +34,10 @@ pub(super) fn likely(graph: &Graph, ends: &Ends) -> (Vec<Tensor>, Vec<Tensor>) {
     let listed = NodeSet::of(graph, nodes.iter().copied());
     nodes.extend(unlisted.filter(|&id| !listed.contains(id) && is_model_node(graph, ends, id)));
     if nodes.is_empty() {
+        // A benchmark trains on data that it makes up, so no input leads to its head.
+        nodes.extend(NodeSet::of(graph, losses.iter().filter_map(|&(_, head)| head)).iter());
+    }
+    if nodes.is_empty() {
         nodes.extend(
             graph.ids().filter(|&id| is_model_node(graph, ends, id)).max_by_key(|&id| depth(id)),
         );
