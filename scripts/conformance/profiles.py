@@ -52,12 +52,16 @@ def parsed_features(context: Context) -> Tally:
     fixed = {"a": tf.io.FixedLenFeature([2], tf.float32), "b": tf.io.VarLenFeature(tf.string)}
     fixed["c"] = tf.io.FixedLenFeature([], tf.int64, 7)
     steps = {"d": tf.io.FixedLenSequenceFeature([3], tf.int64)}
-    listed = [("a", "float32", [2], True, None), ("b", "string", [None], False, None)]
+    listed: list[Any] = [("a", "float32", [2], True, None), ("b", "string", [None], False, None)]
     listed.append(("c", "int64", [], False, "7"))
     with_steps = [*listed, ("d", "int64", [None, 3], False, None)]
 
     def in_loop(text: Any) -> Any:
-        return tf.map_fn(lambda it: tf.io.parse_single_example(it, fixed)["a"], text, tf.float32)
+        return tf.map_fn(
+            lambda it: tf.io.parse_single_example(it, fixed)["a"],
+            text,
+            fn_output_signature=tf.float32,
+        )
 
     parsers: dict[str, tuple[Callable[[Any], Any], list[Any]]] = {
         "batch": (lambda text: tf.io.parse_example(text, fixed)["a"], listed),
