@@ -66,8 +66,14 @@ enum Group {
 }
 
 /// In the order of the parsers' inputs.
-const GROUPS: [Group; 6] =
-    [Group::Sparse, Group::Dense, Group::Ragged, Group::SparseList, Group::DenseList, Group::RaggedList];
+const GROUPS: [Group; 6] = [
+    Group::Sparse,
+    Group::Dense,
+    Group::Ragged,
+    Group::SparseList,
+    Group::DenseList,
+    Group::RaggedList,
+];
 
 struct Parser<'g, 'a> {
     graph: &'g Graph<'a>,
@@ -127,7 +133,9 @@ impl<'a> Parser<'_, 'a> {
                 keys.extend(self.constant(position)?.strings()?.iter().map(|key| text(key)));
             }
             let mut shapes = self.attr(group, "shapes").shapes().map(|shape| shape.to_shape());
-            for (at, (name, dtype)) in keys.into_iter().zip(self.attr(group, "types").types()).enumerate() {
+            for (at, (name, dtype)) in
+                keys.into_iter().zip(self.attr(group, "types").types()).enumerate()
+            {
                 let open = |inner: &[Dim]| [Dim::UNKNOWN].iter().chain(inner).copied().collect();
                 let shape: Shape = match group {
                     Group::Dense => shapes.next()?,

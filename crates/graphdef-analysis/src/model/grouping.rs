@@ -221,7 +221,8 @@ fn scope_of<'a>(graph: &Graph<'a>, id: NodeId) -> &'a str {
     let head = frames.of_node(id).and_then(|frame| frames[frames[frame].outermost].loop_cond);
     let scope = parent(graph.name(head.unwrap_or(id)));
     let is_helper = |prefix: &str| {
-        HELPERS.contains(&leaf(prefix).trim_end_matches(|it: char| it.is_ascii_digit() || it == '_'))
+        HELPERS
+            .contains(&leaf(prefix).trim_end_matches(|it: char| it.is_ascii_digit() || it == '_'))
     };
     let mut levels = prefixes(scope).enumerate().skip(1);
     let inner = levels.find(|&(level, prefix)| level >= MOST_LEVELS || is_helper(prefix));
@@ -254,9 +255,9 @@ fn containers<'a>(
     let products = weighted.iter().filter(|it| is_main_op(graph.op(it.0)));
     let mut products = products.filter(|it| graph.frames().of_node(it.0).is_none());
     let whole = inner.get("").filter(|roots| roots.len() == 1 && products.nth(1).is_some());
-    let whole = whole.map(|roots| roots[0]).filter(|root| {
-        !is_compound(root) && weighted.iter().all(|it| !it.1.is_empty())
-    });
+    let whole = whole
+        .map(|roots| roots[0])
+        .filter(|root| !is_compound(root) && weighted.iter().all(|it| !it.1.is_empty()));
     let is_hollow = |scope: &&str| {
         !with_nodes.contains(scope)
             && !is_compound(scope)
@@ -268,7 +269,8 @@ fn containers<'a>(
 
 /// Whether the scopes are the projections of attention, or the two directions of an RNN.
 fn are_one_layer(parts: &[&str]) -> bool {
-    let has = |starts: &[&str]| starts.iter().all(|it| parts.iter().any(|part| part.starts_with(it)));
+    let has =
+        |starts: &[&str]| starts.iter().all(|it| parts.iter().any(|part| part.starts_with(it)));
     match parts.len() {
         2 => has(&["forward", "backward"]) || has(&["fw", "bw"]),
         3 | 4 => has(&["query", "key", "value"]),

@@ -137,11 +137,16 @@ fn open_calls_for(
 }
 
 /// Puts first what an unknown name may have been meant as: the result of a layer, or a key.
-fn with_likely_names(mut error: NameError, graph: &Graph, signature: Option<&Signature>) -> NameError {
+fn with_likely_names(
+    mut error: NameError,
+    graph: &Graph,
+    signature: Option<&Signature>,
+) -> NameError {
     if let NameError::UnknownNode { name, nearest } = &mut error {
         let entries = signature.into_iter().flat_map(|it| it.inputs.iter().chain(&it.outputs));
         let keys = nearest_names(name, entries.map(|entry| entry.key.as_str()));
-        let likely = Vec::from_iter(result_of_layer(graph, signature, name).into_iter().chain(keys));
+        let likely =
+            Vec::from_iter(result_of_layer(graph, signature, name).into_iter().chain(keys));
         nearest.retain(|node| !node.is_empty() && !likely.contains(&node.as_str()));
         nearest.splice(0..0, likely.into_iter().map(str::to_owned));
         nearest.truncate(3);
@@ -150,7 +155,11 @@ fn with_likely_names(mut error: NameError, graph: &Graph, signature: Option<&Sig
 }
 
 /// The node that gives the result of the layer with this name, with or without its outer scopes.
-fn result_of_layer<'a>(graph: &Graph<'a>, signature: Option<&Signature>, name: &str) -> Option<&'a str> {
+fn result_of_layer<'a>(
+    graph: &Graph<'a>,
+    signature: Option<&Signature>,
+    name: &str,
+) -> Option<&'a str> {
     let scope = format!("{name}/");
     graph.ids().find(|&id| graph.name(id).contains(&scope))?;
     let subject = match signature {

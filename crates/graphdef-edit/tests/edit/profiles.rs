@@ -146,3 +146,31 @@ net/size/Shape = Shape(x) T=f32\nnet/flat/Reshape = Reshape(net/attend/AddN, net
         assert_eq!(rows, [("net/attend", 36), ("net/flat", 0), ("net/head", 12)]);
     });
 }
+
+#[test]
+fn the_part_after_a_loop_is_advised_although_its_end_waits_for_the_loop() {
+    let cond = function("cond(x: f32) -> bool go:y:0", "go = IsNan(x) T=f32");
+    let body = function("body(x: f32) -> f32 neg:y:0", "neg = Neg(x) T=f32");
+    let looped = "first = While(x) T=[f32] cond=@cond body=@body
+second = While(first) T=[f32] cond=@cond body=@body";
+    let lines =
+        format!("{X}\n{looped}\n{}y = Identity(a/BiasAdd, ^first) T=f32", dense("a", "second"));
+    let bytes = graph(&lines, &[cond, body]);
+    let graph = Graph::new(GraphView::new(&bytes));
+    let part = passes::largest_loop_free_part(&graph, &Interface::of(&graph, None)).unwrap();
+    assert_eq!((part.parameters, graph.name(part.from[0].node)), (12, "second"));
+}
+
+#[test]
+fn calls_that_multiply_are_refused_before_one_is_opened() {
+    let level = |at: usize| {
+        let calls = format!("a = f{0}(x)\nb = f{0}(a:r0:0)", at + 1);
+        function(&format!("f{at}(x: f32) -> f32 b:r0:0"), &calls)
+    };
+    let mut functions = Vec::from_iter((0..70).map(level));
+    functions.push(function("f70(x: f32) -> f32 neg:y:0", "neg = Neg(x) T=f32"));
+    let bytes = graph(&format!("{X}\ny = f0(x)"), &functions);
+    let mut module = Module::new(GraphView::new(&bytes), None);
+    assert!(passes::open_calls(&mut module, None).is_err());
+    assert_eq!(module.main().id_count(), 2);
+}

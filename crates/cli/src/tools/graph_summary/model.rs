@@ -46,7 +46,10 @@ impl Model<'_> {
         let total = |role: Role| {
             sizes.iter().filter(|it| it.0 == role).fold(0, |sum, it| it.1.saturating_add(sum))
         };
-        Spare { optimizer: total(Role::Optimizer), others: total(Role::Weight).saturating_sub(read) }
+        Spare {
+            optimizer: total(Role::Optimizer),
+            others: total(Role::Weight).saturating_sub(read),
+        }
     }
 
     /// The lines of the section `Model`.
@@ -55,9 +58,11 @@ impl Model<'_> {
         let Spare { optimizer, others } = self.spare(opened, summary);
         let mut lines =
             vec![format!("{}, {}", counted(parameters, "parameter"), counted(nodes, "node"))];
-        lines.extend((optimizer > 0).then(|| {
-            format!("not counted: {} of optimizer state", counted(optimizer, "value"))
-        }));
+        lines.extend(
+            (optimizer > 0).then(|| {
+                format!("not counted: {} of optimizer state", counted(optimizer, "value"))
+            }),
+        );
         lines.extend((others > 0).then(|| {
             format!(
                 "not counted: {} in variables that the outputs do not need",

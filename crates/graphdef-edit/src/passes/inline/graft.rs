@@ -18,6 +18,7 @@ const MOST_NODES: usize = 500_000;
 const MOST_BYTES: usize = 256 << 20;
 
 /// How much more may be inlined.
+#[derive(Clone)]
 pub(in super::super) struct Budget {
     nodes: usize,
     bytes: usize,

@@ -2,6 +2,7 @@
 
 mod call;
 mod graft;
+mod sizes;
 
 use foldhash::HashSet;
 use graphdef_graph::{CallSite, NodeId};
@@ -9,6 +10,7 @@ use graphdef_graph::{CallSite, NodeId};
 pub(super) use call::{Opener, Outcome};
 pub(super) use graft::{Budget, Graft, with_callee};
 
+use self::sizes::OpenedSizes;
 use super::unused_functions::{Spare, drop_unused_functions};
 use crate::module::{FunctionId, Functions};
 use crate::{Body, EditError, Module, Note};
@@ -35,7 +37,12 @@ pub(super) fn inline_before(
     roots: Vec<NodeId>,
 ) -> Result<Vec<Note>, EditError> {
     let Module { main, functions, .. } = module;
-    let mut inliner = Inliner { budget: Budget::new(functions), calls: 0, notes: Vec::new() };
+    let mut inliner = Inliner {
+        budget: Budget::new(functions),
+        sizes: OpenedSizes::default(),
+        calls: 0,
+        notes: Vec::new(),
+    };
     let mut pending = inliner.open_in(main, functions, roots)?;
     let mut seen = HashSet::default();
     while let Some(id) = pending.pop() {
@@ -59,6 +66,7 @@ pub(super) fn inline_before(
 
 struct Inliner {
     budget: Budget,
+    sizes: OpenedSizes,
     calls: usize,
     notes: Vec<Note>,
 }
@@ -79,6 +87,8 @@ impl Inliner {
         // Each with the number of calls that it came out of.
         let mut pending: Vec<(NodeId, usize)> =
             in_running_order(body, roots).map(|id| (id, 0)).rev().collect();
+        let sizes = pending.iter().map(|&(id, _)| self.sizes.of(functions, body.node(id)));
+        self.budget.clone().spend(sizes.fold(0, usize::saturating_add), 0)?;
         while let Some((id, depth)) = pending.pop() {
             let Some(CallSite::Direct(callee)) = functions.call_site(body, id) else {
                 named.extend(functions.named_by(body.node(id)));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use graphdef_analysis::model::own_parameters;
-use graphdef_analysis::{Branches, Feedable};
+use graphdef_analysis::{Branches, Endpoint, Feedable, Needs, Run};
 use graphdef_graph::{Graph, Interface, NodeId, NodeSet, Origins, Tensor, holds_loop};
 use graphdef_infer::{Inference, Options, infer};
 use graphdef_ops::{Passing, is_placeholder};
@@ -27,15 +27,15 @@ const TRIED_STAGES: usize = 4;
 /// The loops split what the outputs need into stages: before any loop, after one, and so on. This
 /// is the stage with the most parameters and then the most nodes, if the outputs need a loop at all.
 pub fn largest_loop_free_part(graph: &Graph, interface: &Interface) -> Option<LoopFreePart> {
-    let needed = graph.upstream(interface.outputs.iter().map(|tensor| tensor.node));
+    let needed = graph.upstream(interface.results.iter().map(|tensor| tensor.node));
     let mut barred = members(graph, None);
     barred.grow(callers_of_loops(graph), |_| []);
     if !barred.iter().any(|id| needed.contains(id)) {
         let whole = LoopFreePart {
             from: Vec::new(),
-            to: interface.outputs.clone(),
+            to: interface.results.clone(),
             nodes: needed.iter().count(),
-            parameters: parameters_behind(graph, &interface.outputs, &needed),
+            parameters: parameters_behind(graph, &interface.results, &needed),
         };
         return Some(whole).filter(|part| part.nodes > 0);
     }
@@ -141,26 +141,26 @@ impl<'s, 'a> Stages<'s, 'a> {
         };
         let others = self.needed.iter().filter(|&id| !is_member(id));
         let taken = others.flat_map(|id| self.graph.data_inputs(id).flatten());
-        taken.chain(self.interface.outputs.iter().copied()).filter(is_result).collect()
+        taken.chain(self.interface.results.iter().copied()).filter(is_result).collect()
     }
 
     /// `None` if no cut gives the stage alone.
     fn part(&self, stage: usize) -> Option<LoopFreePart> {
         let (graph, to) = (self.graph, self.results(stage));
-        let mut kept = NodeSet::empty(graph);
-        kept.grow(to.iter().map(|tensor| tensor.node), |id| {
-            graph.sources(id).filter(|&it| !self.barred.contains(it))
+        let mut read = NodeSet::empty(graph);
+        read.grow(to.iter().map(|tensor| tensor.node), |id| {
+            let sources = graph.data_inputs(id).flatten().map(|input| input.node);
+            sources.filter(|&it| !self.barred.contains(it))
         });
-        let edges = kept.iter().flat_map(|id| graph.edges(id));
-        let crossing =
-            edges.filter(|edge| edge.source().is_some_and(|source| self.barred.contains(source)));
-        let from =
-            Vec::from_iter(BTreeSet::from_iter(crossing.clone().filter_map(|edge| edge.tensor())));
-        let cut_nodes = NodeSet::of(graph, from.iter().map(|tensor| tensor.node));
-        let is_clean =
-            crossing.filter_map(|edge| edge.source()).all(|source| cut_nodes.contains(source))
-                && from.iter().all(|&tensor| self.is_plain(tensor))
-                && Branches::merge_forced_by(graph, &from, &kept).is_none();
+        let inputs = read.iter().flat_map(|id| graph.data_inputs(id).flatten());
+        let from = BTreeSet::from_iter(inputs.filter(|input| self.barred.contains(input.node)));
+        let from = Vec::from_iter(from);
+        // A cut drops a control edge that only waits for a loop, as the end of an opened call does.
+        let ends = Vec::from_iter(to.iter().copied().map(Endpoint::Tensor));
+        let kept = Needs::of(graph, &from, &ends, Run::Cut).nodes;
+        let is_clean = !kept.iter().any(|id| self.barred.contains(id))
+            && from.iter().all(|&tensor| self.is_plain(tensor))
+            && Branches::merge_forced_by(graph, &from, &kept).is_none();
         (is_clean && !to.is_empty()).then(|| LoopFreePart {
             from,
             nodes: kept.iter().count(),
