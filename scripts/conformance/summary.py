@@ -194,7 +194,9 @@ def run(context: Context) -> list[Tally]:
             names = [change["name"] for change in changes if change["kind"] == "node"]
             different.record(sample, names == [twin.node[0].name], names)
     for sample in samples(context.corpus):
-        if sample.kind == "other":
+        # A file of a checkpoint stands for the model beside it.
+        is_checkpoint = sample.path.suffix.startswith((".index", ".data-"))
+        if sample.kind == "other" and not is_checkpoint:
             result = context.run("graph-summary", sample.path)
             refused.record(sample, result.returncode == 2 and not result.stdout, result.stdout)
     return [counted, legacy, viewed, equal, different, refused, structure_values(context)]

@@ -104,8 +104,9 @@ impl GraphSummary {
             return Ok(outcome);
         }
         let mut module = Module::new(selection.graph, selection.meta_graph);
-        let stored = module.outline();
-        let graph = stored.graph();
+        // Not an outline, which has a node for each input that names none.
+        let untouched = module.clone();
+        let graph = untouched.main().stored();
         let names = Vec::from_iter(self.shape.iter().map(|option| option.name.clone()));
         let has_model = self.args.is_none() && (self.json || !self.view.as_stored);
         let signature = match has_model {
@@ -121,9 +122,9 @@ impl GraphSummary {
         let shapes =
             Vec::from_iter(tensors.into_iter().zip(self.shape.iter().map(|it| it.shape.clone())));
         let at_top = shapes.iter().filter(|(tensor, _)| module.main().is_stored(tensor.node));
-        let mut summary = Summary::new(&graph, selection.meta_graph, at_top.cloned().collect());
+        let mut summary = Summary::new(graph, selection.meta_graph, at_top.cloned().collect());
         if let Some(key) = &self.view.signature.key {
-            summary.interface.put_first(&graph, key);
+            summary.interface.put_first(graph, key);
         }
         let outcome = Outcome::findings_if(!summary.invalid_inputs.is_empty());
         if let Some(target) = self.args {
@@ -144,11 +145,12 @@ impl GraphSummary {
         (module, signature): (&Module, Option<&Signature>),
         shapes: Vec<(Tensor, Shape)>,
     ) -> Result<()> {
-        let is_opened = module.main().id_count() > summary.graph.len();
+        let has_grown = module.main().id_count() > summary.graph.len();
+        let is_opened = has_grown && summary.counts.functions > 0;
         let outline = module.outline();
         let graph = outline.graph();
         let options = Options { input_shapes: shapes, ..Options::default() };
-        let own = is_opened.then(|| infer(&graph, &options));
+        let own = has_grown.then(|| infer(&graph, &options));
         let inference = own.as_ref().unwrap_or(&summary.inference);
         let subject = passes::subject(module, &graph, signature, &summary.interface);
         let is_open = |input: &End| {
