@@ -86,8 +86,8 @@ regen-fixtures: $(PYTHON)
 
 # The README's picture. Needs Graphviz.
 picture: build $(PYTHON)
-	$(PYTHON) scripts/picture_model.py target/picture.pb
-	$(TOOLS)/graph2dot target/picture.pb -o target/picture.dot
+	$(PYTHON) scripts/picture_model.py target/picture
+	$(TOOLS)/graph2dot target/picture -o target/picture.dot
 	dot -Tsvg -Grankdir=LR target/picture.dot -o docs/graph.svg
 
 $(PYTHON):
