@@ -88,7 +88,12 @@ class Surgeon:
         self.attempt(sample, "graph-loops --runnable", "--runnable")
         for loop in random.Random(0).sample(loops, min(len(loops), LOOPS_A_GRAPH)):
             self.attempt(sample, "graph-loops --frame", "--frame", loop["name"])
-            self.attempt(sample, "graph-loops --runnable", "--frame", loop["name"], "--runnable")
+            # A gradient loop cannot run without the loop that fills its stacks.
+            is_tied = "gradients/" in loop["name"]
+            options = ["--frame", loop["name"], "--runnable"]
+            self.attempt(
+                sample, "graph-loops --runnable", *options, may_refuse=is_broken or is_tied
+            )
             self.attempt(
                 sample,
                 "graph-loops --body",
