@@ -11,7 +11,7 @@ from tensorflow.core.framework.graph_pb2 import GraphDef
 
 from conformance.harness import Context, Tally
 from conformance.runs import models, passes
-from conformance.runs.engines import Interpreter
+from conformance.runs.engines import Interpreter, all_same, same
 from conformance.runs.passes import Refused, Verdicts, compare
 from conformance.runs.trial import DATA, OUTPUTS, Trial
 
@@ -37,7 +37,18 @@ def graphs(context: Context, ours: range, theirs: range) -> Iterator[tuple[str, 
 
 def interpreted(interpreter: Interpreter, trial: Trial) -> Verdicts:
     for feeds, expected in zip(trial.feeds, trial.expected, strict=True):
-        yield compare(interpreter.outcome(trial.graph_def, OUTPUTS, feeds), expected)
+        found = interpreter.outcome(trial.graph_def, OUTPUTS, feeds)
+        holds, detail = compare(found, expected)
+        yield holds or is_within_rounding(trial, feeds, found, expected), detail
+
+
+def is_within_rounding(trial: Trial, feeds: Any, found: list[Any], expected: list[Any]) -> bool:
+    """Loops can magnify rounding, so TensorFlow's own result may hang on its input's last bits."""
+    moved = 0.0
+    for factor in np.float32([1 - 2**-22, 1 + 2**-22]):
+        nudged = feeds | {name: feeds[name] * factor for name in DATA}
+        moved = max(moved, np.abs(trial.session.outcome(OUTPUTS, nudged)[0] - expected[0]).max())
+    return all_same(found[1:], expected[1:]) and same(found[0], expected[0], float(moved))
 
 
 def stated_shapes(trial: Trial) -> Verdicts:
