@@ -15,7 +15,7 @@ pub(super) struct Wiring {
 impl Wiring {
     #[inline]
     pub fn edges<'w>(&'w self, stored: &'w Graph, id: NodeId) -> &'w [Edge] {
-        self.inputs.get(&id).map_or_else(|| stored.edges(id), |edges| edges)
+        self.inputs.get(&id).map_or_else(|| stored.edges(id), |edges| &edges[..])
     }
 
     #[inline]

@@ -245,7 +245,7 @@ impl<'m> Writer<'m, '_> {
             })
         };
         let is_rewired = !body.wiring.is_as_stored(id);
-        if !is_rewired && !(body.has_moved_nodes && edges.iter().any(has_moved)) {
+        if !(is_rewired || (body.has_moved_nodes && edges.iter().any(has_moved))) {
             return false;
         }
         list.clear();

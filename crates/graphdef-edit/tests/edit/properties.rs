@@ -157,11 +157,9 @@ fn value_of(graph: &RandomGraph, feeds: &Named, tensor: &str) -> Option<Array<'s
     run(&graph.bytes, &graph.variables, feeds, &[tensor.to_owned()]).ok()?.results.pop()
 }
 
-/// The generator's variables are all ordered by one chain, so a graph without them is pure.
+/// A loop cannot be given a variable's handle from outside.
 fn pure_graphs() -> impl Iterator<Item = (u64, RandomGraph)> {
-    let is_pure = |graph: &RandomGraph| {
-        !["Assign", "ReadVariableOp"].iter().any(|op| graph.text.contains(op))
-    };
+    let is_pure = |graph: &RandomGraph| graph.variables.is_empty();
     graphs()
         .chain((1000..1400).map(|seed| (seed, RandomGraph::new(seed))))
         .filter(move |(_, graph)| is_pure(graph))
@@ -186,7 +184,7 @@ fn a_cut_gives_what_feeding_that_tensor_gives() {
                 continue;
             };
             let bytes = match edited(&graph.bytes, |module| {
-                passes::cut(module, &[name.clone()], &graph.outputs)
+                passes::cut(module, std::slice::from_ref(&name), &graph.outputs)
             }) {
                 Err(EditError::InBranch { .. }) => continue,
                 other => other.unwrap_or_else(|error| panic!("seed {seed}, {name}: {error:?}")).0,
