@@ -23,6 +23,7 @@ STEPS = [
     "loaders",
     "weights",
     "freezing",
+    "model_runs",
     "pictures",
     "tensors",
     "surgery",

@@ -115,7 +115,7 @@ def working_runs(path: Path) -> list[Run]:
     return runs if signed else runs[:2]
 
 
-def difference(expected: dict[str, Any], actual: dict[str, Any]) -> str:
+def difference(expected: dict[str, Any], actual: dict[str, Any], tolerance: float = 1e-5) -> str:
     """Empty if the results are equal, up to the rounding that folding constants changes."""
     for key, value in expected.items():
         wanted, got = np.asarray(value), np.asarray(actual[key])
@@ -123,9 +123,9 @@ def difference(expected: dict[str, Any], actual: dict[str, Any]) -> str:
             wanted.dtype != got.dtype and wanted.dtype.kind not in "OS"
         ):
             return f"{key} is {got.dtype}{got.shape}, not {wanted.dtype}{wanted.shape}"
-        if wanted.dtype.kind == "f":
+        if wanted.dtype.kind in "fc":
             scale = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
-            is_equal = np.allclose(wanted, got, rtol=1e-5, atol=1e-5 * scale, equal_nan=True)
+            is_equal = np.allclose(wanted, got, rtol=tolerance, atol=tolerance * scale, equal_nan=True)
         else:
             is_equal = wanted.tolist() == got.tolist()
         if not is_equal:
