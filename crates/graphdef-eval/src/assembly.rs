@@ -33,6 +33,13 @@ impl Assembly {
         Ok(assembly)
     }
 
+    /// The elements of `source`, until they are overwritten.
+    pub fn copy_of(c: &Context, source: &Array) -> Result<Assembly> {
+        let mut assembly = Assembly::new(c, source.dtype(), source.dims())?;
+        assembly.push(source, Run::dense(0, source.len()));
+        Ok(assembly)
+    }
+
     pub fn push(&mut self, source: &Array, run: Run) {
         fn gather<const WIDTH: usize>(out: &mut Vec<u8>, source: &[u8], run: Run) {
             let (elements, _) = source.as_chunks::<WIDTH>();

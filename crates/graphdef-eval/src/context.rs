@@ -80,6 +80,13 @@ impl<'n> Attrs<'_, 'n> {
         self.get(name, Attr::data_type)
     }
 
+    /// An op without the attr has its channels last.
+    pub fn data_format(&self) -> Result<&'n str> {
+        self.definition
+            .attr("data_format")
+            .map_or(Ok("NHWC"), |_| self.get("data_format", Attr::str))
+    }
+
     pub fn shape(&self, name: &'static str) -> Result<Shape> {
         Ok(self.get(name, Attr::shape)?.to_shape())
     }

@@ -23,8 +23,9 @@ const BINARY_FILES: [&str; 2] =
     ["tensorflow/core/protobuf/tensor_bundle.proto", "tensorflow/core/example/example.proto"];
 
 /// The messages that are built or decoded whole, and so need prost types.
-const PROST_ROOTS: [&str; 11] = [
+const PROST_ROOTS: [&str; 12] = [
     "Example",
+    "SequenceExample",
     "GraphDef",
     "SignatureDef",
     "SaverDef",

@@ -119,7 +119,7 @@ def bias_add(d: Draw) -> Arguments:
 # Ops, the types of their main input, and their inputs in order with their attrs.
 FAMILIES: list[tuple[str, list[Any], Callable[[Draw], Arguments]]] = [
     (
-        "Neg Abs Sign Square Round Rint Floor Ceil Reciprocal Sqrt Rsqrt Exp Tanh Sigmoid Log "
+        "Neg Abs Sign Square Round Rint Floor Ceil Reciprocal Inv Sqrt Rsqrt Exp Tanh Sigmoid Log "
         "Expm1 Log1p Sin Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Erfc IsNan IsInf "
         "IsFinite Relu Relu6 LeakyRelu Elu Selu Softplus Softsign",
         NUMBERS,
@@ -153,7 +153,7 @@ FAMILIES: list[tuple[str, list[Any], Callable[[Draw], Arguments]]] = [
     ("LogicalAnd LogicalOr", [tf.bool], lambda d: ([d.tensor(), d.tensor(d.broadcast())], {})),
     (
         "TanhGrad SigmoidGrad SqrtGrad RsqrtGrad ReciprocalGrad ReluGrad Relu6Grad LeakyReluGrad "
-        "EluGrad SeluGrad SoftplusGrad SoftsignGrad",
+        "InvGrad EluGrad SeluGrad SoftplusGrad SoftsignGrad",
         FLOATS,
         lambda d: ([d.tensor(), d.tensor()], {}),
     ),
@@ -225,5 +225,7 @@ FAMILIES: list[tuple[str, list[Any], Callable[[Draw], Arguments]]] = [
     ("Gather", ANY, lambda d: ([d.tensor(), d.between(0, 1, d.sizes(2))], {})),
     ("GatherV2 " * 3, ANY, gather),
     ("DynamicStitch", ANY, stitch),
+    ("ParallelDynamicStitch", ANY, lambda d: ([[ints([2, 0]), ints([1])], [d.tensor([2]), d.tensor([1])]], {})),
+    ("BatchMatMulV3", FLOATS, lambda d: ([d.tensor([2, 1, 3]), d.tensor([3, 2])], {"Tout": d.dtype})),
     ("ListDiff", [tf.int32, tf.int64], lambda d: ([d.tensor([6]), d.tensor([3])], {})),
 ]

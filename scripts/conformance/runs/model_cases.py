@@ -89,12 +89,6 @@ def batch_norm(d: Draw) -> Arguments:
     return [smooth(d, images.listed(2, some(d, 2), depth)), *terms], attrs
 
 
-def global_norm(d: Draw) -> Arguments:
-    terms = [np.abs(smooth(d, [3])) for _ in range(4)]
-    attrs = {"variance_epsilon": 0.01, **d.flags("scale_after_normalization")}
-    return [smooth(d, [*some(d, 3), 3]), *terms], attrs
-
-
 def resize(d: Draw) -> Arguments:
     attrs = {d.choice(["align_corners", "half_pixel_centers"]): d.random() < 0.7}
     return [d.tensor(some(d, 4, 5)), ints(some(d, 2, 9))], attrs
@@ -322,9 +316,9 @@ FAMILIES: list[tuple[str, list[Any], Callable[[Draw], Arguments]]] = [
         INTS,
         lambda d: ([d.tensor(extremes=True) for _ in "xy"], {}),
     ),
-    ("Invert DeepCopy", INTS, lambda d: ([d.tensor(extremes=True)], {})),
+    ("Invert DeepCopy PreventGradient", INTS, lambda d: ([d.tensor(extremes=True)], {})),
     ("Bitcast", INTS, lambda d: ([d.tensor()], {"type": d.choice(INTS)})),
-    ("CheckNumerics", REAL, lambda d: ([d.tensor(extremes=d.flag())], {"message": ""})),
+    ("CheckNumerics CheckNumericsV2", REAL, lambda d: ([d.tensor(extremes=d.flag())], {"message": ""})),
     ("Dequantize " * 3, SINGLE, dequantize),
     (
         "FakeQuantWithMinMaxArgs",
@@ -400,7 +394,6 @@ FAMILIES: list[tuple[str, list[Any], Callable[[Draw], Arguments]]] = [
             {},
         ),
     ),
-    ("SegmentSum SegmentMean", REAL, lambda d: ([d.tensor([5, 2]), segment_ids(d, 5)], {})),
     (
         "Bincount",
         [*REAL, tf.int64],

@@ -8,9 +8,10 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.core.framework.graph_pb2 import GraphDef
 
-from conformance.runs import kernel_cases, model_cases
+from conformance.runs import kernel_cases, model_cases, rarer_cases, scenes
+from conformance.runs.engines import Session
 
-FAMILIES = kernel_cases.FAMILIES + model_cases.FAMILIES
+FAMILIES = kernel_cases.FAMILIES + model_cases.FAMILIES + rarer_cases.FAMILIES
 LISTED = [(op, dtypes, draw) for ops, dtypes, draw in FAMILIES for op in ops.split()]
 NO_KERNEL = (tf.errors.NotFoundError, tf.errors.UnimplementedError)
 
@@ -25,6 +26,9 @@ class Case:
     outputs: list[str]
     # None where TensorFlow refuses the arguments.
     expected: list[Any] | None
+
+    def __str__(self) -> str:
+        return f"{self.op} {self.seed}"
 
 
 def call(op: str, inputs: list[Any], attrs: dict[str, Any], wrap: Any) -> list[Any]:
@@ -65,3 +69,9 @@ def cases(seeds: int) -> Iterator[Case]:
             except NO_KERNEL:
                 continue  # TensorFlow has no kernel for the type or rank.
             yield Case(op, seed, inputs, attrs, graph_def, outputs, expected)
+
+
+def scene_cases() -> Iterator[Case]:
+    """Graphs of several ops, named by what they show."""
+    for name, graph_def, outputs in scenes.graphs():
+        yield Case(name, 0, [], {}, graph_def, outputs, Session(graph_def).fetch(outputs, {}))

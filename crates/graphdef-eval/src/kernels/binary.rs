@@ -25,6 +25,17 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
             false => by_lane!(zip(c, |x, y| x * y, i64::wrapping_mul)),
         },
         "Xlogy" => |c| by_lane!(zip(c, |x, y| if x == 0.0 { 0.0 } else { x * y.ln() })),
+        "Xlog1py" => |c| by_lane!(zip(c, |x, y| if x == 0.0 { 0.0 } else { x * y.ln_1p() })),
+        "LeftShift" => |c| shift(c, |x, bits| x << bits),
+        "RightShift" => |c| shift(c, |x, bits| x >> bits),
+        "ClipByValue" => |c| {
+            let [x, least, most] = [c.input(0)?, c.input(1)?, c.input(2)?].map(Array::clone);
+            require(
+                [&least, &most].iter().all(|it| it.rank() == 0 || it.dims() == x.dims()),
+                "the bounds do not fit",
+            )?;
+            one(super::as_op(c, "Maximum", &[super::as_op(c, "Minimum", &[x, most])?, least]))
+        },
         "Xdivy" => |c| by_lane!(zip(c, |x, y| if x == 0.0 { 0.0 } else { x / y })),
         "BitwiseAnd" => |c| on_bits(c, |x, y| x & y),
         "BitwiseOr" => |c| on_bits(c, |x, y| x | y),
@@ -104,6 +115,13 @@ pub(crate) fn subtract(c: &Context, left: &Array, right: &Array) -> Result<Array
 
 fn on_bits(c: &Context, function: fn(i64, i64) -> i64) -> Outputs<'static> {
     zip(c, function)
+}
+
+/// A shift is cut to what the type allows.
+fn shift(c: &Context, function: fn(i64, i64) -> i64) -> Outputs<'static> {
+    let dtype = c.unread(0)?.dtype();
+    let most = Lane::of(dtype).map(|_| 8 * dtype.width().unwrap_or(1) as i64 - 1)?;
+    zip(c, |x, bits: i64| function(x, bits.clamp(0, most)))
 }
 
 fn floor_div(x: i64, y: i64) -> i64 {

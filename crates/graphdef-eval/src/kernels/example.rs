@@ -1,6 +1,6 @@
 //! Parsing serialized `tf.Example` messages.
 
-use graphdef_proto::types::{Example, feature::Kind};
+use graphdef_proto::types::{Example, Feature, Features, feature::Kind};
 use graphdef_proto::{Attr, DataType as T, Dim, Shape};
 use graphdef_tensor::{Array, Dims, Text, element_count};
 use prost::Message;
@@ -24,11 +24,7 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
             let keys = keys.collect::<Result<Vec<_>>>()?;
             parse(c, [&keys[..sparse], &keys[sparse..], &[]], 2 + keys.len())
         },
-        "ParseExampleV2" => |c| {
-            let keys =
-                |input| c.strings(input).map(|keys| Vec::from_iter(keys.iter().map(|k| &**k)));
-            parse(c, [&keys(2)?, &keys(3)?, &keys(4)?], 5)
-        },
+        "ParseExampleV2" => |c| parse(c, [&keys(c, 2)?, &keys(c, 3)?, &keys(c, 4)?], 5),
         "ParseSingleExample" => |c| {
             require(c.unread(0)?.rank() == 0, "the example must be a scalar")?;
             parse(c, [&c.attrs.strings("sparse_keys")?, &c.attrs.strings("dense_keys")?, &[]], 1)
@@ -37,44 +33,72 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
     })
 }
 
-/// The values of one feature in each example; `None` where it is missing.
-fn column(examples: &[Example], key: &[u8], dtype: T) -> Result<Vec<Option<Array<'static>>>> {
-    let key = utf8(key)?;
-    let values = examples.iter().map(|example| {
-        let values = match example.features.as_ref()?.feature.get(key)?.kind.as_ref()? {
-            Kind::FloatList(list) => Array::vector(list.value.clone()),
-            Kind::Int64List(list) => Array::vector(list.value.clone()),
-            Kind::BytesList(list) => {
-                Array::string_vector(list.value.iter().map(|text| Text::from(&text[..])).collect())
-            }
-        };
-        Some(require(values.dtype() == dtype, "a feature has another type").map(|()| values))
-    });
-    values.map(Option::transpose).collect()
+/// `None` if the feature holds no list at all.
+pub(super) fn values_of(feature: &Feature, dtype: T) -> Result<Option<Array<'static>>> {
+    let values = match &feature.kind {
+        None => return Ok(None),
+        Some(Kind::FloatList(list)) => Array::vector(list.value.clone()),
+        Some(Kind::Int64List(list)) => Array::vector(list.value.clone()),
+        Some(Kind::BytesList(list)) => {
+            Array::string_vector(list.value.iter().map(|text| Text::from(&text[..])).collect())
+        }
+    };
+    require(values.dtype() == dtype, "a feature has another type").map(|()| Some(values))
 }
 
-/// All values of one feature, and how many of them each example has.
-fn listed(c: &Context, all: &[Example], key: &[u8], dtype: T) -> Result<(Array<'static>, Dims)> {
-    let column = column(all, key, dtype)?;
+/// The values of one feature in each example; `None` where it is missing.
+fn column(examples: &[Features], key: &[u8], dtype: T) -> Result<Vec<Option<Array<'static>>>> {
+    let key = utf8(key)?;
+    examples
+        .iter()
+        .map(|example| example.feature.get(key).map_or(Ok(None), |it| values_of(it, dtype)))
+        .collect()
+}
+
+/// All values of a column, and how many of them each of its entries has.
+pub(super) fn listed(
+    c: &Context,
+    column: Vec<Option<Array>>,
+    dtype: T,
+) -> Result<(Array<'static>, Dims)> {
     let lengths = column.iter().map(|values| values.as_ref().map_or(0, Array::len)).collect();
     let parts: Vec<_> = column.into_iter().flatten().chain([Array::zeros(dtype, &[0])?]).collect();
     Ok((concat(c, &parts, 0)?, lengths))
 }
 
-/// The keys are those of the sparse, dense and ragged features. `defaults` is an input's index.
+pub(super) fn keys<'c>(c: &Context<'c, '_>, input: usize) -> Result<Vec<&'c [u8]>> {
+    Ok(c.strings(input)?.iter().map(|key| &**key).collect())
+}
+
+/// The messages in input 0.
+pub(super) fn decoded<M: Message + Default>(c: &Context) -> Result<Vec<M>> {
+    require(c.unread(0)?.rank() < 2, "the examples must be a scalar or a vector")?;
+    let messages: Result<_, _> = c.strings(0)?.iter().map(|bytes| M::decode(&**bytes)).collect();
+    messages.map_err(|_| KernelError::Invalid("a string is not a serialized example"))
+}
+
+pub(super) fn types(c: &Context, attr: &'static str, count: usize) -> Result<Vec<T>> {
+    let types = if count == 0 { Vec::new() } else { c.attrs.list(attr, Attr::data_type)? };
+    require(types.len() == count, "there must be a type for each key").map(|()| types)
+}
+
 fn parse(c: &Context, keys: [&[&[u8]]; 3], defaults: usize) -> Outputs<'static> {
-    let ([sparse, dense, ragged], batch) = (keys, c.unread(0)?.dims());
-    require(batch.len() < 2, "the examples must be a scalar or a vector")?;
-    let examples = c.strings(0)?.iter().map(|bytes| Example::decode(&**bytes));
-    let examples = examples.collect::<Result<Vec<_>, _>>();
-    let examples = examples.map_err(|_| KernelError::Invalid("a string is not a tf.Example"))?;
-    let types = |name, count| {
-        let types = if count == 0 { Vec::new() } else { c.attrs.list(name, Attr::data_type)? };
-        require(types.len() == count, "there must be a type for each key").map(|()| types)
-    };
+    let examples = decoded::<Example>(c)?.into_iter().map(|it| it.features.unwrap_or_default());
+    features(c, &Vec::from_iter(examples), keys, ["sparse_types", "dense_shapes"], defaults)
+}
+
+/// The keys are those of the sparse, dense and ragged features. `defaults` is an input's index.
+pub(super) fn features(
+    c: &Context,
+    examples: &[Features],
+    [sparse, dense, ragged]: [&[&[u8]]; 3],
+    [sparse_types, dense_shapes]: [&'static str; 2],
+    defaults: usize,
+) -> Outputs<'static> {
+    let (batch, types) = (c.unread(0)?.dims(), |attr, count| types(c, attr, count));
     let mut groups: [Vec<Array>; 6] = Default::default();
-    for (key, dtype) in sparse.iter().zip(types("sparse_types", sparse.len())?) {
-        let (values, lengths) = listed(c, &examples, key, dtype)?;
+    for (key, dtype) in sparse.iter().zip(types(sparse_types, sparse.len())?) {
+        let (values, lengths) = listed(c, column(examples, key, dtype)?, dtype)?;
         let [indices, shape] = match batch {
             [] => {
                 let indices = numbers(&Vec::from_iter(0..values.len()), T::INT64)?;
@@ -84,22 +108,20 @@ fn parse(c: &Context, keys: [&[&[u8]]; 3], defaults: usize) -> Outputs<'static> 
         };
         groups.iter_mut().zip([indices, values, shape]).for_each(|(group, part)| group.push(part));
     }
-    let shapes = c.attrs.list("dense_shapes", Attr::shape)?;
+    let shapes = c.attrs.list(dense_shapes, Attr::shape)?;
     require(shapes.len() == dense.len(), "there must be a shape for each key")?;
     for ((key, shape), input) in dense.iter().zip(shapes).zip(defaults..) {
         let default = c.input(input)?;
-        let column = column(&examples, key, default.dtype())?;
+        let column = column(examples, key, default.dtype())?;
         groups[3].push(densely(c, &column, &shape.to_shape(), default)?);
     }
     let split_types = types("ragged_split_types", ragged.len())?;
     for ((key, dtype), split_type) in
         ragged.iter().zip(types("ragged_value_types", ragged.len())?).zip(split_types)
     {
-        let (values, mut splits) = listed(c, &examples, key, dtype)?;
-        splits.insert(0, 0);
-        (1..splits.len()).for_each(|row| splits[row] += splits[row - 1]);
+        let (values, lengths) = listed(c, column(examples, key, dtype)?, dtype)?;
         groups[4].push(values);
-        groups[5].push(numbers(&splits, split_type)?);
+        groups[5].push(super::ragged::splits_of(lengths, split_type)?);
     }
     Ok(groups.concat())
 }

@@ -3,7 +3,7 @@
 use graphdef_tensor::Array;
 
 use super::{Kernel, Outputs, one};
-use crate::context::Context;
+use crate::context::{Context, size};
 use crate::error::{KernelError, Result, require};
 use crate::lanes::{Lane, load, store};
 
@@ -22,6 +22,18 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
             one(fill(c, &store(vec![1i64], model.dtype(), &[])?, model.dims()))
         },
         "Range" => |c| range(c),
+        "Empty" => |c| one(fill(c, &Array::zeros(c.attrs.dtype("dtype")?, &[])?, &c.sizes(0)?)),
+        "LinSpace" => |c| {
+            let (dtype, count) = (c.unread(0)?.dtype(), size(c.int(2)?)?);
+            require(
+                count > 0 && c.inputs.iter().all(|input| input.rank() == 0),
+                "the bounds are misshapen",
+            )?;
+            let (start, stop) = (load::<f64>(c.input(0)?)?[0], load::<f64>(c.input(1)?)?[0]);
+            let step = (stop - start) / (count - 1).max(1) as f64;
+            let values = (0..c.reserve(dtype, &[count])?).map(|index| start + index as f64 * step);
+            one(store(values.collect(), dtype, &[count]))
+        },
         _ => return None,
     })
 }
@@ -31,7 +43,7 @@ fn fill(c: &Context, value: &Array, dims: &[usize]) -> Result<Array<'static>> {
     value.repeat(dims).ok_or(KernelError::Invalid("no tensor can have the shape"))
 }
 
-fn range(c: &Context) -> Outputs<'static> {
+pub(super) fn range(c: &Context) -> Outputs<'static> {
     let dtype = c.unread(0)?.dtype();
     require(c.inputs.iter().all(|input| input.len() == 1), "an input is not a scalar")?;
     macro_rules! range_of {

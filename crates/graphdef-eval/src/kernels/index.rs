@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use graphdef_proto::DataType;
-use graphdef_tensor::{Array, Dims};
+use graphdef_tensor::{Array, Dims, Element};
 
 use super::{Kernel, Outputs, one};
 use crate::assembly::{Assembly, element, require_same_type, rows_of};
@@ -14,17 +14,20 @@ use crate::walk::Run;
 pub(super) fn kernel(op: &str) -> Option<Kernel> {
     Some(match op {
         "GatherNd" => |c| gather_nd(c),
-        "ScatterNd" => |c| match Lane::of(c.unread(1)?.dtype())? {
-            Lane::I64 => scatter(c, i64::wrapping_add),
-            _ => scatter(c, |x: f64, y| x + y),
+        "ScatterNd" => |c| {
+            let zeros = Array::zeros(c.unread(1)?.dtype(), &c.sizes(2)?)?;
+            scatter(c, &zeros, 0, i64::wrapping_add, |x, y| x + y)
         },
+        "TensorScatterAdd" => |c| scatter(c, c.input(0)?, 1, i64::wrapping_add, |x, y| x + y),
+        "TensorScatterSub" => |c| scatter(c, c.input(0)?, 1, i64::wrapping_sub, |x, y| x - y),
+        "TensorScatterMax" => |c| scatter(c, c.input(0)?, 1, i64::max, f64::max),
+        "TensorScatterMin" => |c| scatter(c, c.input(0)?, 1, i64::min, f64::min),
         "TensorScatterUpdate" => |c| {
             let (input, updates) = (c.input(0)?, c.input(2)?);
             require_same_type(input, updates)?;
             let places = Places::new(c, 1, input.dims())?;
             require(*places.dims == *updates.dims(), "the updates do not fit their indices")?;
-            let mut result = Assembly::new(c, input.dtype(), input.dims())?;
-            result.push(input, Run::dense(0, input.len()));
+            let mut result = Assembly::copy_of(c, input)?;
             for (index, &run) in places.runs.iter().enumerate() {
                 result.overwrite(run, updates, index * run.length);
             }
@@ -52,19 +55,6 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
                 parts[index_in(owner, count)?].push(row);
             }
             parts.iter().map(|rows| rows_of(c, input, owners.rank(), rows)).collect()
-        },
-        "MatrixBandPart" => |c| band(c),
-        "MatrixDiag" => |c| {
-            let input = c.input(0)?;
-            let &width = input.dims().last().ok_or(KernelError::Invalid("it has no axis"))?;
-            let zero = Array::zeros(input.dtype(), &[])?;
-            let mut result = Assembly::filled(c, &zero, &[input.dims(), &[width]].concat())?;
-            for start in (0..input.len()).step_by(width.max(1)) {
-                let diagonal =
-                    Run { start: start * width, step: width as isize + 1, length: width };
-                result.overwrite(diagonal, input, start);
-            }
-            one(result.finish())
         },
         _ => return None,
     })
@@ -117,20 +107,37 @@ pub(crate) fn gather_nd(c: &Context) -> Outputs<'static> {
     one(result.finish())
 }
 
-fn scatter<L: graphdef_tensor::Element + Default>(
+/// Combines elements of `base` with the updates, which are the input after the indices.
+pub(super) fn scatter(
     c: &Context,
-    add: fn(L, L) -> L,
+    base: &Array,
+    indices: usize,
+    of_ints: fn(i64, i64) -> i64,
+    of_floats: fn(f64, f64) -> f64,
 ) -> Outputs<'static> {
-    let (updates, dims) = (c.input(1)?, c.sizes(2)?);
-    let mut sums = vec![L::default(); c.reserve(L::DTYPE, &dims)?];
-    if c.unread(0)?.rank() < 2 {
+    fn apply<L: Element>(
+        base: &Array,
+        updates: &Array,
+        runs: Vec<Run>,
+        step: fn(L, L) -> L,
+    ) -> Outputs<'static> {
+        let (mut values, positions) =
+            (load::<L>(base)?.into_owned(), runs.into_iter().flat_map(Run::positions));
+        positions
+            .zip(&*load::<L>(updates)?)
+            .for_each(|(at, &term)| values[at] = step(values[at], term));
+        one(store(values, base.dtype(), base.dims()))
+    }
+    c.reserve(DataType::DOUBLE, base.dims())?;
+    if c.unread(indices)?.rank() < 2 {
         return Err(KernelError::Unsupported("the indices are a vector"));
     }
-    let places = Places::new(c, 0, &dims)?;
+    let (places, updates) = (Places::new(c, indices, base.dims())?, c.input(indices + 1)?);
     require(*places.dims == *updates.dims(), "the updates do not fit their indices")?;
-    let positions = places.runs.into_iter().flat_map(Run::positions);
-    positions.zip(&*load::<L>(updates)?).for_each(|(at, &term)| sums[at] = add(sums[at], term));
-    one(store(sums, updates.dtype(), &dims))
+    match Lane::of(base.dtype())? {
+        Lane::I64 => apply(base, updates, places.runs, of_ints),
+        _ => apply(base, updates, places.runs, of_floats),
+    }
 }
 
 fn one_hot(c: &Context) -> Outputs<'static> {
@@ -179,22 +186,4 @@ fn unique(c: &Context) -> Outputs<'static> {
     let outputs =
         [rows_of(c, input, 1, &firsts), Ok(numbers), store(counts, index_type, &[firsts.len()])];
     outputs.into_iter().take(c.attrs.definition.outputs().count()).collect()
-}
-
-fn band(c: &Context) -> Outputs<'static> {
-    let (input, below, above) = (c.input(0)?, c.int(1)?, c.int(2)?);
-    let &[.., rows, columns] = input.dims() else {
-        return Err(KernelError::Invalid("an input is not a matrix"));
-    };
-    require(below <= rows as i64 && above <= columns as i64, "the band is wider than the matrix")?;
-    let mut result = Assembly::filled(c, &Array::zeros(input.dtype(), &[])?, input.dims())?;
-    for line in 0..input.len() / columns.max(1) {
-        let first = size(below).map_or(0, |below| (line % rows).saturating_sub(below));
-        let end = size(above).map_or(columns, |above| columns.min(line % rows + above + 1));
-        if first < end {
-            let start = line * columns + first;
-            result.overwrite(Run::dense(start, end - first), input, start);
-        }
-    }
-    one(result.finish())
 }

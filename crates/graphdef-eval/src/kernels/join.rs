@@ -52,6 +52,7 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
                 sizes.into_iter().map(size).collect::<Result<Dims>>()?.into_iter(),
             )
         },
+        "ParallelConcat" => |c| one(concat(c, c.inputs, 0)),
         _ => return None,
     })
 }
@@ -98,7 +99,7 @@ pub(crate) fn unstack(c: &Context, input: &Array, axis: usize) -> Outputs<'stati
 }
 
 /// The sizes must add up to that of the axis.
-fn split(
+pub(crate) fn split(
     c: &Context,
     input: &Array,
     axis: usize,

@@ -5,26 +5,37 @@
 
 mod binary;
 mod blocks;
+mod color;
 mod compare;
 mod complex;
 mod convolution;
+mod crossing;
+mod diagonal;
+mod eight_bit;
 mod einsum;
 mod example;
 pub(crate) mod gather;
 mod generate;
 pub(crate) mod index;
 pub(crate) mod join;
+mod linalg;
 mod matmul;
 mod nn;
 mod normalization;
 mod pool;
 mod quantized;
+mod ragged;
 mod ranking;
+mod recurrent;
 mod reduction;
+mod resample;
 mod resize;
+mod segments;
+mod sequence_example;
 mod shape;
 mod slice;
 mod sparse;
+mod suppression;
 mod text;
 mod tokens;
 mod unary;
@@ -61,6 +72,13 @@ const ARITHMETIC: &[Family] = &[
     ranking::kernel,
     resize::kernel,
     sparse::kernel,
+    color::kernel,
+    eight_bit::kernel,
+    linalg::kernel,
+    recurrent::kernel,
+    resample::kernel,
+    segments::kernel,
+    suppression::kernel,
 ];
 const MOVEMENT: &[Family] = &[
     gather::kernel,
@@ -73,6 +91,10 @@ const MOVEMENT: &[Family] = &[
     index::kernel,
     text::kernel,
     tokens::kernel,
+    crossing::kernel,
+    diagonal::kernel,
+    ragged::kernel,
+    sequence_example::kernel,
 ];
 
 pub(crate) fn find(op: &str) -> Option<Kernel> {
@@ -111,4 +133,10 @@ pub fn compute<'a>(node: NodeView, inputs: &[Array<'a>], limits: Limits) -> Outp
 
 fn one(result: Result<Array<'_>>) -> Outputs<'_> {
     Ok(vec![result?])
+}
+
+/// The result of another op, which gets the attrs of this one.
+fn as_op<'a>(c: &Context, op: &str, inputs: &[Array<'a>]) -> Result<Array<'a>> {
+    let kernel = find(op).ok_or(KernelError::NoKernel)?;
+    Ok(kernel(&Context { attrs: c.attrs, inputs, most_bytes: c.most_bytes })?.remove(0))
 }

@@ -45,7 +45,7 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
         },
         "SoftplusGrad" => |c| by_lane!(zip_alike(c, |dy, x| dy / ((-x).exp() + 1.0))),
         "SoftsignGrad" => |c| by_lane!(zip_alike(c, |dy, x| dy / (1.0 + x.abs()).powi(2))),
-        "BiasAdd" => |c| {
+        "BiasAdd" | "BiasAddV1" => |c| {
             let (input, bias, axis) = (c.input(0)?, c.input(1)?, channel_axis(c)?);
             require(bias.dims() == [input.dims()[axis]], "the bias does not fit the channels")?;
             let mut dims = Dims::from_elem(1, input.rank() - axis);
@@ -68,7 +68,7 @@ fn scaled<L: From<f32> + std::ops::Mul<Output = L>>(value: L, factor: f32) -> L 
 fn channel_axis(c: &Context) -> Result<usize> {
     let rank = c.unread(0)?.rank();
     require(rank >= 2, "the input must have at least two dimensions")?;
-    match c.attrs.get("data_format", Attr::str)? {
+    match c.attrs.data_format()? {
         "NHWC" => Ok(rank - 1),
         "NCHW" => Ok(1),
         _ => Err(KernelError::Attr("data_format")),

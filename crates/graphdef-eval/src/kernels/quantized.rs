@@ -25,33 +25,50 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
             require(fits, "the ranges do not fit the channels")?;
             imitate(c, &load(least)?, &load(most)?)
         },
+        "QuantizeAndDequantizeV2" | "QuantizeAndDequantizeV4" => {
+            |c| round_trip(c, c.attrs.int("num_bits")?)
+        }
         _ => return None,
     })
 }
 
-fn dequantize(c: &Context) -> Outputs<'static> {
-    let input = c.input(0)?;
-    let plain = match input.dtype() {
-        T::QINT8 => T::INT8,
-        T::QUINT8 => T::UINT8,
-        T::QINT16 => T::INT16,
-        T::QUINT16 => T::UINT16,
-        T::QINT32 => T::INT32,
-        other => return Err(KernelError::Type(other)),
-    };
-    if c.attrs.dtype("dtype")? != T::FLOAT {
-        return Err(KernelError::Attr("dtype"));
+/// The plain type that holds the levels of a quantized one.
+pub(super) fn integer_type(dtype: T) -> Result<T> {
+    match dtype {
+        T::QINT8 => Ok(T::INT8),
+        T::QUINT8 => Ok(T::UINT8),
+        T::QINT16 => Ok(T::INT16),
+        T::QUINT16 => Ok(T::UINT16),
+        T::QINT32 => Ok(T::INT32),
+        other => Err(KernelError::Type(other)),
     }
-    c.reserve(T::FLOAT, input.dims())?;
-    let mut values =
-        load::<f32>(&Array::from_bytes(plain, input.dims(), input.bytes())?)?.into_owned();
-    let (ranges, run) = match c.attrs.int("axis")? {
+}
+
+pub(super) fn as_integers<'x>(array: &'x Array) -> Result<Array<'x>> {
+    Ok(Array::from_bytes(integer_type(array.dtype())?, array.dims(), array.bytes())?)
+}
+
+/// The number of ranges, and of the elements in a row that share one.
+fn channels(c: &Context) -> Result<(usize, usize)> {
+    let input = c.unread(0)?;
+    Ok(match c.attrs.int("axis")? {
         -1 => (1, input.len()),
         axis => {
             let axis = index_in(axis, input.rank())?;
             (input.dims()[axis], input.dims()[axis + 1..].iter().product())
         }
-    };
+    })
+}
+
+fn dequantize(c: &Context) -> Outputs<'static> {
+    let input = c.input(0)?;
+    let plain = integer_type(input.dtype())?;
+    if c.attrs.dtype("dtype")? != T::FLOAT {
+        return Err(KernelError::Attr("dtype"));
+    }
+    c.reserve(T::FLOAT, input.dims())?;
+    let mut values = load::<f32>(&as_integers(input)?)?.into_owned();
+    let (ranges, run) = channels(c)?;
     let (least, most) = (load::<f32>(c.input(1)?)?, load::<f32>(c.input(2)?)?);
     require([least.len(), most.len()] == [ranges; 2], "the ranges do not fit the axis")?;
     let (lowest, highest) = (bounds(plain).0 as f32, bounds(plain).1 as f32);
@@ -94,6 +111,49 @@ fn imitate(c: &Context, least: &[f32], most: &[f32]) -> Outputs<'static> {
     for (x, &[least, most, step, inverse]) in values.iter_mut().zip(ranges.iter().cycle()) {
         let zero = (-least * inverse + 0.5).floor();
         *x = ((x.min(most).max(least) - least) * inverse - zero + 0.5).floor() * step;
+    }
+    one(store(values, T::FLOAT, input.dims()))
+}
+
+/// The largest scale that keeps a range within the levels, and its inverse.
+pub(super) fn symmetric_scale(levels: [f32; 2], range: [f32; 2]) -> (f32, f32) {
+    let scale = |end: usize| {
+        if levels[end] * range[end] > 0.0 { levels[end] / range[end] } else { f32::MAX }
+    };
+    let end = usize::from(scale(0) >= scale(1));
+    (scale(end), range[end] / levels[end])
+}
+
+fn round_trip(c: &Context, bits: i64) -> Outputs<'static> {
+    let (input, (count, run)) = (c.input(0)?, channels(c)?);
+    let mut values = input.values::<f32>().ok_or(KernelError::Type(input.dtype()))?.into_owned();
+    require((1..62).contains(&bits), "the number of bits is out of range")?;
+    let levels = match (c.attrs.flag("signed_input")?, 1i64 << (bits - 1)) {
+        (true, half) => [i64::from(c.attrs.flag("narrow_range")?) - half, half - 1],
+        (false, half) => [0, 2 * half - 1],
+    };
+    let (levels, is_given) = (levels.map(|level| level as f32), c.attrs.flag("range_given")?);
+    let mut ranges = vec![[f32::MAX, f32::MIN]; count.min(values.len())];
+    if is_given {
+        let (least, most) = (load::<f32>(c.input(1)?)?, load::<f32>(c.input(2)?)?);
+        ranges = least.iter().zip(&*most).map(|(&least, &most)| [least, most]).collect();
+        require(
+            ranges.len() == count && ranges.iter().all(|range| range.is_sorted()),
+            "the ranges do not fit",
+        )?;
+    }
+    for (at, &x) in values.iter().enumerate().filter(|_| !is_given) {
+        let [least, most] = &mut ranges[at / run % count];
+        (*least, *most) = (least.min(x), most.max(x));
+    }
+    let to_even = c.attrs.get("round_mode", Attr::str)? == "HALF_TO_EVEN";
+    for (values, &range) in values.chunks_mut(run.max(1)).zip(ranges.iter().cycle()) {
+        let (scale, step) = symmetric_scale(levels, range);
+        for x in values {
+            let level =
+                if is_given { x.min(levels[1] * step).max(levels[0] * step) } else { *x } * scale;
+            *x = if to_even { level.round_ties_even() } else { (level + 0.5).floor() } * step;
+        }
     }
     one(store(values, T::FLOAT, input.dims()))
 }

@@ -1,49 +1,56 @@
-//! The best few of many: top-k and non-max suppression. Among equals the first wins.
+//! Ops that go by the order of values: top-k and searching. Among equals the first wins.
 
-use std::cmp::{Ordering, Reverse};
-use std::collections::BinaryHeap;
+use std::cmp::Reverse;
 
-use graphdef_proto::DataType;
+use graphdef_proto::{Attr, DataType};
 use graphdef_tensor::Array;
 
-use super::{Kernel, Outputs};
+use super::{Kernel, Outputs, one};
 use crate::assembly::Assembly;
-use crate::context::{Context, size};
+use crate::context::{Context, index_in, size};
 use crate::error::{KernelError, Result, require};
-use crate::lanes::{Lane, load, store};
+use crate::lanes::{Lane, cast, load, store};
 use crate::walk::Run;
 
 pub(super) fn kernel(op: &str) -> Option<Kernel> {
     Some(match op {
         "TopK" => |c| top(c, c.attrs.int("k")?, DataType::INT32),
         "TopKV2" => |c| top(c, c.int(1)?, c.attrs.dtype("index_type")?),
-        "NonMaxSuppressionV2" => |c| Ok(vec![suppress(c, f32::MIN, 0.0, false)?.indices]),
-        "NonMaxSuppressionV3" => |c| Ok(vec![suppress(c, c.float(4)?, 0.0, false)?.indices]),
-        "NonMaxSuppressionV4" => |c| {
-            let kept = suppress(c, c.float(4)?, 0.0, c.attrs.flag("pad_to_max_output_size")?)?;
-            Ok(vec![kept.indices, kept.count])
-        },
-        "NonMaxSuppressionV5" => |c| {
-            let pads = c.attrs.flag("pad_to_max_output_size")?;
-            let kept = suppress(c, c.float(4)?, c.float(5)?, pads)?;
-            Ok(vec![kept.indices, kept.scores, kept.count])
+        "InTopK" => |c| is_in_top(c, c.attrs.int("k")?),
+        "InTopKV2" => |c| is_in_top(c, c.int(2)?),
+        "LowerBound" => |c| search(c, |item, value| item < value),
+        "UpperBound" => |c| search(c, |item, value| item <= value),
+        "Bucketize" => |c| {
+            let (input, bounds) = (c.input(0)?, c.attrs.list("boundaries", Attr::float)?);
+            require(bounds.is_sorted(), "the boundaries are out of order")?;
+            // Integers are compared as `float32`.
+            let rounded = if input.dtype().is_float() {
+                input.clone()
+            } else {
+                cast(input, DataType::FLOAT)?
+            };
+            let bucket = |&x: &f64| {
+                bounds.partition_point(|&bound| x.is_nan() || f64::from(bound) <= x) as i32
+            };
+            one(store(
+                load::<f64>(&rounded)?.iter().map(bucket).collect(),
+                DataType::INT32,
+                input.dims(),
+            ))
         },
         _ => return None,
     })
 }
 
 /// An integer that sorts as the float does.
-fn rank_of(value: f64) -> i64 {
+pub(super) fn rank_of(value: f64) -> i64 {
     let magnitude = value.abs().to_bits() as i64;
     if value < 0.0 { -magnitude } else { magnitude }
 }
 
-fn top(c: &Context, count: i64, index_type: DataType) -> Outputs<'static> {
-    let (input, count) = (c.input(0)?, size(count)?);
-    let (&width, outer) =
-        input.dims().split_last().ok_or(KernelError::Invalid("it has no axis"))?;
-    require(count <= width, "there are fewer elements than are asked for")?;
-    let ranks: Vec<i64> = match Lane::of(input.dtype())? {
+/// Integers that sort as the elements do.
+fn ranks(input: &Array) -> Result<Vec<i64>> {
+    Ok(match Lane::of(input.dtype())? {
         Lane::I64 => load(input)?.into_owned(),
         _ => {
             let values = load::<f64>(input)?;
@@ -52,7 +59,15 @@ fn top(c: &Context, count: i64, index_type: DataType) -> Outputs<'static> {
             }
             values.iter().copied().map(rank_of).collect()
         }
-    };
+    })
+}
+
+fn top(c: &Context, count: i64, index_type: DataType) -> Outputs<'static> {
+    let (input, count) = (c.input(0)?, size(count)?);
+    let (&width, outer) =
+        input.dims().split_last().ok_or(KernelError::Invalid("it has no axis"))?;
+    require(count <= width, "there are fewer elements than are asked for")?;
+    let ranks = ranks(input)?;
     let dims = [outer, &[count]].concat();
     let (mut values, mut indices) = (Assembly::new(c, input.dtype(), &dims)?, Vec::new());
     for (row, ranks) in ranks.chunks(width.max(1)).enumerate() {
@@ -69,62 +84,34 @@ fn top(c: &Context, count: i64, index_type: DataType) -> Outputs<'static> {
     Ok(vec![values.finish()?, store(indices, index_type, &dims)?])
 }
 
-struct Kept {
-    indices: Array<'static>,
-    scores: Array<'static>,
-    count: Array<'static>,
+/// No target is among the best of a row that has a NaN or an infinity.
+fn is_in_top(c: &Context, count: i64) -> Outputs<'static> {
+    let (scores, targets) = (c.input(0)?, c.int_vector(1)?);
+    require(scores.rank() == 2 && scores.dims()[0] == targets.len(), "the targets do not fit")?;
+    let (values, width) = (load::<f32>(scores)?, scores.dims()[1]);
+    let verdicts = targets.into_iter().enumerate().map(|(row, target)| {
+        let row = &values[row * width..][..width];
+        let better = |own: usize| row.iter().filter(|&&score| score > row[own]).count() as i64;
+        row.iter().all(|score| score.is_finite())
+            && index_in(target, width).is_ok_and(|own| better(own) < count)
+    });
+    Ok(vec![Array::vector(verdicts.collect())])
 }
 
-/// The area that two boxes share, as a part of the area that they cover.
-fn overlap(first: [f32; 4], second: [f32; 4]) -> f32 {
-    let [a, b] = [first, second].map(|[y, x, v, u]| [y.min(v), x.min(u), y.max(v), x.max(u)]);
-    let [area_a, area_b] =
-        [a, b].map(|corners| (corners[2] - corners[0]) * (corners[3] - corners[1]));
-    let side = |axis: usize| (a[axis + 2].min(b[axis + 2]) - a[axis].max(b[axis])).max(0.0);
-    let shared = side(0) * side(1);
-    if area_a <= 0.0 || area_b <= 0.0 { 0.0 } else { shared / (area_a + area_b - shared) }
-}
-
-/// With a positive `sigma`, an overlap lowers a box's score and does not remove the box.
-fn suppress(c: &Context, least_score: f32, sigma: f32, pads: bool) -> Result<Kept> {
-    let (boxes, scores) = (c.input(0)?, c.input(1)?);
-    let (most, threshold) = (size(c.int(2)?)?, c.float(3)?);
-    require(boxes.dims() == [scores.len(), 4] && scores.rank() == 1, "the boxes are misshapen")?;
-    require((0.0..=1.0).contains(&threshold) && sigma >= 0.0, "a threshold is out of range")?;
-    let (Some(boxes), Some(scores)) = (boxes.values::<f32>(), scores.values::<f32>()) else {
-        return Err(KernelError::Type(boxes.dtype()));
+/// For each value, how many items of its sorted row come before it.
+fn search(c: &Context, is_before: fn(i64, i64) -> bool) -> Outputs<'static> {
+    let (sorted, values) = (c.input(0)?, c.input(1)?);
+    let (&[rows, length], &[other_rows, width]) = (sorted.dims(), values.dims()) else {
+        return Err(KernelError::Invalid("an input is not a matrix"));
     };
-    let (boxes, mut scores) = (boxes.as_chunks::<4>().0, scores.into_owned());
-    // Each entry also has the number of kept boxes that its score already allows for.
-    let entry =
-        |score: f32, index: usize, seen: usize| (rank_of(score.into()), Reverse(index), seen);
-    let eligible = scores.iter().enumerate().filter(|&(_, &score)| score > least_score);
-    let mut queue: BinaryHeap<_> = eligible.map(|(index, &score)| entry(score, index, 0)).collect();
-    let mut kept: Vec<usize> = Vec::new();
-    'boxes: while kept.len() < most
-        && let Some((_, Reverse(index), seen)) = queue.pop()
-    {
-        let before = scores[index];
-        for &other in kept[seen..].iter().rev() {
-            let shared = overlap(boxes[index], boxes[other]);
-            if sigma > 0.0 {
-                scores[index] *= (-0.5 / sigma * shared * shared).exp();
-            }
-            if (sigma == 0.0 && shared > threshold) || scores[index] <= least_score {
-                continue 'boxes;
-            }
-        }
-        match scores[index].partial_cmp(&before) {
-            Some(Ordering::Equal) => kept.push(index),
-            Some(_) => queue.push(entry(scores[index], index, kept.len())),
-            None => {}
-        }
+    require(rows == other_rows, "the inputs differ in their rows")?;
+    let items = ranks(sorted)?;
+    if !items.chunks(length.max(1)).all(<[_]>::is_sorted) {
+        return Err(KernelError::Unsupported("a row is not sorted"));
     }
-    let length = if pads { c.reserve(DataType::INT64, &[most])? } else { kept.len() };
-    let padded = || (0..length).map(|position| kept.get(position));
-    Ok(Kept {
-        indices: Array::vector(padded().map(|index| index.map_or(0, |&i| i as i32)).collect()),
-        scores: Array::vector(padded().map(|index| index.map_or(0.0, |&i| scores[i])).collect()),
-        count: Array::scalar(kept.len() as i32),
-    })
+    let places = ranks(values)?.into_iter().enumerate().map(|(at, value)| {
+        items[at / width * length..][..length].partition_point(|&item| is_before(item, value))
+            as i64
+    });
+    one(store(places.collect(), c.attrs.dtype("out_type")?, values.dims()))
 }

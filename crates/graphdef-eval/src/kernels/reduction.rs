@@ -1,10 +1,10 @@
-//! Sums, extremes and the like, over axes or segments.
+//! Sums, extremes and the like, over axes.
 
 use graphdef_proto::DataType;
 use graphdef_tensor::{Array, Dims, Element};
 
 use super::{Kernel, Outputs, one};
-use crate::context::{Context, axis_in, index_in, reshaped, size};
+use crate::context::{Context, axis_in, reshaped};
 use crate::error::{KernelError, Result, require};
 use crate::lanes::{Lane, bounds, load, store};
 use crate::walk::{Run, View, walk};
@@ -35,10 +35,6 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
         "Cumprod" => |c| match Lane::of(c.unread(0)?.dtype())? {
             Lane::I64 => scan(c, 1, i64::wrapping_mul),
             _ => scan(c, 1.0, |x: f64, y| x * y),
-        },
-        "UnsortedSegmentSum" => |c| match Lane::of(c.unread(0)?.dtype())? {
-            Lane::I64 => segment_sum(c, i64::wrapping_add),
-            _ => segment_sum(c, |x: f64, y| x + y),
         },
         _ => return None,
     })
@@ -176,18 +172,4 @@ fn scan<L: Element>(c: &Context, start: L, step: fn(L, L) -> L) -> Outputs<'stat
         });
     });
     one(store(values, input.dtype(), input.dims()))
-}
-
-fn segment_sum<L: Element + Default>(c: &Context, add: fn(L, L) -> L) -> Outputs<'static> {
-    let (data, count) = (c.input(0)?, size(c.int(2)?)?);
-    let row_dims = (data.dims().strip_prefix(c.unread(1)?.dims()))
-        .ok_or(KernelError::Invalid("the segment ids do not fit the data"))?;
-    let dims = [&[count], row_dims].concat();
-    let mut sums = vec![L::default(); c.reserve(data.dtype(), &dims)?];
-    let (values, width) = (load::<L>(data)?, row_dims.iter().product::<usize>());
-    for (row, id) in c.ints(1)?.into_iter().enumerate().filter(|&(_, id)| id >= 0) {
-        let targets = sums[index_in(id, count)? * width..][..width].iter_mut();
-        targets.zip(&values[row * width..]).for_each(|(sum, &value)| *sum = add(*sum, value));
-    }
-    one(store(sums, data.dtype(), &dims))
 }

@@ -20,7 +20,7 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
 }
 
 /// The dimensions of the images, and the height and width that input `size` asks for.
-fn sizes(c: &Context, size: usize) -> Result<([usize; 4], [usize; 2])> {
+pub(super) fn sizes(c: &Context, size: usize) -> Result<([usize; 4], [usize; 2])> {
     match (c.unread(0)?.dims(), &*c.sizes(size)?) {
         (
             &[batch, height @ (1..), width @ (1..), channels @ (1..)],
@@ -30,13 +30,22 @@ fn sizes(c: &Context, size: usize) -> Result<([usize; 4], [usize; 2])> {
     }
 }
 
+/// The distance in the old image between two new rows or columns.
+pub(super) fn scale(c: &Context, old: usize, new: usize) -> Result<f32> {
+    let shortened = usize::from(c.attrs.flag("align_corners")? && new > 1);
+    Ok((old - shortened) as f32 / (new - shortened) as f32)
+}
+
 /// For each new row or column, the coordinate of its centre or its corner in the old image.
-fn coordinates(c: &Context, old: usize, new: usize) -> Result<impl Iterator<Item = f32>> {
+pub(super) fn coordinates(
+    c: &Context,
+    old: usize,
+    new: usize,
+) -> Result<impl Iterator<Item = f32>> {
     let (aligns, centres) = (c.attrs.flag("align_corners")?, c.attrs.flag("half_pixel_centers")?);
     require(!(aligns && centres), "corners cannot be aligned with half-pixel centres")?;
     c.reserve(DataType::COMPLEX128, &[new])?;
-    let shortened = usize::from(aligns && new > 1);
-    let scale = (old - shortened) as f32 / (new - shortened) as f32;
+    let scale = scale(c, old, new)?;
     Ok((0..new).map(move |index| (index as f32 + if centres { 0.5 } else { 0.0 }) * scale))
 }
 

@@ -11,9 +11,8 @@ use crate::walk::broadcast_dims;
 
 pub(super) fn kernel(op: &str) -> Option<Kernel> {
     Some(match op {
-        "Identity" | "IdentityN" | "Snapshot" | "StopGradient" | "PreventGradient" | "DeepCopy" => {
-            |c| Ok(c.inputs.to_vec())
-        }
+        "Identity" | "IdentityN" | "Snapshot" | "StopGradient" | "PreventGradient" | "DeepCopy"
+        | "GuaranteeConst" => |c| Ok(c.inputs.to_vec()),
         "EnsureShape" => |c| {
             let holds = fits(&c.attrs.shape("shape")?, c.unread(0)?.dims());
             require(holds, "the input does not have the stated shape").map(|()| c.inputs.to_vec())

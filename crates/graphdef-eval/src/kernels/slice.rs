@@ -53,6 +53,19 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
         "Tile" => |c| tile(c),
         "Pad" => |c| pad(c, &Array::zeros(c.unread(0)?.dtype(), &[])?),
         "PadV2" => |c| pad(c, c.input(2)?),
+        "TensorStridedSliceUpdate" => |c| {
+            let (input, values) = (c.input(0)?, c.input(4)?);
+            require_same_type(input, values)?;
+            let (view, dims) = strided_view(c, input.dims())?;
+            require(
+                broadcast_dims(values.dims(), &dims)? == dims,
+                "the values do not fit the slice",
+            )?;
+            let mut result = Assembly::copy_of(c, input)?;
+            result.overwrite_view(&view, &copy(c, values, &View::broadcast(values.dims(), &dims))?);
+            one(result.finish())
+        },
+        "Roll" => |c| roll(c),
         _ => return None,
     })
 }
@@ -161,4 +174,29 @@ fn pad(c: &Context, value: &Array) -> Outputs<'static> {
     }
     result.overwrite_view(&view, input);
     one(result.finish())
+}
+
+fn roll<'a>(c: &Context<'_, 'a>) -> Outputs<'a> {
+    let (mut result, shifts) = (c.input(0)?.clone(), c.unread(1)?);
+    require(
+        shifts.rank() < 2 && shifts.dims() == c.unread(2)?.dims(),
+        "the shifts do not fit the axes",
+    )?;
+    require(result.rank() > 0, "it has no axis")?;
+    for (shift, axis) in c.ints(1)?.into_iter().zip(c.ints(2)?) {
+        let axis = axis_in(axis, result.rank())?;
+        let length = result.dims()[axis];
+        let moved = shift.rem_euclid(length.max(1) as i64) as usize;
+        let part = |start, length| {
+            let mut view = View::whole(result.dims());
+            view.narrow(axis, start, length, 1);
+            copy(c, &result, &view)
+        };
+        result = super::join::concat(
+            c,
+            &[part(length - moved, moved)?, part(0, length - moved)?],
+            axis,
+        )?;
+    }
+    Ok(vec![result])
 }

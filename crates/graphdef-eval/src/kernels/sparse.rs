@@ -1,9 +1,10 @@
-//! Sparse and ragged tensors, and the sums over segments that embedding look-ups end in.
+//! Sparse tensors: the coordinates of some elements, their values, and the whole shape.
 
 use graphdef_proto::DataType;
 use graphdef_tensor::{Array, Dims, element_count};
 
 use super::index::{position_of, push_coordinates};
+use super::slice::transpose;
 use super::{Kernel, Outputs, one};
 use crate::assembly::{Assembly, require_same_type, rows_of};
 use crate::context::{Context, index_in, size};
@@ -18,24 +19,18 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
         "SparseToDense" => |c| to_dense(c),
         "SparseReshape" => |c| reshape(c),
         "SparseFillEmptyRows" => |c| fill_empty_rows(c),
-        "SparseSegmentSum" => |c| of_rows(c, |_| 1.0),
-        "SparseSegmentMean" => |c| of_rows(c, |count| count),
-        "SparseSegmentSqrtN" => |c| of_rows(c, f64::sqrt),
-        "SegmentSum" => |c| segments(c, c.input(0)?, &c.sizes(1)?, |_| 1.0),
-        "SegmentMean" => |c| segments(c, c.input(0)?, &c.sizes(1)?, |count| count),
-        "Bincount" => |c| {
-            let (bins, weights) = (size(c.int(1)?)?, c.input(2)?);
-            require(weights.is_empty() || weights.dims() == c.unread(0)?.dims(), MISFIT)?;
-            let (mut sums, terms) =
-                (vec![0.0; c.reserve(DataType::DOUBLE, &[bins])?], load(weights)?);
-            for (at, bin) in c.ints(0)?.into_iter().enumerate() {
-                if let Some(sum) = sums.get_mut(size(bin)?) {
-                    *sum += terms.get(at).unwrap_or(&1f64);
-                }
-            }
-            one(store(sums, weights.dtype(), &[bins]))
+        "SparseReorder" => |c| {
+            let sparse = Sparse::of(c)?;
+            let mut order = Vec::from_iter(0..sparse.values.len());
+            order.sort_by_key(|&entry| sparse.place(entry));
+            Ok(vec![rows_of(c, c.input(0)?, 1, &order)?, rows_of(c, sparse.values, 1, &order)?])
         },
-        "RaggedTensorToTensor" => |c| ragged_to_dense(c),
+        "SparseSlice" => |c| slice(c),
+        "SparseTensorDenseAdd" => |c| {
+            require(*c.sizes(2)? == *c.unread(3)?.dims(), MISFIT)?;
+            super::index::scatter(c, c.input(3)?, 0, i64::wrapping_add, |x, y| x + y)
+        },
+        "SparseTensorDenseMatMul" => |c| product(c),
         _ => return None,
     })
 }
@@ -85,9 +80,9 @@ fn reshape(c: &Context) -> Outputs<'static> {
 }
 
 fn fill_empty_rows(c: &Context) -> Outputs<'static> {
-    let (values, dims, default) = (c.input(1)?, c.sizes(2)?, c.input(3)?);
-    let (rank, old) = (dims.len(), coordinates(c, dims.len())?);
-    require(values.dims() == [old.len() / rank] && default.rank() == 0, MISFIT)?;
+    let Sparse { coordinates: old, values, dims } = Sparse::of(c)?;
+    let (rank, default) = (dims.len(), c.input(3)?);
+    require(default.rank() == 0, MISFIT)?;
     require_same_type(values, default)?;
     c.reserve(DataType::INT64, &[dims[0], rank + 3])?;
     let mut rows = vec![Vec::new(); dims[0]];
@@ -113,91 +108,67 @@ fn fill_empty_rows(c: &Context) -> Outputs<'static> {
     Ok(vec![new, filled.finish()?, were_empty, Array::vector(moved_to)])
 }
 
-fn of_rows(c: &Context, divisor: fn(f64) -> f64) -> Outputs<'static> {
-    let table = c.input(0)?;
-    require(table.rank() > 0, MISFIT)?;
-    let rows = c.int_vector(1)?.into_iter().map(|row| index_in(row, table.dims()[0]));
-    let rows = rows_of(c, table, 1, &rows.collect::<Result<Vec<_>>>()?)?;
-    segments(c, &rows, &c.sizes(2)?, divisor)
+/// The first three inputs.
+struct Sparse<'c> {
+    coordinates: Vec<i64>,
+    values: &'c Array<'c>,
+    dims: Dims,
 }
 
-/// Adds up the rows of each segment, and divides by a function of their number.
-fn segments(c: &Context, rows: &Array, ids: &[usize], divisor: fn(f64) -> f64) -> Outputs<'static> {
-    if !rows.dtype().is_float() {
-        return Err(KernelError::Type(rows.dtype()));
+impl<'c> Sparse<'c> {
+    fn of(c: &Context<'c, 'c>) -> Result<Self> {
+        let (values, dims) = (c.input(1)?, c.sizes(2)?);
+        let coordinates = coordinates(c, dims.len())?;
+        require(values.dims() == [coordinates.len() / dims.len()], MISFIT)?;
+        Ok(Sparse { coordinates, values, dims })
     }
-    require(rows.dims().first() == Some(&ids.len()), "there must be a segment for each row")?;
-    require(ids.is_sorted(), "the segments are out of order")?;
-    let dims = [&[ids.last().map_or(0, |last| last + 1)], &rows.dims()[1..]].concat();
-    let mut sums = vec![0.0; c.reserve(DataType::DOUBLE, &dims)?];
-    let (values, width) = (load::<f64>(rows)?, dims[1..].iter().product::<usize>());
-    let mut rows_left = values.chunks(width.max(1));
-    for segment in ids.chunk_by(|a, b| a == b) {
-        let sums = &mut sums[segment[0] * width..][..width];
-        for row in rows_left.by_ref().take(segment.len()) {
-            sums.iter_mut().zip(row).for_each(|(sum, term)| *sum += term);
-        }
-        sums.iter_mut().for_each(|sum| *sum /= divisor(segment.len() as f64));
+
+    fn place(&self, entry: usize) -> &[i64] {
+        &self.coordinates[entry * self.dims.len()..][..self.dims.len()]
     }
-    one(store(sums, rows.dtype(), &dims))
 }
 
-/// The number of rows, and for each ragged dimension the row that each of its items is in.
-fn partitions(c: &Context) -> Result<(usize, Vec<Dims>)> {
-    let kinds = c.attrs.strings("row_partition_types")?;
-    let (mut rows, mut levels) = (None, Vec::new());
-    for (input, kind) in (3..).zip(kinds) {
-        match kind {
-            b"FIRST_DIM_SIZE" if input == 3 => rows = Some(size(c.int(input)?)?),
-            b"VALUE_ROWIDS" if input > 3 => levels.push(c.sizes(input)?),
-            b"ROW_SPLITS" => {
-                let splits = c.sizes(input)?;
-                require(
-                    splits.first() == Some(&0) && splits.is_sorted(),
-                    "the splits are invalid",
-                )?;
-                c.reserve(DataType::INT64, &splits[splits.len() - 1..])?;
-                rows.get_or_insert(splits.len() - 1);
-                let lengths = splits.windows(2).map(|pair| pair[1] - pair[0]).enumerate();
-                levels.push(lengths.flat_map(|(row, n)| std::iter::repeat_n(row, n)).collect());
-            }
-            _ => return Err(KernelError::Attr("row_partition_types")),
-        }
-    }
-    Ok((rows.ok_or(KernelError::Attr("row_partition_types"))?, levels))
+fn slice(c: &Context) -> Outputs<'static> {
+    let (sparse, starts, lengths) = (Sparse::of(c)?, c.sizes(3)?, c.sizes(4)?);
+    let rank = sparse.dims.len();
+    require([starts.len(), lengths.len()] == [rank; 2], "the slice has another rank")?;
+    let moved = |entry| {
+        sparse.place(entry).iter().zip(&starts).map(|(at, &start)| at.saturating_sub(start as i64))
+    };
+    let is_inside = |&entry: &usize| {
+        moved(entry).zip(&lengths).all(|(at, &length)| index_in(at, length).is_ok())
+    };
+    let kept = Vec::from_iter((0..sparse.values.len()).filter(is_inside));
+    let dims =
+        (0..rank).map(|axis| sparse.dims[axis].saturating_sub(starts[axis]).min(lengths[axis]));
+    Ok(vec![
+        store(
+            kept.iter().flat_map(|&entry| moved(entry)).collect(),
+            DataType::INT64,
+            &[kept.len(), rank],
+        )?,
+        rows_of(c, sparse.values, 1, &kept)?,
+        super::shape::numbers(&Dims::from_iter(dims), DataType::INT64)?,
+    ])
 }
 
-fn ragged_to_dense(c: &Context) -> Outputs<'static> {
-    let ((rows, levels), values, default) = (partitions(c)?, c.input(1)?, c.input(2)?);
-    require_same_type(values, default)?;
-    let is_sorted = levels.iter().all(|level| level.is_sorted());
-    require(values.rank() > 0 && is_sorted, MISFIT)?;
-    let longest = |level: &Dims| level.chunk_by(|a, b| a == b).map(<[_]>::len).max().unwrap_or(0);
-    let mut dims: Dims = [rows].into_iter().chain(levels.iter().map(longest)).collect();
-    dims.extend_from_slice(&values.dims()[1..]);
-    if c.unread(0)?.rank() > 0 {
-        let wanted = c.int_vector(0)?;
-        require(wanted.len() == dims.len(), "the shape has another rank")?;
-        dims.iter_mut().zip(wanted).for_each(|(dim, wanted)| *dim = size(wanted).unwrap_or(*dim));
+fn product(c: &Context) -> Outputs<'static> {
+    let (sparse, dense) = (Sparse::of(c)?, c.input(3)?);
+    require(sparse.dims.len() == 2 && dense.rank() == 2, "an input is not a matrix")?;
+    if !dense.dtype().is_float() {
+        return Err(KernelError::Type(dense.dtype()));
     }
-    if default.len() != 1 || dims[levels.len() + 1..] != values.dims()[1..] {
-        return Err(KernelError::Unsupported("the default or the values are broadcast"));
+    let order =
+        |attr| c.attrs.flag(attr).map(|is_adjoint| if is_adjoint { [1, 0] } else { [0, 1] });
+    let ([outer, inner], dense) = (order("adjoint_a")?, transpose(c, dense, &order("adjoint_b")?)?);
+    require(sparse.dims[inner] == dense.dims()[0], "the inner dimensions differ")?;
+    let dims @ [rows, width] = [sparse.dims[outer], dense.dims()[1]];
+    let (mut sums, terms) = (vec![0.0; c.reserve(DataType::DOUBLE, &dims)?], load::<f64>(&dense)?);
+    for (entry, factor) in load::<f64>(sparse.values)?.iter().enumerate() {
+        let place = sparse.place(entry);
+        let sums = sums[index_in(place[outer], rows)? * width..][..width].iter_mut();
+        let terms = &terms[index_in(place[inner], sparse.dims[inner])? * width..];
+        sums.zip(terms).for_each(|(sum, term)| *sum += factor * term);
     }
-    let mut result = Assembly::filled(c, &crate::context::reshaped(default, &[])?, &dims)?;
-    c.reserve(DataType::COMPLEX128, &[rows])?;
-    // Where each item of a level goes, unless it is cut off.
-    let mut places: Vec<_> = (0..rows).map(|row| (row < dims[0]).then_some(row)).collect();
-    for (level, &length) in levels.iter().zip(&dims[1..]) {
-        require(level.last().is_none_or(|&row| row < places.len()), MISFIT)?;
-        let items = level.chunk_by(|a, b| a == b).flat_map(|row| row.iter().enumerate());
-        let place =
-            |(at, &row): (usize, &usize)| Some(places[row].filter(|_| at < length)? * length + at);
-        places = items.map(place).collect();
-    }
-    require(places.len() == values.dims()[0], MISFIT)?;
-    let width: usize = values.dims()[1..].iter().product();
-    for (item, place) in places.into_iter().enumerate() {
-        place.inspect(|at| result.overwrite(Run::dense(at * width, width), values, item * width));
-    }
-    one(result.finish())
+    one(store(sums, dense.dtype(), &dims))
 }

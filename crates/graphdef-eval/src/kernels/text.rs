@@ -1,11 +1,13 @@
 //! Ops that turn each string into another, or into a number, and back.
 
+use base64::Engine;
+use base64::engine::general_purpose::{URL_SAFE, URL_SAFE_NO_PAD};
 use graphdef_proto::{Attr, DataType as T};
 use graphdef_tensor::{Array, Text};
 use regex_lite::Regex;
 
 use super::{Kernel, Outputs, one};
-use crate::context::{Context, reshaped, size};
+use crate::context::{Context, index_in, reshaped, size};
 use crate::error::{KernelError, Result, require};
 use crate::lanes::{Lane, load, store};
 
@@ -26,16 +28,27 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
             replace(c, c.attrs.get("pattern", Attr::bytes)?, c.attrs.get("rewrite", Attr::bytes)?)
         },
         "RegexReplace" => |c| replace(c, c.string(1)?, c.string(2)?),
-        "StaticRegexFullMatch" => |c| {
-            let source = utf8(c.attrs.get("pattern", Attr::bytes)?)?;
-            let pattern = Pattern::new(source).and(Pattern::new(&format!(r"\A(?:{source})\z")))?;
-            numbers(c, T::BOOL, &|text| Ok(pattern.regex.is_match(pattern.subject(text)?).into()))
-        },
         "StringToNumber" => {
             |c| one(parse_numbers(c.strings(0)?, c.attrs.dtype("out_type")?, c.unread(0)?.dims()))
         }
         "AsString" => |c| format(c),
         "StringJoin" => |c| join(c, c.attrs.get("separator", Attr::bytes)?),
+        "StaticRegexFullMatch" => |c| full_match(c, c.attrs.get("pattern", Attr::bytes)?),
+        "RegexFullMatch" => |c| full_match(c, c.string(1)?),
+        "Substr" => |c| substring(c),
+        "EncodeBase64" => |c| {
+            let engine = if c.attrs.flag("pad")? { URL_SAFE } else { URL_SAFE_NO_PAD };
+            map(c, &|text| Ok(engine.encode(text).as_bytes().into()))
+        },
+        "DecodeBase64" => |c| {
+            let decode =
+                |text: &[u8]| URL_SAFE.decode(text).or_else(|_| URL_SAFE_NO_PAD.decode(text));
+            map(c, &|text| {
+                Ok(decode(text)
+                    .map_err(|_| KernelError::Unsupported("a string is not plain web-safe base64"))?
+                    .into())
+            })
+        },
         _ => return None,
     })
 }
@@ -117,6 +130,12 @@ impl Pattern {
     }
 }
 
+fn full_match(c: &Context, source: &[u8]) -> Outputs<'static> {
+    let source = utf8(source)?;
+    let pattern = Pattern::new(source).and(Pattern::new(&format!(r"\A(?:{source})\z")))?;
+    numbers(c, T::BOOL, &|text| Ok(pattern.regex.is_match(pattern.subject(text)?).into()))
+}
+
 fn replace(c: &Context, pattern: &[u8], rewrite: &[u8]) -> Outputs<'static> {
     let pattern = Pattern::new(utf8(pattern)?)?;
     let (mut template, mut letters) = (String::new(), utf8(rewrite)?.chars());
@@ -196,4 +215,34 @@ pub(super) fn join(c: &Context, separator: &[u8]) -> Outputs<'static> {
         c.reserve(T::UINT8, &[bytes]).map(|_| parts.join(separator).into())
     });
     one(reshaped(&Array::string_vector(joined.collect::<Result<_>>()?), dims))
+}
+
+/// A negative position counts from the end, and a negative length takes all the rest.
+fn substring(c: &Context) -> Outputs<'static> {
+    let (texts, bounds, dims) = (c.strings(0)?, c.unread(1)?.dims(), c.unread(0)?.dims());
+    require(bounds == c.unread(2)?.dims(), "the positions and lengths differ in shape")?;
+    if !bounds.is_empty() && bounds != dims {
+        return Err(KernelError::Unsupported("the positions are broadcast"));
+    }
+    let (starts, lengths, in_bytes) =
+        (c.ints(1)?, c.ints(2)?, c.attrs.get("unit", Attr::str)? == "BYTE");
+    let parts =
+        texts.iter().zip(starts.iter().zip(&lengths).cycle()).map(|(text, (&start, &length))| {
+            let letters = if in_bytes { None } else { Some(utf8(text)?) };
+            let edges = Vec::from_iter(
+                (0..=text.len()).filter(|&at| letters.is_none_or(|it| it.is_char_boundary(at))),
+            );
+            if !in_bytes && (length < 0 || start == edges.len() as i64 - 1) {
+                return Err(KernelError::Unsupported(
+                    "characters are taken at the end or by a negative length",
+                ));
+            }
+            let first = index_in(
+                if start < 0 { start + edges.len() as i64 - 1 } else { start },
+                edges.len(),
+            )?;
+            let end = size(length).ok().and_then(|length| edges.get(first.saturating_add(length)));
+            Ok(text[edges[first]..*end.unwrap_or(&text.len())].into())
+        });
+    one(reshaped(&Array::string_vector(parts.collect::<Result<_>>()?), dims))
 }

@@ -3,6 +3,7 @@
 use graphdef_proto::{Attr, DataType as T};
 use graphdef_tensor::{Array, Dims, Text};
 
+use super::ragged::{splits, splits_of};
 use super::slice::transpose;
 use super::text::{is_space, utf8};
 use super::{Kernel, Outputs, one};
@@ -40,6 +41,8 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
             decode_raw(c, size(c.int(1)?)?)
         },
         "ReduceJoin" => |c| reduce_join(c),
+        "UnicodeEncode" => |c| encode_unicode(c),
+        "StringNGrams" => |c| n_grams(c),
         _ => return None,
     })
 }
@@ -144,4 +147,63 @@ fn reduce_join(c: &Context) -> Outputs<'static> {
     let width = texts.len() / count.max(1);
     let joined = (0..count).map(|row| texts[row * width..][..width].join(separator).into());
     one(reshaped(&Array::string_vector(joined.collect()), &dims))
+}
+
+/// The rows of input 0, by the splits in input 1.
+fn ragged_rows<'v, V>(c: &Context, values: &'v [V]) -> Result<Vec<&'v [V]>> {
+    let splits = splits(c, 1)?;
+    require(
+        c.unread(0)?.dims() == &splits[splits.len() - 1..],
+        "the splits do not fit the values",
+    )?;
+    Ok(splits.windows(2).map(|pair| &values[pair[0]..pair[1]]).collect())
+}
+
+fn encode_unicode(c: &Context) -> Outputs<'static> {
+    if c.attrs.get("output_encoding", Attr::str)? != "UTF-8" {
+        return Err(KernelError::Attr("output_encoding"));
+    }
+    let is_character = |point: &u32| !(0xfdd0..=0xfdef).contains(point) && point & 0xfffe != 0xfffe;
+    let letter =
+        |&point: &i64| u32::try_from(point).ok().filter(is_character).and_then(char::from_u32);
+    let text =
+        |row: &[i64]| Some(row.iter().map(letter).collect::<Option<String>>()?.as_bytes().into());
+    let texts: Option<_> = ragged_rows(c, &c.ints(0)?)?.into_iter().map(text).collect();
+    one(texts.map(Array::string_vector).ok_or(KernelError::Unsupported("a number is no character")))
+}
+
+fn n_grams(c: &Context) -> Outputs<'static> {
+    let [separator, left, right] =
+        ["separator", "left_pad", "right_pad"].map(|name| c.attrs.get(name, Attr::bytes));
+    let (separator, left, right, padding) = (separator?, left?, right?, c.attrs.int("pad_width")?);
+    let widths = c.attrs.ints("ngram_widths")?.into_iter().map(size).collect::<Result<Dims>>()?;
+    require(!widths.contains(&0), "a width is not positive")?;
+    let (mut all, mut lengths, mut bytes) = (Vec::<Text>::new(), Vec::new(), 0);
+    for row in ragged_rows(c, c.strings(0)?)? {
+        let start = all.len();
+        let mut add = |width: usize, pads: usize| {
+            c.reserve(T::STRING, &[2, pads])?;
+            let words =
+                [vec![left; pads], row.iter().map(|word| &**word).collect(), vec![right; pads]]
+                    .concat();
+            for gram in words.windows(width).map(|words| words.join(separator)) {
+                bytes += gram.len() + size_of::<Text>();
+                c.reserve(T::UINT8, &[bytes])?;
+                all.push(gram.into());
+            }
+            Ok::<_, KernelError>(all.len())
+        };
+        let mut end = start;
+        for &width in &widths {
+            end = add(width, size(padding).unwrap_or(usize::MAX).min(width - 1))?;
+        }
+        if end == start && !row.is_empty() && c.attrs.flag("preserve_short_sequences")? {
+            end = add(row.len().saturating_add(2 * size(padding)?), size(padding)?)?;
+        }
+        lengths.push(end - start);
+    }
+    if c.unread(0)?.is_empty() {
+        (all, lengths) = (Vec::new(), vec![0; lengths.len()]);
+    }
+    Ok(vec![Array::string_vector(all), splits_of(lengths, c.unread(1)?.dtype())?])
 }

@@ -58,6 +58,7 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
             c.reserve(dtype, input.dims())?;
             one(cast(input, dtype))
         },
+        "Digamma" => |c| in_double(c, digamma),
         _ => return None,
     })
 }
@@ -81,4 +82,20 @@ fn test<L: Element>(c: &Context, function: impl Fn(L) -> bool) -> Outputs<'stati
 /// For functions that are too slow or too rare to gain from a loop of their own.
 pub(super) fn in_double(c: &Context, function: fn(f64) -> f64) -> Outputs<'static> {
     by_lane!(map(c, |x| function(x as _) as _))
+}
+
+/// By reflection, the recurrence ten times, and then the asymptotic series.
+fn digamma(x: f64) -> f64 {
+    use std::f64::consts::PI;
+    const SERIES: [f64; 6] = [-32760.0 / 691.0, 132.0, -240.0, 252.0, -120.0, 12.0];
+    if x <= 0.0 {
+        return if x == x.floor() {
+            f64::NAN
+        } else {
+            digamma(1.0 - x) - PI / (PI * x.fract()).tan()
+        };
+    }
+    let (far, steps) = (x + 10.0, (0..10).map(|step| 1.0 / (x + f64::from(step))));
+    let series = SERIES.iter().fold(0.0, |sum, divisor| (sum + 1.0 / divisor) / (far * far));
+    far.ln() - 0.5 / far - series - steps.sum::<f64>()
 }

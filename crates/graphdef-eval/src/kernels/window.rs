@@ -16,7 +16,7 @@ pub(super) struct Layout {
 
 impl Layout {
     pub fn of(c: &Context, rank: usize) -> Result<Layout> {
-        let channels_first = match (c.attrs.get("data_format", Attr::str)?, rank) {
+        let channels_first = match (c.attrs.data_format()?, rank) {
             ("NHWC", 4) | ("NDHWC", 5) => false,
             ("NCHW", 4) | ("NCDHW", 5) => true,
             _ => return Err(KernelError::Attr("data_format")),

@@ -29,12 +29,7 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
     Some(match op {
         "EmptyTensorList" => |op| List { most: op.int(1)?, ..List::new(op, 0, 0)? }.output(),
         "TensorListReserve" => |op| List::new(op, 0, size(op.int(1)?)?)?.output(),
-        "TensorListFromTensor" => |op| {
-            let rows = op.unstack(0)?;
-            let mut list = List::new(op, 1, rows.len())?;
-            rows.into_iter().enumerate().try_for_each(|(index, row)| list.set(index, row))?;
-            list.output()
-        },
+        "TensorListFromTensor" => |op| List::of(op, op.unstack(0)?),
         "TensorListScatterV2" => |op| scatter(op, List::new(op, 2, op.int(3)?.max(0) as usize)?, 0),
         "TensorListScatterIntoExistingList" => |op| taken(op).and_then(|list| scatter(op, list, 1)),
         "TensorListLength" => |op| op.one(Array::scalar(list(op)?.items.len() as i32)),
@@ -86,6 +81,9 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
             require(stated == -1 || stated == length, "the list has another length than stated")?;
             gather(op, (0..length).collect(), 1)
         },
+        "TensorListConcat" | "TensorListConcatV2" => |op| op.concat(&list(op)?.items),
+        "TensorListSplit" => |op| List::of(op, op.split(0, 2)?),
+        "TensorListScatter" => |op| scatter(op, List::new(op, 2, 0)?, 0),
         "TensorListGather" => |op| gather(op, op.ints(1)?, 2),
         _ => return None,
     })
@@ -140,6 +138,13 @@ impl<'a> List<'a> {
         let (dtype, shape) = (op.attrs.dtype("element_dtype")?, shape_input(op, shape_index)?);
         let charge = op.state.charge_places(length)?;
         Ok(List { items: vec![None; length], dtype, shape, most: -1, depth: 0, charge })
+    }
+
+    /// Input 1 is the shape of the items.
+    fn of(op: &Op, items: Vec<Value<'a>>) -> Outputs<'a> {
+        let mut list = List::new(op, 1, items.len())?;
+        items.into_iter().enumerate().try_for_each(|(index, item)| list.set(index, item))?;
+        list.output()
     }
 
     fn output(self) -> Outputs<'a> {

@@ -187,6 +187,28 @@ impl<'a> Op<'_, 'a> {
         rows.into_iter().map(|row| self.state.hold(row)).collect()
     }
 
+    /// An input cut along its first axis, into pieces as long as another input says.
+    fn split(&self, index: usize, lengths: usize) -> Outputs<'a> {
+        let inputs = [self.array(index)?.clone(), self.array(lengths)?.clone()];
+        let context = self.context(&inputs);
+        let (whole, lengths) = (context.input(0)?, context.sizes(1)?);
+        let total = lengths.iter().try_fold(0usize, |total, &length| total.checked_add(length));
+        require(whole.rank() > 0 && total == Some(whole.dims()[0]), "the lengths do not add up")?;
+        let pieces = kernels::join::split(&context, whole, 0, lengths.into_iter())?;
+        pieces.into_iter().map(|piece| self.state.hold(piece)).collect()
+    }
+
+    /// The pieces joined along their first axis, and the length of each.
+    fn concat(&self, pieces: &[Option<Value<'a>>]) -> Outputs<'a> {
+        let absent = KernelError::Unsupported("there is no element, or one was never written");
+        let pieces = pieces.iter().map(|piece| piece.as_ref().ok_or(absent)?.array().cloned());
+        let pieces = pieces.collect::<Result<Vec<_>>>()?;
+        require(pieces.first().ok_or(absent)?.rank() > 0, "scalars cannot be joined")?;
+        let whole = self.state.hold(kernels::join::concat(&self.context(&[]), &pieces, 0)?)?;
+        let lengths = pieces.iter().map(|piece| piece.dims()[0] as i64).collect();
+        Ok(vec![whole, self.state.hold(Array::vector(lengths))?])
+    }
+
     /// `shape` is that of a row, and is needed only if there is none.
     fn stack(&self, rows: &[Value<'a>], dtype: DataType, shape: &Shape) -> Outputs<'a> {
         if rows.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use graphdef_proto::DataType;
+use graphdef_proto::{Attr, DataType};
 use graphdef_tensor::{Array, Dims};
 
 use super::value::Charge;
@@ -27,6 +27,10 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
         | "PlaceholderWithDefault" => |op| Ok(take(&mut op.inputs)),
         // Their messages are not shown.
         "Print" => |op| Ok(vec![op.input(0)?.clone()]),
+        "PrintV2" => |op| match op.attrs.get("output_stream", Attr::bytes)?.starts_with(b"file:") {
+            true => Err(KernelError::Unsupported("it writes to a file")),
+            false => Ok(Vec::new()),
+        },
         "CheckNumerics" | "CheckNumericsV2" => |op| {
             require(crate::is_finite(op.array(0)?), "its input has a NaN or an infinity")?;
             Ok(take(&mut op.inputs))

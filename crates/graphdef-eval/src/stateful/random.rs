@@ -7,13 +7,14 @@ use graphdef_proto::DataType;
 use graphdef_tensor::{Array, Element};
 
 use super::{Kernel, Op, Outputs};
-use crate::context::reshaped;
-use crate::error::{KernelError, require};
+use crate::context::{reshaped, size};
+use crate::error::{KernelError, Result, require};
+use crate::lanes::{load, store};
 
 pub(super) fn kernel(op: &str) -> Option<Kernel> {
     Some(match op {
         "RandomUniform" => |op| match op.attrs.dtype("dtype")? {
-            DataType::DOUBLE => draw(op, "dtype", |[a, b, c, d]| [unit_f64(a, b), unit_f64(c, d)]),
+            DataType::DOUBLE => draw(op, "dtype", unit_doubles),
             _ => draw(op, "dtype", |words| words.map(unit)),
         },
         "RandomStandardNormal" => |op| {
@@ -32,6 +33,7 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
                 _ => draw(op, "Tout", |words| words.map(|word| pick(word.into()) as i32)),
             }
         },
+        "Multinomial" => pick_classes,
         _ => return None,
     })
 }
@@ -53,8 +55,9 @@ fn unit(word: u32) -> f32 {
     f32::from_bits(1f32.to_bits() | word & 0x7f_ffff) - 1.0
 }
 
-fn unit_f64(high: u32, low: u32) -> f64 {
-    f64::from_bits(1f64.to_bits() | u64::from(high & 0xf_ffff) << 32 | u64::from(low)) - 1.0
+fn unit_doubles([a, b, c, d]: [u32; 4]) -> [f64; 2] {
+    let bits = |high: u32, low: u32| u64::from(high & 0xf_ffff) << 32 | u64::from(low);
+    [bits(a, b), bits(c, d)].map(|bits| f64::from_bits(1f64.to_bits() | bits) - 1.0)
 }
 
 /// By the method of Box and Muller.
@@ -63,26 +66,56 @@ fn normal_pair(first: u32, second: u32) -> [f32; 2] {
     [radius * angle.sin(), radius * angle.cos()]
 }
 
-fn draw<'a, L: Element, const N: usize>(
-    op: &mut Op<'_, 'a>,
-    type_attr: &'static str,
-    numbers: impl Fn([u32; 4]) -> [L; N],
-) -> Outputs<'a> {
-    /// TensorFlow sets this many blocks aside for each element.
+/// The node's next blocks, enough for `count` numbers.
+fn blocks(op: &mut Op, count: usize) -> Result<impl Iterator<Item = [u32; 4]> + use<>> {
+    /// TensorFlow sets this many blocks aside for each number.
     const BLOCKS_RESERVED: u64 = 256;
-    let (dtype, node) = (op.attrs.dtype(type_attr)?, op.attrs.node);
-    if dtype != L::DTYPE {
-        return Err(KernelError::Type(dtype));
-    }
-    let context = op.context(std::slice::from_ref(op.array(0)?));
-    let dims = context.sizes(0)?;
-    let count = context.reserve(dtype, &dims)?;
+    let node = op.attrs.node;
     let seeds = match [op.attrs.int("seed")? as u64, op.attrs.int("seed2")? as u64] {
         [0, 0] => [farmhash::fingerprint64(node.name().as_bytes()), 0],
         seeds => seeds,
     };
     let drawn = op.state.draws.entry(node.bytes().as_ptr().addr()).or_default();
     let first = std::mem::replace(drawn, *drawn + count as u64 * BLOCKS_RESERVED);
-    let values = (first..).flat_map(|block| numbers(philox(seeds, block))).take(count);
+    Ok((first..).map(move |block| philox(seeds, block)))
+}
+
+fn draw<'a, L: Element, const N: usize>(
+    op: &mut Op<'_, 'a>,
+    type_attr: &'static str,
+    numbers: impl Fn([u32; 4]) -> [L; N],
+) -> Outputs<'a> {
+    let dtype = op.attrs.dtype(type_attr)?;
+    if dtype != L::DTYPE {
+        return Err(KernelError::Type(dtype));
+    }
+    let context = op.context(std::slice::from_ref(op.array(0)?));
+    let dims = context.sizes(0)?;
+    let count = context.reserve(dtype, &dims)?;
+    let values = blocks(op, count)?.flat_map(numbers).take(count);
     op.one(reshaped(&Array::vector(values.collect()), &dims)?)
+}
+
+/// TensorFlow draws other numbers for a large batch, which it shares out among its threads.
+fn pick_classes<'a>(op: &mut Op<'_, 'a>) -> Outputs<'a> {
+    let (logits, samples) = (op.array(0)?.clone(), size(op.int(1)?)?);
+    let &[rows, classes @ (1..)] = logits.dims() else {
+        return Err(KernelError::Invalid("the logits are not a matrix with columns"));
+    };
+    op.context(&[]).reserve(DataType::INT64, &[rows, samples.max(classes)])?;
+    let reserved =
+        rows * samples.next_multiple_of(4) * (1 + usize::from(logits.dtype() == DataType::DOUBLE));
+    let mut chances = blocks(op, reserved)?.flat_map(unit_doubles);
+    let mut picks = Vec::new();
+    for row in load::<f64>(&logits)?.chunks(classes) {
+        let finite = row.iter().map(|&x| if x.is_finite() { x } else { f64::NEG_INFINITY });
+        let (largest, mut total) = (finite.clone().fold(f64::MIN, f64::max), 0.0);
+        let sums = Vec::from_iter(finite.map(|x| {
+            total += (x - largest).exp();
+            total
+        }));
+        let pick = |chance: f64| sums.partition_point(|&sum| sum <= chance * total) as i64;
+        picks.extend(chances.by_ref().take(samples).map(pick));
+    }
+    op.one(store(picks, op.attrs.dtype("output_dtype")?, &[rows, samples])?)
 }

@@ -71,6 +71,18 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
             indices.into_iter().zip(rows).try_for_each(|(index, row)| write(op, index, row))?;
             Ok(vec![flow(op)])
         },
+        "TensorArraySplitV3" => |op| {
+            let pieces = op.split(1, 2)?;
+            require(pieces.len() >= array(op)?.entries.len(), "the lengths do not fit the array")?;
+            (0..).zip(pieces).try_for_each(|(index, piece)| write(op, index, piece))?;
+            Ok(vec![flow(op)])
+        },
+        "TensorArrayConcatV3" => |op| {
+            let pieces =
+                (0..array(op)?.entries.len() as i64).map(|index| read(op, index).map(Some));
+            let pieces = pieces.collect::<Result<Vec<_>>>()?;
+            op.concat(&pieces)
+        },
         "TensorArrayGatherV3" => |op| {
             let stated = op.attrs.shape("element_shape")?;
             let array = array(op)?;

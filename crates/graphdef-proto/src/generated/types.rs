@@ -1615,7 +1615,27 @@ pub struct Features {
     >,
 }
 #[derive(Clone, PartialEq, ::prost::Message)]
+pub struct FeatureList {
+    #[prost(message, repeated, tag = "1")]
+    pub feature: ::prost::alloc::vec::Vec<Feature>,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct FeatureLists {
+    #[prost(btree_map = "string, message", tag = "1")]
+    pub feature_list: ::prost::alloc::collections::BTreeMap<
+        ::prost::alloc::string::String,
+        FeatureList,
+    >,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
 pub struct Example {
     #[prost(message, optional, tag = "1")]
     pub features: ::core::option::Option<Features>,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct SequenceExample {
+    #[prost(message, optional, tag = "1")]
+    pub context: ::core::option::Option<Features>,
+    #[prost(message, optional, tag = "2")]
+    pub feature_lists: ::core::option::Option<FeatureLists>,
 }
