@@ -7,7 +7,7 @@ TOOLS := target/release
 CONFORMANCE = cd scripts && $(PYTHON) -m conformance $(if $(CORPUS),--corpus $(abspath $(CORPUS))) $(if $(MODELS),--models $(abspath $(MODELS)))
 
 .PHONY: build test install dist lint conformance oracles converters tensorboard bench bench-models growth fuzz test-neon
-.PHONY: regen regen-ops regen-schemas regen-fixtures picture
+.PHONY: regen regen-ops regen-schemas regen-answers regen-fixtures picture
 
 build:
 	cargo build --release --locked
@@ -50,6 +50,7 @@ tensorboard: build $(PYTHON)
 # PEER=FILE and PROTOC=FILE add rivals. BENCH="--help" lists the rows and inputs to choose from.
 bench: build $(PYTHON)
 	cd scripts && $(PYTHON) -m bench $(if $(PEER),--peer $(abspath $(PEER))) $(if $(PROTOC),--protoc $(abspath $(PROTOC))) $(BENCH)
+	cd scripts && $(PYTHON) -m bench.running
 	$(MAKE) bench-models growth
 
 # The tools for whole models. JOBS="--help" lists the jobs and models to choose from.
@@ -80,6 +81,10 @@ regen-schemas: $(PYTHON)
 # Needs micromamba, since the older releases need older Pythons.
 regen-ops: $(PYTHON)
 	scripts/op_registry/regen.sh
+
+# The samples of TensorFlow's answers, for the tests of kernels and shape rules.
+regen-answers: $(PYTHON)
+	$(PYTHON) scripts/write_answers.py
 
 regen-fixtures: $(PYTHON)
 	$(PYTHON) scripts/write_fixtures.py tests/fixtures

@@ -4,6 +4,7 @@ Usage: python model_rival.py JOB MODEL OUTPUT
 """
 
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,20 @@ def export_weights(model: Path, output: Path) -> None:
     np.savez(output, **{key: reader.get_tensor(key) for key in keys})
 
 
-JOBS = {"freeze": freeze, "list": list_weights, "export": export_weights}
+def run(model: Path, output: Path) -> None:
+    """Writes the seconds that it took, by the clock and on the processors."""
+    clocks = [time.perf_counter, time.process_time]
+    started = [clock() for clock in clocks]
+    loaded = tf.saved_model.load(str(model))
+    signature = loaded.signatures["serving_default"]
+    specs = signature.structured_input_signature[1].items()
+    signature(**{key: tf.ones([size or 1 for size in it.shape], it.dtype) for key, it in specs})
+    output.write_text(
+        " ".join(str(now() - then) for now, then in zip(clocks, started, strict=True))
+    )
+
+
+JOBS = {"run": run, "freeze": freeze, "list": list_weights, "export": export_weights}
 
 if __name__ == "__main__":
     JOBS[sys.argv[1]](Path(sys.argv[2]), Path(sys.argv[3]))

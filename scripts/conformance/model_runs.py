@@ -39,7 +39,7 @@ class Trial:
         names = {key: key if is_signed else name for key, name in run.outputs.items()}
         options = run.options if is_signed else [f"--fetch={name}" for name in names.values()]
         feeds = [
-            feed_option(key if is_signed else run.inputs[key], value, scratch / f"{number}.npy")
+            feed_option(run.inputs[key], value, scratch / f"{number}.npy")
             for number, (key, value) in enumerate(run.values.items())
         ]
         output = scratch / "results.npz"

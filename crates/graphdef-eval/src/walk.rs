@@ -8,6 +8,7 @@ use crate::error::{KernelError, Result};
 pub(crate) type Strides = SmallVec<[isize; 4]>;
 
 /// Elements of an array, seen with other dimensions.
+#[derive(Clone)]
 pub(crate) struct View {
     pub offset: usize,
     pub dims: Dims,

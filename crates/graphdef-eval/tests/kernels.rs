@@ -27,6 +27,16 @@ fn integers_wrap_and_round_down() {
 }
 
 #[test]
+fn the_first_top_k_takes_its_count_from_an_attr() {
+    let count = AttrValue { value: Some(attr_value::Value::I(2)) };
+    let node =
+        NodeDef { op: "TopK".into(), attr: [("k".into(), count)].into(), ..NodeDef::default() };
+    let results =
+        compute(NodeView::new(&node.encode_to_vec()), &[ints(&[3, 9, 1, 9])], Limits::default());
+    assert_eq!(results, Ok(vec![ints(&[9, 9]), ints(&[1, 3])]));
+}
+
+#[test]
 fn a_result_past_the_limit_is_refused() {
     let huge = Array::zeros(DataType::INT32, &[1 << 30, 1 << 10]).unwrap();
     let refused = Err(KernelError::TooLarge { most_bytes: 1 << 20 });

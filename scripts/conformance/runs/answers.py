@@ -44,7 +44,10 @@ def repeatable(path: Path, run: Run, session: Callable[[], Any]) -> list[Answer]
 def of_model(path: Path) -> list[Answer]:
     try:
         return [
-            it for run in working_runs(path) for it in repeatable(path, run, lambda: load(path))
+            it
+            for run in working_runs(path)
+            if run.outputs
+            for it in repeatable(path, run, lambda: load(path))
         ]
     except FAILURES:
         return []

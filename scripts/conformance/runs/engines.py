@@ -22,7 +22,10 @@ VARIABLES = {"total": np.int32(1), "steps": np.int32(2)}
 
 
 def same(left: Any, right: Any, tolerance: float = 1e-4) -> bool:
-    left, right = np.asarray(left), np.asarray(right)
+    # A quantized type is a record of one integer.
+    left, right = (
+        it.view(it.dtype[0]) if it.dtype.names else it for it in map(np.asarray, (left, right))
+    )
     if left.dtype != right.dtype or left.shape != right.shape:
         return False
     if "float" not in left.dtype.name and left.dtype.kind != "c":

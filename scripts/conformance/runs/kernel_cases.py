@@ -225,7 +225,15 @@ FAMILIES: list[tuple[str, list[Any], Callable[[Draw], Arguments]]] = [
     ("Gather", ANY, lambda d: ([d.tensor(), d.between(0, 1, d.sizes(2))], {})),
     ("GatherV2 " * 3, ANY, gather),
     ("DynamicStitch", ANY, stitch),
-    ("ParallelDynamicStitch", ANY, lambda d: ([[ints([2, 0]), ints([1])], [d.tensor([2]), d.tensor([1])]], {})),
-    ("BatchMatMulV3", FLOATS, lambda d: ([d.tensor([2, 1, 3]), d.tensor([3, 2])], {"Tout": d.dtype})),
+    (
+        "ParallelDynamicStitch",
+        ANY,
+        lambda d: ([[ints([2, 0]), ints([1])], [d.tensor([2]), d.tensor([1])]], {}),
+    ),
+    (
+        "BatchMatMulV3",
+        FLOATS,
+        lambda d: ([d.tensor([2, 1, 3]), d.tensor([3, 2])], {"Tout": d.dtype}),
+    ),
     ("ListDiff", [tf.int32, tf.int64], lambda d: ([d.tensor([6]), d.tensor([3])], {})),
 ]

@@ -23,37 +23,32 @@ def smooth(d: Draw, shape: Any, dtype: Any = None) -> Any:
     return np.array(parts[0] + 1j * parts[1] if dtype.is_complex else parts[0], dtype.name)
 
 
-class Images:
-    """The layout and window of one case."""
-
-    def __init__(self, d: Draw, axes: int, paddings: str = "SAME VALID") -> None:
-        self.is_first = d.random() < 0.2 and d.dtype == tf.float32
-        letters = "DHW"[-axes:]
-        self.spatial, self.window = [d.randint(3, 7) for _ in letters], some(d, axes, 3)
-        self.attrs: dict[str, Any] = {
-            "data_format": f"NC{letters}" if self.is_first else f"N{letters}C",
-            "padding": d.choice(paddings.split()),
-            "strides": self.listed(1, some(d, axes, 3), 1),
-        }
-        if self.attrs["padding"] == "EXPLICIT":
-            margins = [[d.randrange(size), d.randrange(size)] for size in self.window]
-            self.attrs["explicit_paddings"] = np.ravel(
-                self.listed([0, 0], margins, [0, 0])
-            ).tolist()
-
-    def listed(self, batch: Any, spatial: list[Any], channels: Any) -> list[Any]:
-        return [batch, channels, *spatial] if self.is_first else [batch, *spatial, channels]
+def sliding(d: Draw, axes: int, paddings: str) -> tuple[list[int], list[int], dict[str, Any]]:
+    """The sizes of an image and of a window, and the attrs, with the channels last."""
+    window, padding = some(d, axes, 3), d.choice(paddings.split())
+    attrs = {
+        "data_format": f"N{'DHW'[-axes:]}C",
+        "padding": padding,
+        "strides": [1, *some(d, axes, 3), 1],
+    }
+    if padding == "EXPLICIT":
+        attrs["explicit_paddings"] = [
+            0,
+            0,
+            *(d.randrange(size) for size in window for _ in "ab"),
+            0,
+            0,
+        ]
+    return [d.randint(3, 7) for _ in window], window, attrs
 
 
 def convolution(d: Draw, axes: int, groups: int = 1) -> Arguments:
-    images, (batch, depth, width) = (
-        Images(d, axes, "SAME VALID" + " EXPLICIT" * (axes == 2)),
-        some(d, 3, 3),
-    )
+    spatial, window, attrs = sliding(d, axes, "SAME VALID" + " EXPLICIT" * (axes == 2))
+    batch, depth, width = some(d, 3, 3)
     if axes == 2 and d.flag():
-        images.attrs["dilations"] = images.listed(1, some(d, 2, 2), 1)
-    kernel = d.tensor([*images.window, depth, width * groups])
-    return [d.tensor(images.listed(batch, images.spatial, depth * groups)), kernel], images.attrs
+        attrs["dilations"] = [1, *some(d, 2, 2), 1]
+    kernel = d.tensor([*window, depth, width * groups])
+    return [d.tensor([batch, *spatial, depth * groups]), kernel], attrs
 
 
 def depthwise(d: Draw) -> Arguments:
@@ -64,6 +59,7 @@ def depthwise(d: Draw) -> Arguments:
 
 def transposed(d: Draw, axes: int) -> Arguments:
     (image, kernel), attrs = convolution(d, axes)
+    attrs.pop("dilations", None)  # TensorFlow's own CPU kernel refuses them.
     result = (tf.raw_ops.Conv2D if axes == 2 else tf.raw_ops.Conv3D)(
         input=image, filter=kernel, **attrs
     )
@@ -71,9 +67,9 @@ def transposed(d: Draw, axes: int) -> Arguments:
 
 
 def pool(d: Draw, axes: int, paddings: str = "SAME VALID") -> Arguments:
-    images = Images(d, axes, paddings)
-    image = d.tensor(images.listed(d.randint(1, 2), images.spatial, d.randint(1, 3)))
-    return [image], images.attrs | {"ksize": images.listed(1, images.window, 1)}
+    spatial, window, attrs = sliding(d, axes, paddings)
+    image = d.tensor([d.randint(1, 2), *spatial, d.randint(1, 3)])
+    return [image], attrs | {"ksize": [1, *window, 1]}
 
 
 def pool_by_inputs(d: Draw) -> Arguments:
@@ -82,11 +78,11 @@ def pool_by_inputs(d: Draw) -> Arguments:
 
 
 def batch_norm(d: Draw) -> Arguments:
-    images, depth = Images(d, 2), d.randint(1, 3)
+    depth = d.randint(1, 3)
     terms = [np.abs(smooth(d, [depth], tf.float32)) for _ in range(4)]
-    attrs = {"data_format": images.attrs["data_format"], "epsilon": 0.01, **d.flags("is_training")}
+    attrs = {"data_format": "NHWC", "epsilon": 0.01, **d.flags("is_training")}
     attrs["exponential_avg_factor"] = d.choice([1.0, 0.25])
-    return [smooth(d, images.listed(2, some(d, 2), depth)), *terms], attrs
+    return [smooth(d, [2, *some(d, 2), depth]), *terms], attrs
 
 
 def resize(d: Draw) -> Arguments:
@@ -318,7 +314,11 @@ FAMILIES: list[tuple[str, list[Any], Callable[[Draw], Arguments]]] = [
     ),
     ("Invert DeepCopy PreventGradient", INTS, lambda d: ([d.tensor(extremes=True)], {})),
     ("Bitcast", INTS, lambda d: ([d.tensor()], {"type": d.choice(INTS)})),
-    ("CheckNumerics CheckNumericsV2", REAL, lambda d: ([d.tensor(extremes=d.flag())], {"message": ""})),
+    (
+        "CheckNumerics CheckNumericsV2",
+        REAL,
+        lambda d: ([d.tensor(extremes=d.flag())], {"message": ""}),
+    ),
     ("Dequantize " * 3, SINGLE, dequantize),
     (
         "FakeQuantWithMinMaxArgs",

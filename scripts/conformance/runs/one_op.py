@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 from tensorflow.core.framework.graph_pb2 import GraphDef
 
@@ -43,11 +44,27 @@ def one_op_graph(op: str, inputs: list[Any], attrs: dict[str, Any]) -> tuple[Gra
     """The shapes are hidden, so that only running can find a fault."""
 
     def hidden(value: Any) -> Any:
-        return tf.compat.v1.placeholder_with_default(value, None)
+        must_show = op in ("SpaceToBatchND", "BatchToSpaceND") and value is inputs[1]
+        return tf.compat.v1.placeholder_with_default(value, value.shape if must_show else None)
 
     with tf.Graph().as_default() as graph:
         outputs = [tensor.name for tensor in call(op, inputs, attrs, hidden)]
     return graph.as_graph_def(), outputs
+
+
+def move_channels_first(
+    op: str, inputs: list[Any], attrs: dict[str, Any], results: list[Any]
+) -> None:
+    """TensorFlow has few CPU kernels for that layout, so its answer for the other is rearranged."""
+    rank = len(attrs["data_format"])
+    order = [0, rank - 1, *range(1, rank - 1)]
+    attrs["data_format"] = "".join(attrs["data_format"][axis] for axis in order)
+    for name in attrs.keys() & {"strides", "ksize", "dilations", "explicit_paddings"}:
+        attrs[name] = np.reshape(attrs[name], [rank, -1])[order].ravel().tolist()
+    image = 2 if "Backprop" in op else 0
+    inputs[image], results[0] = inputs[image].transpose(order), results[0].transpose(order)
+    for sizes in [0] if image else [1, 2] if op == "MaxPoolV2" else []:
+        inputs[sizes] = inputs[sizes][order]
 
 
 def cases(seeds: int) -> Iterator[Case]:
@@ -68,6 +85,9 @@ def cases(seeds: int) -> Iterator[Case]:
                 expected = None
             except NO_KERNEL:
                 continue  # TensorFlow has no kernel for the type or rank.
+            if expected and seed % 3 == 2 and "data_format" in attrs and not op.startswith("Bias"):
+                move_channels_first(op, inputs, attrs, expected)
+                graph_def, outputs = one_op_graph(op, inputs, attrs)
             yield Case(op, seed, inputs, attrs, graph_def, outputs, expected)
 
 

@@ -1,4 +1,4 @@
-"""Random arguments for the ops of fewer models: matrices, fused cells, 8-bit arithmetic, features."""
+"""Random arguments for rarer ops: matrices, fused cells, 8-bit arithmetic, features."""
 
 from collections.abc import Callable
 from typing import Any
@@ -17,7 +17,9 @@ KERNELS = "lanczos1 lanczos3 lanczos5 gaussian box triangle keyscubic mitchellcu
 def square(d: Draw) -> Any:
     """Far from singular."""
     size = d.randint(1, 4)
-    return smooth(d, [*some(d, d.randint(0, 2), 2), size, size]) + 9 * np.eye(size, dtype=d.dtype.name)
+    return smooth(d, [*some(d, d.randint(0, 2), 2), size, size]) + 9 * np.eye(
+        size, dtype=d.dtype.name
+    )
 
 
 def system(d: Draw, *flags: str) -> Arguments:
@@ -36,7 +38,9 @@ def slice_update(d: Draw) -> Arguments:
 
 
 def window(d: Draw, *names: str) -> dict[str, Any]:
-    return {"padding": d.choice(["SAME", "VALID"])} | {name: [1, *some(d, 2, 2), 1] for name in names}
+    return {"padding": d.choice(["SAME", "VALID"])} | {
+        name: [1, *some(d, 2, 2), 1] for name in names
+    }
 
 
 def image(d: Draw) -> list[int]:
@@ -44,12 +48,20 @@ def image(d: Draw) -> list[int]:
 
 
 def scaling(d: Draw) -> Arguments:
-    inputs = [d.tensor(some(d, 4, 6)), ints(some(d, 2, 7)), np.abs(smooth(d, [2])) + 0.2, smooth(d, [2])]
+    inputs = [
+        d.tensor(some(d, 4, 6)),
+        ints(some(d, 2, 7)),
+        np.abs(smooth(d, [2])) + 0.2,
+        smooth(d, [2]),
+    ]
     return inputs, {"kernel_type": d.choice(KERNELS), **d.flags("antialias")}
 
 
 def boxes_by_class(d: Draw) -> Arguments:
-    limits = [*ints(some(d, 2, 7)), *np.array([d.choice([0.1, 0.5]), d.choice([-0.5, 1])], np.float32)]
+    limits = [
+        *ints(some(d, 2, 7)),
+        *np.array([d.choice([0.1, 0.5]), d.choice([-0.5, 1])], np.float32),
+    ]
     inputs = [smooth(d, [2, 6, d.choice([1, 3]), 4]), smooth(d, [2, 6, 3]), *limits]
     return inputs, d.flags("pad_per_class", "clip_boxes")
 
@@ -77,14 +89,22 @@ def sums(d: Draw) -> list[Any]:
 
 def quantize(d: Draw) -> Arguments:
     attrs = {"T": d.choice([tf.quint8, tf.qint8, tf.qint16]), **d.flags("narrow_range")}
-    return [smooth(d, [9]), *spans(d)], attrs | {"mode": d.choice(["MIN_COMBINED", "MIN_FIRST", "SCALED"])}
+    return [smooth(d, [9]), *spans(d)], attrs | {
+        "mode": d.choice(["MIN_COMBINED", "MIN_FIRST", "SCALED"])
+    }
 
 
 def round_trip(d: Draw) -> Arguments:
     axis = d.choice([-1, 0, 1])
-    attrs = {"axis": axis, "num_bits": d.randint(2, 8), "round_mode": d.choice(["HALF_TO_EVEN", "HALF_UP"])}
+    attrs = {
+        "axis": axis,
+        "num_bits": d.randint(2, 8),
+        "round_mode": d.choice(["HALF_TO_EVEN", "HALF_UP"]),
+    }
     ranges = [np.full([3] * (axis >= 0), end) for end in spans(d)]
-    return [smooth(d, [3, 3]), *ranges], attrs | d.flags("signed_input", "range_given", "narrow_range")
+    return [smooth(d, [3, 3]), *ranges], attrs | d.flags(
+        "signed_input", "range_given", "narrow_range"
+    )
 
 
 def sparse_product(d: Draw) -> Arguments:
@@ -100,7 +120,7 @@ def crossing(d: Draw, is_v2: bool) -> Arguments:
         return [*columns, m.word(d, "_", "")], {}
     dtype = d.choice([tf.int64, tf.string])
     attrs = {"num_buckets": d.choice([0, 1000]), "hash_key": 956888297470, "out_type": dtype}
-    return columns, attrs | {"hashed_output": dtype == tf.int64, "internal_type": dtype}
+    return columns, attrs | {"hashed_output": dtype == tf.int64, "internal_type": d.dtype}
 
 
 def nested_rows(d: Draw) -> list[Any]:
@@ -138,7 +158,13 @@ def sequences(d: Draw, is_single: bool) -> Arguments:
     attrs |= {"feature_list_sparse_types": [tf.string], "feature_list_dense_types": [tf.float32]}
     attrs |= {"feature_list_dense_shapes": [[2]]}
     if is_single:
-        return [batch[0], keys("d" * d.flag()), *([key] for key in keys("ifsd")), default, b""], attrs
+        return [
+            batch[0],
+            keys("d" * d.flag()),
+            *([key] for key in keys("ifsd")),
+            default,
+            b"",
+        ], attrs
     counts = dict.fromkeys(["Ncontext_sparse", "Nfeature_list_sparse", "Nfeature_list_dense"], 1)
     named = map(keys, ["", "i", "f", "", "s", "d", ""])
     return [d.choice([batch, batch[0]]), *named, np.array([d.flag()]), default], attrs | counts
@@ -150,18 +176,58 @@ def drawn(dtypes: list[Any], **ops: Callable[[Draw], Arguments]) -> list[Any]:
 
 FAMILIES: list[tuple[str, list[Any], Callable[[Draw], Arguments]]] = [
     ("Diag MatrixDiagPart GuaranteeConst", WORDS, lambda d: ([d.tensor()], {})),
-    ("MatrixDiagV2 MatrixDiagV3", NUMBERS, lambda d: ([d.tensor(some(d, 2)), ints(d.randint(-1, 1)), *ints(d.choices([-1, -1, 3, 5], k=2)), d.tensor([])], {})),
-    ("MatrixDiagPartV2 MatrixDiagPartV3", NUMBERS, lambda d: ([d.tensor(some(d, 3)), ints(d.randint(-2, 2)), d.tensor([])], {})),
+    (
+        "MatrixDiagV2 MatrixDiagV3",
+        NUMBERS,
+        lambda d: (
+            [
+                d.tensor(some(d, 2)),
+                ints(d.randint(-1, 1)),
+                *ints(d.choices([-1, -1, 3, 5], k=2)),
+                d.tensor([]),
+            ],
+            {},
+        ),
+    ),
+    (
+        "MatrixDiagPartV2 MatrixDiagPartV3",
+        NUMBERS,
+        lambda d: ([d.tensor(some(d, 3)), ints(d.randint(-2, 2)), d.tensor([])], {}),
+    ),
     ("MatrixSetDiagV2 MatrixSetDiagV3", NUMBERS, set_diagonal),
     ("MatrixDeterminant Cholesky", REAL, lambda d: ([square(d)], {})),
     ("RGBToHSV HSVToRGB", REAL, lambda d: ([np.abs(smooth(d, [*d.shape, 3])) / 2], {})),
     ("LeftShift RightShift", INTS, lambda d: ([d.tensor(extremes=True) for _ in "xy"], {})),
-    ("TensorScatterAdd TensorScatterSub TensorScatterMax TensorScatterMin", WORDS, lambda d: ([d.tensor(shape := some(d, 3)), *m.coordinates(d, shape)], {})),
-    ("UnsortedSegmentProd UnsortedSegmentMax UnsortedSegmentMin", NUMBERS, lambda d: ([d.tensor([4, 2]), d.between(-1, 2, [4]), ints(3)], {})),
-    ("SegmentSum SegmentMean SegmentMax SegmentMin", WORDS, lambda d: ([d.tensor([5, 2]), m.segment_ids(d, 5)], {})),
-    ("LowerBound UpperBound", WORDS, lambda d: ([np.sort(d.tensor([2, d.rank])), d.tensor([2, 4])], {})),
-    ("QuantizedMaxPool QuantizedAvgPool", SINGLE, lambda d: ([levels(d, image(d)), *spans(d)], window(d, "ksize", "strides"))),
-    ("QuantizedRelu QuantizedRelu6", SINGLE, lambda d: ([levels(d, [9]), *(3 * end for end in spans(d))], {})),
+    (
+        "TensorScatterAdd TensorScatterSub TensorScatterMax TensorScatterMin",
+        WORDS,
+        lambda d: ([d.tensor(shape := some(d, 3)), *m.coordinates(d, shape)], {}),
+    ),
+    (
+        "UnsortedSegmentProd UnsortedSegmentMax UnsortedSegmentMin",
+        NUMBERS,
+        lambda d: ([d.tensor([4, 2]), d.between(-1, 2, [4]), ints(3)], {}),
+    ),
+    (
+        "SegmentSum SegmentMean SegmentMax SegmentMin",
+        WORDS,
+        lambda d: ([d.tensor([5, 2]), m.segment_ids(d, 5)], {}),
+    ),
+    (
+        "LowerBound UpperBound",
+        WORDS,
+        lambda d: ([np.sort(d.tensor([2, d.rank])), d.tensor([2, 4])], {}),
+    ),
+    (
+        "QuantizedMaxPool QuantizedAvgPool",
+        SINGLE,
+        lambda d: ([levels(d, image(d)), *spans(d)], window(d, "ksize", "strides")),
+    ),
+    (
+        "QuantizedRelu QuantizedRelu6",
+        SINGLE,
+        lambda d: ([levels(d, [9]), *(3 * end for end in spans(d))], {}),
+    ),
     ("QuantizeAndDequantizeV2 QuantizeAndDequantizeV4", SINGLE, round_trip),
     *drawn(
         REAL,
@@ -175,28 +241,55 @@ FAMILIES: list[tuple[str, list[Any], Callable[[Draw], Arguments]]] = [
         MatrixTriangularSolve=lambda d: system(d, "adjoint", "lower"),
         ResizeBicubic=m.resize,
         ResizeArea=lambda d: (m.resize(d)[0], d.flags("align_corners")),
-        ExtractImagePatches=lambda d: ([d.tensor(image(d))], window(d, "ksizes", "strides", "rates")),
-        MaxPoolWithArgmax=lambda d: ([d.tensor(image(d))], window(d, "ksize", "strides") | d.flags("include_batch_in_index")),
+        ExtractImagePatches=lambda d: (
+            [d.tensor(image(d))],
+            window(d, "ksizes", "strides", "rates"),
+        ),
+        MaxPoolWithArgmax=lambda d: (
+            [d.tensor(image(d))],
+            window(d, "ksize", "strides") | d.flags("include_batch_in_index"),
+        ),
         SparseTensorDenseMatMul=sparse_product,
-        CTCGreedyDecoder=lambda d: ([d.tensor([5, 2, 3]), d.between(0, 5, [2])], {"blank_index": d.randint(-1, 1), **d.flags("merge_repeated")}),
+        CTCGreedyDecoder=lambda d: (
+            [d.tensor([5, 2, 3]), d.between(0, 5, [2])],
+            {"blank_index": d.randint(-1, 1), **d.flags("merge_repeated")},
+        ),
         Multinomial=lambda d: ([smooth(d, some(d, 2)), ints(d.rank)], m.seeds(d)),
     ),
     *drawn(
         SINGLE,
         ScaleAndTranslate=scaling,
-        Dilation2D=lambda d: ([d.tensor(image(d)), d.tensor([*some(d, 2, 2), 2])], window(d, "strides", "rates")),
+        Dilation2D=lambda d: (
+            [d.tensor(image(d)), d.tensor([*some(d, 2, 2), 2])],
+            window(d, "strides", "rates"),
+        ),
         NonMaxSuppression=lambda d: (m.suppression(d, 2)[0][:3], {"iou_threshold": 0.2}),
         CombinedNonMaxSuppression=boxes_by_class,
-        InTopK=lambda d: ([d.tensor([5, 3], extremes=d.flag()), d.between(0, 3, [5])], {"k": d.rank}),
+        InTopK=lambda d: (
+            [d.tensor([5, 3], extremes=d.flag()), d.between(0, 3, [5])],
+            {"k": d.rank},
+        ),
         InTopKV2=lambda d: ([d.tensor([5, 3]), d.between(0, 2, [5]), ints(d.rank)], {}),
         LSTMBlockCell=lambda d: lstm(d, [], "forget_bias"),
         BlockLSTM=lambda d: lstm(d, [3], "forget_bias"),
         BlockLSTMV2=lambda d: lstm(d, [3]),
-        GRUBlockCell=lambda d: ([smooth(d, shape) for shape in [[2, 1], [2, 3], [4, 6], [4, 3], [6], [3]]], {}),
+        GRUBlockCell=lambda d: (
+            [smooth(d, shape) for shape in [[2, 1], [2, 3], [4, 6], [4, 3], [6], [3]]],
+            {},
+        ),
         QuantizeV2=quantize,
-        QuantizedMatMul=lambda d: ([levels(d, [3, 3]), levels(d, [3, 3]), *spans(d, 2)], d.flags("transpose_a", "transpose_b")),
-        QuantizedConv2D=lambda d: ([levels(d, image(d)), levels(d, [*some(d, 2, 3), 2, 2]), *spans(d, 2)], window(d) | {"strides": [1, *[d.randint(1, 2)] * 2, 1]}),
-        QuantizedBiasAdd=lambda d: ([levels(d, [5, 3]), levels(d, [3]), *spans(d, 2)], {"out_type": tf.qint32}),
+        QuantizedMatMul=lambda d: (
+            [levels(d, [3, 3]), levels(d, [3, 3]), *spans(d, 2)],
+            d.flags("transpose_a", "transpose_b"),
+        ),
+        QuantizedConv2D=lambda d: (
+            [levels(d, image(d)), levels(d, [*some(d, 2, 3), 2, 2]), *spans(d, 2)],
+            window(d) | {"strides": [1, *[d.randint(1, 2)] * 2, 1]},
+        ),
+        QuantizedBiasAdd=lambda d: (
+            [levels(d, [5, 3]), levels(d, [3]), *spans(d, 2)],
+            {"out_type": tf.qint32},
+        ),
         QuantizedReshape=lambda d: ([levels(d, [2, 3]), ints([d.rank, -1]), *spans(d)], {}),
         RequantizationRange=lambda d: (sums(d), {}),
         Requantize=lambda d: ([*sums(d), *spans(d)], {"out_type": tf.quint8}),
@@ -210,7 +303,10 @@ FAMILIES: list[tuple[str, list[Any], Callable[[Draw], Arguments]]] = [
         Empty=lambda d: ([ints(d.shape)], {"dtype": d.dtype, "init": True}),
         Roll=lambda d: ([d.tensor(), d.between(-5, 5, [2]), ints([d.axis(), d.axis()])], {}),
         TensorStridedSliceUpdate=slice_update,
-        DenseBincount=lambda d: ([d.between(0, 5, some(d, d.randint(1, 2))), ints(4), d.tensor([0])], d.flags("binary_output")),
+        DenseBincount=lambda d: (
+            [d.between(0, 5, some(d, d.randint(1, 2))), ints(4), d.tensor([0])],
+            d.flags("binary_output"),
+        ),
         SparseTensorDenseAdd=lambda d: ([*(parts := sparse(d)), d.tensor(parts[2])], {}),
         RaggedRange=lambda d: ([d.tensor(d.choice([[], [3]])) for _ in "abc"], {}),
     ),
@@ -227,8 +323,14 @@ FAMILIES: list[tuple[str, list[Any], Callable[[Draw], Arguments]]] = [
         SparseCrossV2=lambda d: crossing(d, True),
         StringNGrams=n_grams,
         RegexFullMatch=lambda d: ([texts(d, [9], 2), m.word(d, m.pattern(d))], {}),
-        Substr=lambda d: ([texts(d, [2]), *d.between(-2, 3, d.choice([[2], [2, 2]]))], {"unit": d.choice(["BYTE", "UTF8_CHAR"])}),
-        UnicodeEncode=lambda d: ([ints(d.choices([0, 97, 233, 0x4E2D, 0x1F600], k=4)), np.int64([0, 0, d.rank, 4])], {"output_encoding": "UTF-8"}),
+        Substr=lambda d: (
+            [texts(d, [2]), *d.between(-2, 3, d.choice([[2], [2, 2]]))],
+            {"unit": d.choice(["BYTE", "UTF8_CHAR"])},
+        ),
+        UnicodeEncode=lambda d: (
+            [ints(d.choices([0, 97, 233, 0x4E2D, 0x1F600], k=4)), np.int64([0, 0, d.rank, 4])],
+            {"output_encoding": "UTF-8"},
+        ),
         EncodeBase64=lambda d: ([texts(d)], d.flags("pad")),
         DecodeBase64=lambda d: ([tf.io.encode_base64(texts(d, [3]), d.flag()).numpy()], {}),
         ParseSingleSequenceExample=lambda d: sequences(d, True),

@@ -52,7 +52,9 @@ def lists() -> list[Any]:
         raw.TensorListGetItem(input_handle=pieces, index=1, element_shape=-1, **FLOATS),
         raw.TensorListGather(input_handle=rows, indices=[2, 2, 0], **shaped, **FLOATS),
         *raw.TensorListConcat(input_handle=pieces, **FLOATS),
-        *raw.TensorListConcatV2(input_handle=pieces, element_shape=[-1, 2], leading_dims=np.int64([]), **FLOATS),
+        *raw.TensorListConcatV2(
+            input_handle=pieces, element_shape=[-1, 2], leading_dims=np.int64([]), **FLOATS
+        ),
     ]
 
 
@@ -76,7 +78,9 @@ def stacks_and_optionals() -> list[Any]:
         lambda: raw.StackPopV2(handle=stack, elem_type=tf.int32),
         lambda: raw.StackCloseV2(handle=stack),
         lambda: [raw.OptionalHasValue(optional=it) for it in (full, none)],
-        lambda: raw.OptionalGetValue(optional=full, output_types=[tf.float32], output_shapes=[[3, 2]]),
+        lambda: raw.OptionalGetValue(
+            optional=full, output_types=[tf.float32], output_shapes=[[3, 2]]
+        ),
     )
 
 
@@ -110,7 +114,9 @@ def tables(version: str) -> list[Any]:
         return getattr(raw, op + version)(**arguments)
 
     def read(table: Any) -> list[Any]:
-        found = call("LookupTableFind", table_handle=table, keys=["b", "c", "x"], default_value=np.int64(-1))
+        found = call(
+            "LookupTableFind", table_handle=table, keys=["b", "c", "x"], default_value=np.int64(-1)
+        )
         return [found, call("LookupTableSize", table_handle=table)]
 
     types = {"key_dtype": tf.string, "value_dtype": tf.int64}
@@ -119,7 +125,9 @@ def tables(version: str) -> list[Any]:
     return in_turn(
         lambda: call("InitializeTable", table_handle=fixed, **entries),
         lambda: call("LookupTableImport", table_handle=mutable, **entries),
-        lambda: call("LookupTableInsert", table_handle=mutable, keys=["c", "b"], values=np.int64([3, 4])),
+        lambda: call(
+            "LookupTableInsert", table_handle=mutable, keys=["c", "b"], values=np.int64([3, 4])
+        ),
         lambda: read(fixed) + read(mutable),
     )
 
@@ -162,6 +170,7 @@ def graphs() -> Iterator[tuple[str, Any, list[str]]]:
         with tf.Graph().as_default() as graph:
             outputs = [tensor.name for tensor in build()]
         yield name, graph.as_graph_def(), outputs
-    yield retired("TopK", [ROWS], k={"i": 1})
     attrs = {"variance_epsilon": {"f": 0.1}, "scale_after_normalization": {"b": True}}
-    yield retired("BatchNormWithGlobalNormalization", [ROWS[None, None], *ROWS, ROWS[1] / 2], **attrs)
+    yield retired(
+        "BatchNormWithGlobalNormalization", [ROWS[None, None], *ROWS, ROWS[1] / 2], **attrs
+    )

@@ -37,6 +37,24 @@ def example(graph_def: Any) -> bytes:
     return bytes(made.SerializeToString())
 
 
+def sequence_example(graph_def: Any) -> bytes:
+    """A tf.SequenceExample with one step in each sparse list that the graph parses."""
+    made = tf.train.SequenceExample()
+    nodes = {node.name: node for node in all_nodes(graph_def)}
+    for node in (it for it in nodes.values() if it.op == "ParseSingleSequenceExample"):
+        first = 2 + node.attr["Ncontext_sparse"].i + node.attr["Ncontext_dense"].i
+        types = node.attr["feature_list_sparse_types"].list.type
+        for source, dtype in zip(node.input[first:], types, strict=False):
+            key = nodes[source.split(":")[0]].attr["value"].tensor.string_val[0].decode()
+            kind = {tf.string: "bytes_list", tf.int64: "int64_list"}.get(
+                tf.as_dtype(dtype), "float_list"
+            )
+            values = {"value": WORDS[:2] if dtype == tf.string else [1, 2]}
+            if not made.feature_lists.feature_list[key].feature:
+                made.feature_lists.feature_list[key].feature.add(**{kind: values})
+    return bytes(made.SerializeToString())
+
+
 def picture() -> bytes:
     pixels = np.random.default_rng(0).integers(0, 255, [32, 32, 3], np.uint8)
     return bytes(tf.io.encode_jpeg(pixels).numpy())
@@ -60,7 +78,14 @@ def likely_feeds(graph_def: Any, specs: dict[str, Any]) -> Iterator[dict[str, An
 
     has_text = any(spec.dtype == tf.string for spec in specs.values())
     others = (
-        [[example(graph_def)], [PICTURE], [base64.urlsafe_b64encode(PICTURE)]] if has_text else []
+        [
+            [example(graph_def)],
+            [sequence_example(graph_def)],
+            [PICTURE],
+            [base64.urlsafe_b64encode(PICTURE)],
+        ]
+        if has_text
+        else []
     )
     for texts in [WORDS, *others]:
         for batch, other in OPEN_SIZES:

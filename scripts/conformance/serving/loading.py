@@ -57,7 +57,7 @@ def load(path: Path) -> Any:
     return session
 
 
-def signature_runs(folder: Path) -> list[tuple[Run, dict[str, Any]]]:
+def signature_runs(folder: Path, graph: Any = None) -> list[tuple[Run, dict[str, Any]]]:
     found = []
     for name, signature in sorted(meta_graph_of(folder).signature_def.items()):
         inputs, outputs = (
@@ -68,6 +68,8 @@ def signature_runs(folder: Path) -> list[tuple[Run, dict[str, Any]]]:
                 key: tf.TensorSpec(
                     tf.TensorShape(it.tensor_shape), tf.as_dtype(it.dtype).base_dtype
                 )
+                if it.HasField("tensor_shape") or graph is None
+                else graph.get_tensor_by_name(it.name)
                 for key, it in signature.inputs.items()
             }
             found.append((Run(["--signature", name], inputs, outputs, {}), specs))
@@ -103,7 +105,7 @@ def working_runs(path: Path) -> list[Run]:
     """The runs for which TensorFlow accepts one of the likely feeds."""
     with load(path) as session:
         graph_def, runs = session.graph.as_graph_def(), []
-        signed = signature_runs(path) if path.is_dir() else []
+        signed = signature_runs(path, session.graph) if path.is_dir() else []
         for run, specs in signed or deepest_run(session.graph):
             for run.values in likely_feeds(graph_def, specs):
                 try:
@@ -125,7 +127,9 @@ def difference(expected: dict[str, Any], actual: dict[str, Any], tolerance: floa
             return f"{key} is {got.dtype}{got.shape}, not {wanted.dtype}{wanted.shape}"
         if wanted.dtype.kind in "fc":
             scale = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
-            is_equal = np.allclose(wanted, got, rtol=tolerance, atol=tolerance * scale, equal_nan=True)
+            is_equal = np.allclose(
+                wanted, got, rtol=tolerance, atol=tolerance * scale, equal_nan=True
+            )
         else:
             is_equal = wanted.tolist() == got.tolist()
         if not is_equal:

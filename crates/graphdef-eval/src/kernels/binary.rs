@@ -1,6 +1,6 @@
 //! Arithmetic on two arrays, with broadcasting.
 
-use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use graphdef_proto::DataType;
 use graphdef_tensor::{Array, Dims, Element};
@@ -11,7 +11,8 @@ use crate::assembly::require_same_type;
 use crate::context::Context;
 use crate::error::{KernelError, Result, require};
 use crate::lanes::{Lane, by_lane, load, store};
-use crate::walk::{View, broadcast_dims, walk};
+use crate::parallel::for_each_run;
+use crate::walk::{View, broadcast_dims};
 
 pub(super) fn kernel(op: &str) -> Option<Kernel> {
     Some(match op {
@@ -150,40 +151,45 @@ fn division<'a>(
 /// A function of integers that some pairs have no result for.
 fn partial(
     c: &Context,
-    function: impl Fn(i64, i64) -> Option<i64>,
+    function: impl Fn(i64, i64) -> Option<i64> + Sync,
     error: KernelError,
 ) -> Outputs<'static> {
-    let failed = Cell::new(false);
-    let outputs = zip(c, |x, y| function(x, y).unwrap_or_else(|| failed.replace(true).into()));
-    if failed.get() { Err(error) } else { outputs }
+    let failed = AtomicBool::new(false);
+    let outputs = zip(c, |x, y| {
+        function(x, y).unwrap_or_else(|| failed.swap(true, Ordering::Relaxed).into())
+    });
+    if failed.into_inner() { Err(error) } else { outputs }
 }
 
-fn zip<L: Element>(c: &Context, function: impl Fn(L, L) -> L) -> Outputs<'static> {
+fn zip<L: Element + Default>(c: &Context, function: impl Fn(L, L) -> L + Sync) -> Outputs<'static> {
     one(combine(c, [c.input(0)?, c.input(1)?], c.unread(0)?.dtype(), function))
 }
 
 /// For ops that do not broadcast.
-pub(super) fn zip_alike<L: Element>(c: &Context, function: impl Fn(L, L) -> L) -> Outputs<'static> {
+pub(super) fn zip_alike<L: Element + Default>(
+    c: &Context,
+    function: impl Fn(L, L) -> L + Sync,
+) -> Outputs<'static> {
     require(c.unread(0)?.dims() == c.unread(1)?.dims(), "the inputs differ in shape")?;
     zip(c, function)
 }
 
-pub(super) fn combine<L: Element, R: Element>(
+pub(super) fn combine<L: Element, R: Element + Default>(
     c: &Context,
     [left, right]: [&Array; 2],
     dtype: DataType,
-    function: impl Fn(L, L) -> R,
+    function: impl Fn(L, L) -> R + Sync,
 ) -> Result<Array<'static>> {
     let (dims, views) = paired(c, left, right, dtype)?;
     let (left, right) = (load::<L>(left)?, load::<L>(right)?);
-    let mut results = Vec::with_capacity(dims.iter().product());
+    let mut results = vec![R::default(); dims.iter().product()];
     // Along a run each side moves by one element or stays.
-    walk(views.each_ref(), &mut |[a, b]| {
-        let (xs, ys, length) = (&left[a.start..], &right[b.start..], a.length);
-        match (a.step, b.step) {
-            (0, _) => results.extend(ys[..length].iter().map(|&y| function(xs[0], y))),
-            (_, 0) => results.extend(xs[..length].iter().map(|&x| function(x, ys[0]))),
-            _ => results.extend(xs[..length].iter().zip(ys).map(|(&x, &y)| function(x, y))),
+    for_each_run(&mut results, &views, &|results, [a, b]| {
+        let (results, xs, ys) = (results.iter_mut(), &left[a.start..], &right[b.start..]);
+        match (a.step, b.step, xs[0], ys[0]) {
+            (0, _, x, _) => results.zip(ys).for_each(|(result, &y)| *result = function(x, y)),
+            (_, 0, _, y) => results.zip(xs).for_each(|(result, &x)| *result = function(x, y)),
+            _ => results.zip(xs).zip(ys).for_each(|((result, &x), &y)| *result = function(x, y)),
         }
     });
     store(results, dtype, &dims)

@@ -37,7 +37,7 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
     })
 }
 
-fn compare<L: Element>(c: &Context, test: impl Fn(L, L) -> bool) -> Outputs<'static> {
+fn compare<L: Element>(c: &Context, test: impl Fn(L, L) -> bool + Sync) -> Outputs<'static> {
     one(combine(c, [c.input(0)?, c.input(1)?], DataType::BOOL, test))
 }
 

@@ -22,7 +22,7 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
         "DiagPart" => |c| {
             let input = c.input(0)?;
             let (half, other) = input.dims().split_at(input.rank() / 2);
-            require(half == other && !half.is_empty(), "the halves of the shape differ")?;
+            require(half == other, "the halves of the shape differ")?;
             one(reshaped(&copy(c, input, &diagonals(&[half.iter().product(); 2], 0)?)?, half))
         },
         "MatrixDiag" | "MatrixDiagV2" | "MatrixDiagV3" => |c| from_diagonal(c),

@@ -6,6 +6,7 @@ use graphdef_tensor::{Array, Dims, Text, element_count};
 use prost::Message;
 
 use super::join::concat;
+use super::ragged::splits_of;
 use super::shape::numbers;
 use super::text::utf8;
 use super::tokens::sparse_rows;
@@ -121,7 +122,10 @@ pub(super) fn features(
     {
         let (values, lengths) = listed(c, column(examples, key, dtype)?, dtype)?;
         groups[4].push(values);
-        groups[5].push(super::ragged::splits_of(lengths, split_type)?);
+        groups[5].push(match batch {
+            [] => numbers(&[], split_type)?,
+            _ => splits_of(lengths, split_type)?,
+        });
     }
     Ok(groups.concat())
 }

@@ -36,6 +36,7 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
         "OneHot" => |c| one_hot(c),
         "Where" => |c| {
             let (input, mut coordinates) = (c.input(0)?, Vec::new());
+            require(input.rank() > 0, "it has no axis")?;
             let flags = load::<bool>(input)?;
             let dims = [flags.iter().filter(|&&flag| flag).count(), input.rank()];
             coordinates.reserve(c.reserve(DataType::INT64, &dims)?);
@@ -166,6 +167,10 @@ fn one_hot(c: &Context) -> Outputs<'static> {
 fn unique(c: &Context) -> Outputs<'static> {
     let (input, index_type) = (c.input(0)?, c.attrs.dtype("out_idx")?);
     require(input.rank() == 1, "an input must be a vector")?;
+    // Whether TensorFlow tells their two zeros apart depends on its hash table.
+    if matches!(input.dtype(), DataType::HALF | DataType::BFLOAT16) {
+        return Err(KernelError::Type(input.dtype()));
+    }
     let floats = input.dtype().is_float().then(|| load::<f64>(input)).transpose()?;
     let zero = Array::zeros(input.dtype(), &[])?;
     let (mut firsts, mut counts, mut seen) = (Vec::new(), Vec::<i64>::new(), HashMap::default());

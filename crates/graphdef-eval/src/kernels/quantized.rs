@@ -135,12 +135,11 @@ fn round_trip(c: &Context, bits: i64) -> Outputs<'static> {
     let (levels, is_given) = (levels.map(|level| level as f32), c.attrs.flag("range_given")?);
     let mut ranges = vec![[f32::MAX, f32::MIN]; count.min(values.len())];
     if is_given {
-        let (least, most) = (load::<f32>(c.input(1)?)?, load::<f32>(c.input(2)?)?);
-        ranges = least.iter().zip(&*most).map(|(&least, &most)| [least, most]).collect();
-        require(
-            ranges.len() == count && ranges.iter().all(|range| range.is_sorted()),
-            "the ranges do not fit",
-        )?;
+        if c.attrs.int("axis")? != -1 {
+            return Err(KernelError::Unsupported("a range is given for each channel"));
+        }
+        ranges = vec![[c.float(1)?, c.float(2)?]];
+        require(ranges[0].is_sorted(), "the range is reversed")?;
     }
     for (at, &x) in values.iter().enumerate().filter(|_| !is_given) {
         let [least, most] = &mut ranges[at / run % count];

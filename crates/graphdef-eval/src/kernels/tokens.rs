@@ -26,7 +26,7 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
         },
         "StringSplitV2" => |c| {
             let separator = c.string(1)?;
-            let most = size(c.attrs.int("maxsplit")?).ok().filter(|&most| most > 0);
+            let most = size(c.attrs.int("maxsplit")?).ok();
             split(c, &|text| words(text, separator, most))
         },
         "UnicodeDecode" => |c| decode_unicode(c),
@@ -47,28 +47,29 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
     })
 }
 
-/// As Python's `split`, where an empty separator stands for any run of spaces.
+/// An empty separator stands for any run of spaces. After `most` words comes all the rest, even if
+/// it is empty.
 fn words<'t>(mut rest: &'t [u8], separator: &[u8], most: Option<usize>) -> Vec<&'t [u8]> {
+    let skip = |text: &'t [u8]| &text[text.iter().take_while(|byte| is_space(byte)).count()..];
     let mut words = Vec::new();
-    loop {
-        let end = if separator.is_empty() {
-            rest = &rest[rest.iter().take_while(|byte| is_space(byte)).count()..];
-            rest.iter().position(is_space)
+    while Some(words.len()) != most {
+        if separator.is_empty() {
+            let Some(word) = skip(rest).split(is_space).next().filter(|word| !word.is_empty())
+            else {
+                return words;
+            };
+            words.push(word);
+            rest = skip(&skip(rest)[word.len()..]);
         } else {
-            rest.windows(separator.len()).position(|window| window == separator)
-        };
-        let is_last = Some(words.len()) == most;
-        let Some(end) = end.filter(|_| !is_last) else {
-            words.extend((is_last || !rest.is_empty() || !separator.is_empty()).then_some(rest));
-            return words;
-        };
-        words.push(&rest[..end]);
-        rest = &rest[end + separator.len()..];
-        if separator.is_empty() && Some(words.len()) == most && rest.iter().all(is_space) {
-            words.push(&[]);
-            return words;
+            let Some(end) = rest.windows(separator.len()).position(|it| it == separator) else {
+                break;
+            };
+            words.push(&rest[..end]);
+            rest = &rest[end + separator.len()..];
         }
     }
+    words.push(rest);
+    words
 }
 
 /// The indices and the shape of a sparse matrix whose rows have these lengths.

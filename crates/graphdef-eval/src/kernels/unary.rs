@@ -88,7 +88,7 @@ pub(super) fn in_double(c: &Context, function: fn(f64) -> f64) -> Outputs<'stati
 fn digamma(x: f64) -> f64 {
     use std::f64::consts::PI;
     const SERIES: [f64; 6] = [-32760.0 / 691.0, 132.0, -240.0, 252.0, -120.0, 12.0];
-    if x <= 0.0 {
+    if x < 0.0 {
         return if x == x.floor() {
             f64::NAN
         } else {

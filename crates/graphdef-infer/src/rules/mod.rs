@@ -3,6 +3,8 @@
 //! Unless it tests `Context::sharp`, a rule knows and checks what TensorFlow's own does, no more
 //! and no less, because import fails on any conflict that TensorFlow can see.
 
+#[cfg(test)]
+mod answers;
 mod array;
 mod control_flow;
 mod convolution;

@@ -1,0 +1,51 @@
+//! Holds every rule to the sample of TensorFlow's answers that `scripts/write_answers.py` makes.
+
+use std::collections::BTreeSet;
+use std::io::Read;
+
+use graphdef_graph::{Graph, Signature};
+use graphdef_proto::{MetaGraphView, Shape};
+
+use crate::{Mode, Options, infer};
+
+fn implies(known: &Shape, other: &Shape) -> bool {
+    let mut pairs = known.dims().unwrap_or_default().iter().zip(other.dims().unwrap_or_default());
+    other.rank().is_none()
+        || (known.rank() == other.rank() && pairs.all(|(a, b)| a == b || b.size().is_none()))
+}
+
+#[test]
+fn every_rule_gives_the_answers_of_tensorflow() {
+    let mut sample = Vec::new();
+    flate2::read::GzDecoder::new(&include_bytes!("answers.pb.gz")[..])
+        .read_to_end(&mut sample)
+        .unwrap();
+    let (mut compared, mut failures) = (BTreeSet::new(), Vec::new());
+    for case in MetaGraphView::all_in(&sample) {
+        let (name, graph) = (case.tags().next().unwrap(), Graph::new(case.graph().unwrap()));
+        let answers = Signature::all_in(&graph, case).pop();
+        compared.extend(graph.ids().map(|id| graph.op(id)));
+        for mode in [Mode::Import, Mode::Sharp] {
+            let inference = infer(&graph, &Options { mode, ..Options::default() });
+            let conflict = inference.conflicts().next();
+            if conflict.is_some() == answers.is_some()
+                && (mode == Mode::Import || answers.is_some())
+            {
+                failures.push(format!("{name}: the conflict is {conflict:?}"));
+            }
+            for output in answers.iter().flat_map(|answers| &answers.outputs) {
+                let (facts, wanted) = (inference.tensor(output.tensor.unwrap()), &output.shape);
+                if facts.dtype.base() != output.dtype.base() || !implies(&facts.shape, wanted) {
+                    failures.push(format!(
+                        "{} is {} {}, not {} {wanted}",
+                        output.name, facts.dtype, facts.shape, output.dtype
+                    ));
+                }
+            }
+        }
+    }
+    let has_rule = |op: &&str| super::find(op).is_some();
+    let ops = graphdef_ops::all().map(|op| op.name()).filter(has_rule);
+    failures.extend(ops.filter(|op| !compared.contains(op)).map(|op| format!("{op} has no case")));
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
