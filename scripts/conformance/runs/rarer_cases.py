@@ -71,7 +71,7 @@ def lstm(d: Draw, steps: list[int], *floats: str) -> Arguments:
     state, weights = [[batch, width]] * 2, [[depth + width, 4 * width], *[[width]] * 3, [4 * width]]
     inputs = [smooth(d, shape) for shape in [[*steps, batch, depth], *state, *weights]]
     attrs = {name: d.choice([-1.0, 0.5, 3.0]) for name in ["cell_clip", *floats]}
-    return [*np.int64(steps), *inputs], attrs | d.flags("use_peephole")  # type: ignore[misc]
+    return [*np.int64(steps), *inputs], attrs | d.flags("use_peephole")
 
 
 def levels(d: Draw, shape: list[int]) -> Any:
@@ -136,7 +136,12 @@ def ragged_gather(d: Draw) -> Arguments:
 
 def n_grams(d: Draw) -> Arguments:
     splits, padding = np.cumsum([0, *d.sizes(3)]), d.randint(-1, 2)
-    attrs = {"separator": " ", "left_pad": "<", "right_pad": ">", "ngram_widths": some(d, 2, 5)}
+    attrs: dict[str, Any] = {
+        "separator": " ",
+        "left_pad": "<",
+        "right_pad": ">",
+        "ngram_widths": some(d, 2, 5),
+    }
     attrs |= {"pad_width": padding, "preserve_short_sequences": padding >= 0 and d.flag()}
     return [texts(d, [splits[-1]], 2), splits], attrs
 

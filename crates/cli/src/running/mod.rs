@@ -22,6 +22,7 @@ use crate::signature_option::{Doubt, SignatureOption};
 
 #[derive(clap::Args, Debug)]
 #[group(id = "running", multiple = true)]
+#[group(args = ["feed", "fetch", "random", "seed", "shape", "max_memory", "max_iterations", "key"])]
 pub(crate) struct RunOptions {
     /// Give a tensor a value: 0.5, 1,2,3, [[1,2],[3,4]] or @file.npy; repeatable
     #[arg(long, value_name = "NAME=VALUE", value_parser = named_value)]

@@ -8,6 +8,21 @@ use graphdef_proto::{MetaGraphView, Shape};
 
 use crate::{Mode, Options, infer};
 
+/// TensorFlow 2.22 lacks these ops, keeps them to itself, or gave no answer for a random case.
+const UNANSWERED: &str = "
+    AdjustHsvInYiq BigtableLookupDataset BigtablePrefixKeyDataset BigtableRangeKeyDataset
+    BigtableSampleKeyPairsDataset BigtableSampleKeysDataset BigtableScanDataset
+    BoostedTreesEnsembleResourceHandleOp BoostedTreesPredict
+    BoostedTreesQuantileStreamResourceHandleOp BoostedTreesSerializeEnsemble CollectiveAllToAllV2
+    CollectiveAllToAllV3 CompareAndBitpack DatasetToBigtable GatherTree IgniteDataset
+    ImageProjectiveTransform IsBoostedTreesEnsembleInitialized
+    IsBoostedTreesQuantileStreamResourceInitialized KafkaDataset KinesisDataset OutfeedDequeue
+    OutfeedDequeueTuple OutfeedDequeueTupleV2 OutfeedDequeueV2 Resampler SequenceFileDataset
+    TPUCompilationResult TPUReplicatedInput TPUReplicatedOutput XlaEinsum XlaSharding
+    ZeroInitializer _EagerConst _FusedBatchNormEx _FusedConv2D _FusedConv3D
+    _FusedDepthwiseConv2dNative _FusedMatMul _HostCast _ParallelConcatStart _ParallelConcatUpdate
+    _SwitchN _TensorToHashBucketFast _UnaryOpsComposition _While _XlaMerge";
+
 fn implies(known: &Shape, other: &Shape) -> bool {
     let mut pairs = known.dims().unwrap_or_default().iter().zip(other.dims().unwrap_or_default());
     other.rank().is_none()
@@ -20,7 +35,8 @@ fn every_rule_gives_the_answers_of_tensorflow() {
     flate2::read::GzDecoder::new(&include_bytes!("answers.pb.gz")[..])
         .read_to_end(&mut sample)
         .unwrap();
-    let (mut compared, mut failures) = (BTreeSet::new(), Vec::new());
+    let (mut compared, mut failures) =
+        (BTreeSet::from_iter(UNANSWERED.split_whitespace()), Vec::new());
     for case in MetaGraphView::all_in(&sample) {
         let (name, graph) = (case.tags().next().unwrap(), Graph::new(case.graph().unwrap()));
         let answers = Signature::all_in(&graph, case).pop();
