@@ -19,7 +19,7 @@ pub struct Inference {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct NodeFacts {
-    /// The node's run of [`Inference::outputs`].
+    /// The node's run of [`Inference::outputs`]. Other nodes may share a run of one.
     pub start: u32,
     pub listed: u32,
     pub output_count: Option<u32>,

@@ -38,6 +38,7 @@ mod inference;
 mod pass;
 mod plan;
 mod rules;
+mod shared;
 mod signature;
 mod sweep;
 mod value;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use graphdef_graph::{Edge, Flow, Graph, NodeId, Tensor};
-use graphdef_proto::{NodeView, Shape, pages};
+use graphdef_proto::{NodeView, Shape};
 use smallvec::SmallVec;
 
 use crate::algebra::{MAX_RANK, ShapeAlgebra};
@@ -17,6 +17,7 @@ use crate::facts::{Facts, Handle};
 use crate::failure::{Failure, Result};
 use crate::inference::{Inference, NodeFacts};
 use crate::plan::Plan;
+use crate::shared::Recent;
 use crate::variables::Assignments;
 
 /// Outputs that a graph may have beyond one for each of its bytes. A few bytes can claim billions.
@@ -55,6 +56,7 @@ pub(crate) struct Pass<'p, 'a> {
     has_stale: bool,
     /// The outputs of the node at hand.
     fresh: Vec<Facts>,
+    recent: Recent,
     spare_outputs: usize,
     pub loops: Loops,
 }
@@ -79,7 +81,7 @@ impl<'p, 'a> Pass<'p, 'a> {
     ) -> Self {
         let inference = Inference {
             nodes: vec![NodeFacts::default(); graph.len()],
-            outputs: pages::with_capacity(graph.len() + graph.len() / 4),
+            outputs: Vec::with_capacity(graph.len()),
             conflicts: BTreeMap::new(),
             all_conflicts: Vec::new(),
         };
@@ -91,6 +93,7 @@ impl<'p, 'a> Pass<'p, 'a> {
             calls,
             inference,
             fresh,
+            recent: Recent::for_nodes(graph.len()),
             spare_outputs,
             found: BTreeMap::new(),
             fresh_found: Found::default(),
@@ -135,11 +138,22 @@ impl<'p, 'a> Pass<'p, 'a> {
         if earlier.is_visited {
             self.fresh.resize(earlier.listed as usize, Facts::default());
             let stored = &mut outputs[earlier.start as usize..][..earlier.listed as usize];
-            has_changed |= *stored != *self.fresh;
-            stored.swap_with_slice(&mut self.fresh);
+            if *stored == *self.fresh {
+                self.fresh.clear();
+            } else {
+                has_changed = true;
+                if stored.len() > 1 {
+                    stored.swap_with_slice(&mut self.fresh);
+                }
+            }
         } else {
             (record.start, record.listed) = (outputs.len() as u32, self.fresh.len() as u32);
-            outputs.append(&mut self.fresh);
+            if self.fresh.len() > 1 {
+                outputs.append(&mut self.fresh);
+            }
+        }
+        if let Some(only) = self.fresh.pop().filter(|_| record.listed == 1) {
+            record.start = self.recent.place(only, outputs);
         }
         self.inference.nodes[id.index()] = record;
         has_changed

@@ -14,8 +14,9 @@ pub fn fold_layers<'a>(layers: &[Layer<'a>], most: usize) -> Vec<Layer<'a>> {
     if layers.len() <= most {
         return layers.to_vec();
     }
-    let by_name = (1..=MOST_PARTS).rev().map(|parts| runs(layers, parts));
-    let fitting = by_name.into_iter().find(|runs| runs.len() <= most);
+    let alike = Vec::from_iter(layers.windows(2).map(|pair| shared_parts(&pair[0], &pair[1])));
+    let fits = |&parts: &usize| alike.iter().filter(|&&shared| shared < parts).count() < most;
+    let fitting = (1..=MOST_PARTS).rev().find(fits).map(|parts| runs(&alike, parts));
     let runs = fitting.filter(|runs| runs.len() * 5 >= most).unwrap_or_else(|| {
         let length = layers.len().div_ceil(most.max(1));
         (0..layers.len()).step_by(length).map(|at| at..layers.len().min(at + length)).collect()
@@ -35,14 +36,22 @@ fn beginning(name: &str, parts: usize) -> &str {
     name.match_indices(['/', '_']).nth(parts - 1).map_or(name, |(end, _)| &name[..end])
 }
 
-fn runs(layers: &[Layer], parts: usize) -> Vec<Range<usize>> {
-    let mut start = 0;
-    let alike = layers.chunk_by(|a, b| beginning(&a.name, parts) == beginning(&b.name, parts));
-    let ranges = alike.map(|run| {
-        start += run.len();
-        start - run.len()..start
-    });
-    ranges.collect()
+/// For how many parts the names have the same [`beginning`].
+fn shared_parts(one: &Layer, other: &Layer) -> usize {
+    let [one, other] = [one, other].map(|layer| layer.name.as_bytes());
+    let length = one.iter().zip(other).take_while(|(a, b)| a == b).count();
+    let is_break = |byte: &u8| matches!(byte, b'/' | b'_');
+    let ends_part = |name: &[u8]| name.get(length).is_none_or(is_break);
+    let whole = one[..length].iter().filter(|byte| is_break(byte)).count();
+    let parts = whole + usize::from(ends_part(one) && ends_part(other));
+    if one == other { MOST_PARTS } else { parts.min(MOST_PARTS) }
+}
+
+/// `alike` has the [`shared_parts`] of each layer with the next.
+fn runs(alike: &[usize], parts: usize) -> Vec<Range<usize>> {
+    let ends = (1..).zip(alike).filter(|(_, shared)| **shared < parts).map(|(end, _)| end);
+    let bounds = Vec::from_iter([0].into_iter().chain(ends).chain([alike.len() + 1]));
+    bounds.windows(2).map(|pair| pair[0]..pair[1]).collect()
 }
 
 fn merged<'a>(run: &[Layer<'a>]) -> Layer<'a> {
@@ -60,10 +69,7 @@ fn merged<'a>(run: &[Layer<'a>]) -> Layer<'a> {
     }
     if let [first, .., last] = run {
         all.ops.sort_by_key(|op| obscurity(op));
-        let is_shared = |&parts: &usize| {
-            run.iter().all(|it| beginning(&it.name, parts) == beginning(&first.name, parts))
-        };
-        let shared = (1..=MOST_PARTS).take_while(is_shared).last();
+        let shared = run.iter().map(|it| shared_parts(first, it)).min().filter(|&it| it > 0);
         let shared = shared.map_or("", |parts| beginning(&first.name, parts));
         let rest = last.name[shared.len()..].trim_start_matches('/');
         let is_only_scope = first.name[shared.len()..].starts_with('/') && !shared.contains('/');

@@ -67,7 +67,14 @@ impl<'a> Grouping<'a> {
         let users = grouping.find_users(graph, subject, &order);
         let active =
             Vec::from_iter(order.iter().copied().filter(|it| grouping.is_active[it.index()]));
-        let mut scoped = Vec::from_iter(active.iter().map(|&id| (id, scope_of(graph, id))));
+        let mut last = ("", "");
+        let mut scoped = Vec::from_iter(active.iter().map(|&id| {
+            let scope = scope_of(graph, id);
+            if scope != last.0 {
+                last = (scope, without_helpers(scope));
+            }
+            (id, last.1)
+        }));
         let weighted = weights.iter().filter_map(|(id, _)| users[id.index()]);
         let containers = containers(graph, &scoped, weighted);
         // The last op of a helper such as `clip_by_value` has the name of the helper's scope.
@@ -203,23 +210,27 @@ impl<'a> Grouping<'a> {
 
 /// `a`, `a/b` and `a/b/c` for `a/b/c`.
 fn prefixes(scope: &str) -> impl Iterator<Item = &str> {
-    let ends = scope.match_indices('/').map(|(slash, _)| slash).chain([scope.len()]);
+    let slashes = scope.bytes().enumerate().filter(|&(_, byte)| byte == b'/');
+    let ends = slashes.map(|(slash, _)| slash).chain([scope.len()]);
     ends.filter(|&end| end > 0).map(|end| &scope[..end])
 }
 
 fn parent(name: &str) -> &str {
-    name.rsplit_once('/').map_or("", |(scope, _)| scope)
+    &name[..name.bytes().rposition(|byte| byte == b'/').unwrap_or(0)]
 }
 
 fn leaf(name: &str) -> &str {
-    name.rsplit('/').next().unwrap_or(name)
+    &name[name.bytes().rposition(|byte| byte == b'/').map_or(0, |slash| slash + 1)..]
 }
 
-/// The node's scope, without those of helpers. All of a version 1 loop has that of the loop.
+/// All of a version 1 loop has the scope of the loop.
 fn scope_of<'a>(graph: &Graph<'a>, id: NodeId) -> &'a str {
     let frames = graph.frames();
     let head = frames.of_node(id).and_then(|frame| frames[frames[frame].outermost].loop_cond);
-    let scope = parent(graph.name(head.unwrap_or(id)));
+    parent(graph.name(head.unwrap_or(id)))
+}
+
+fn without_helpers(scope: &str) -> &str {
     let is_helper = |prefix: &str| {
         HELPERS
             .contains(&leaf(prefix).trim_end_matches(|it: char| it.is_ascii_digit() || it == '_'))

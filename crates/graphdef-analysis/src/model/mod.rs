@@ -73,9 +73,20 @@ impl<'a> Profile<'a> {
         inference: &Inference,
         input_shapes: &[(Tensor, Shape)],
     ) -> Self {
+        Self::new(graph, subject, inference, input_shapes, true)
+    }
+
+    /// [`Profile::of`], with the choice to leave out the layers, which take the most time.
+    pub fn new(
+        graph: &Graph<'a>,
+        subject: &Subject,
+        inference: &Inference,
+        input_shapes: &[(Tensor, Shape)],
+        has_layers: bool,
+    ) -> Self {
         let group = || {
             let holdings = Holdings::of(graph, subject);
-            (Grouping::of(graph, subject, &holdings.parameters), holdings)
+            (has_layers.then(|| Grouping::of(graph, subject, &holdings.parameters)), holdings)
         };
         let (single, (grouping, holdings)) =
             graph.join(|| one_example(graph, subject, inference, input_shapes), group);
@@ -83,7 +94,9 @@ impl<'a> Profile<'a> {
         let mut meter = Meter::new(graph);
         let runs = |&id: &NodeId| !subject.is_fed(id);
         let works = meter.of_nodes(graph, costed, subject.nodes.iter().filter(runs));
-        let layers = layers::of(graph, subject, grouping, (inference, costed), &holdings, &works);
+        let layers = grouping.map_or_else(Vec::new, |grouping| {
+            layers::of(graph, subject, grouping, (inference, costed), &holdings, &works)
+        });
         Profile {
             nodes: holdings.ops.values().sum(),
             parameters: holdings.parameters.iter().fold(0, |sum, it| it.1.saturating_add(sum)),

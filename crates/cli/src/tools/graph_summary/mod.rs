@@ -26,6 +26,9 @@ use crate::signature_option::Doubt;
 use crate::view::{ViewOptions, open_or_say};
 use crate::{Outcome, Tool, editing};
 
+/// The layers of a larger model, folded to a screen, are thousands to a row and tell nothing.
+const MOST_TABLED_NODES: usize = 100_000;
+
 const AFTER_HELP: &str = "\
 Examples:
   graph-summary model.pb
@@ -158,10 +161,12 @@ impl GraphSummary {
             dims.is_none_or(|dims| dims.iter().skip(1).any(|dim| dim.size().is_none()))
         };
         let is_empty = subject.outputs.is_empty();
+        let has_layers = self.json || self.all || subject.nodes.iter().count() <= MOST_TABLED_NODES;
         let model = Model {
+            has_layers,
             graph: &graph,
             signature: signature.map(|signature| signature.key.as_str()),
-            profile: Profile::of(&graph, &subject, inference, &options.input_shapes),
+            profile: Profile::new(&graph, &subject, inference, &options.input_shapes, has_layers),
             features: features(&graph, &subject),
             has_open_input: subject.inputs.iter().any(is_open),
             differs_from_file: !is_empty && (is_opened || summary.counts.variables > 0),

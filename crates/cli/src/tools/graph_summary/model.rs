@@ -22,6 +22,8 @@ pub(super) struct Model<'a> {
     pub graph: &'a Graph<'a>,
     pub signature: Option<&'a str>,
     pub profile: Profile<'a>,
+    /// Whether the profile lists them.
+    pub has_layers: bool,
     pub features: Vec<Feature<'a>>,
     /// Whether the size of some input is unknown beyond its batch.
     pub has_open_input: bool,

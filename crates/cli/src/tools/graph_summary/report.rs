@@ -257,7 +257,9 @@ impl Report<'_> {
         for line in model.facts(opened, self.summary) {
             writeln!(self.out, "  {line}")?;
         }
-        if model.profile.layers.is_empty() {
+        if !model.has_layers {
+            return writeln!(self.out, "  too large for a short table of layers; --all lists them");
+        } else if model.profile.layers.is_empty() {
             return Ok(());
         }
         let (title, table) = model.layers(self.all);
