@@ -11,7 +11,7 @@ from conformance.oracle import all_nodes
 
 WORDS = [b"the quick fox", b"a", b"Action", b"dog", b"1", b"test"]
 # For the sizes that a model leaves open: of the batch, then of the other axes.
-OPEN_SIZES = [(2, 3), (1, 1), (1, 32), (1, 1024)]
+OPEN_SIZES = [(2, 3), (1, 1), (1, 32), (1, 1024), (1, 784)]
 
 
 def example(graph_def: Any) -> bytes:
@@ -68,7 +68,8 @@ def likely_feeds(graph_def: Any, specs: dict[str, Any]) -> Iterator[dict[str, An
     random = np.random.default_rng(0)
 
     def value(spec: Any, batch: int, other: int, texts: list[bytes]) -> Any:
-        dims = [None] if spec.shape.rank is None else spec.shape.as_list()
+        unranked = [None, None] if other > 32 else [None]
+        dims = unranked if spec.shape.rank is None else spec.shape.as_list()
         shape = [(other if axis else batch) if it is None else it for axis, it in enumerate(dims)]
         if spec.dtype == tf.string:
             return np.resize(np.array(texts, object), shape)

@@ -50,7 +50,10 @@ def load(path: Path) -> Any:
         if path.is_dir():
             v1.saved_model.load(session, meta_graph_of(path).meta_info_def.tags, str(path))
         else:
-            saver = v1.train.import_meta_graph(f"{path}.meta", clear_devices=True)
+            meta_graph = v1.MetaGraphDef.FromString(Path(f"{path}.meta").read_bytes())
+            # Python fails to parse a version such as 0.12.head.
+            meta_graph.meta_info_def.tensorflow_version = ""
+            saver = v1.train.import_meta_graph(meta_graph, clear_devices=True)
             is_sharded = Path(f"{path}-00000-of-00001").exists()
             saver.restore(session, f"{path}-?????-of-00001" if is_sharded else str(path))
             session.run(v1.tables_initializer())
