@@ -151,6 +151,8 @@ EVERY_TOOL = [
         "graph-loops --runnable GRAPH",
         "graph-loops --list GRAPH",
         "graph-cut GRAPH",
+        "graph-freeze GRAPH",
+        "graph-simplify GRAPH",
         "graph-edit --prefix p --shape p/n0=2 --bind p/n0=1 --add-shapes GRAPH",
         "graph-edit --strip-default-attrs --rename n0=x GRAPH",
         "graph-diff GRAPH RENAMED",

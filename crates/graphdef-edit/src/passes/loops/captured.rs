@@ -22,23 +22,28 @@ pub(super) fn constant_values<'a>(
     let mut inputs_of = |id| -> Option<Vec<Tensor>> {
         graph.data_inputs(id).map(|input| Some(origins.of(graph, input?))).collect()
     };
-    let (order, mut fixed) = (graph.order().nodes(), NodeSet::empty(graph));
-    for &id in order {
-        let op = graph.op(id);
-        let is_computable = || has_kernel(op) && !is_placeholder(op) && purity(op) == Purity::Pure;
+    let sources = Vec::from_iter(tensors.iter().map(|&it| graph.origin(it, Passing::Routed)));
+    let is_computable = |op| has_kernel(op) && !is_placeholder(op) && purity(op) == Purity::Pure;
+    let mut candidates = NodeSet::empty(graph);
+    candidates.grow(sources.iter().map(|it| it.node), |id| {
+        let inputs = is_computable(graph.op(id)).then(|| inputs_of(id)).flatten();
+        inputs.into_iter().flatten().map(|input| input.node)
+    });
+    let order = graph.order().nodes().iter().filter(|&&id| candidates.contains(id));
+    let mut fixed = NodeSet::empty(graph);
+    for &id in order.clone() {
         let has_fixed_inputs =
             inputs_of(id).is_some_and(|all| all.iter().all(|it| fixed.contains(it.node)));
-        if is_constant(op) || (has_fixed_inputs && is_computable()) {
+        if is_constant(graph.op(id)) || (has_fixed_inputs && is_computable(graph.op(id))) {
             fixed.insert(id);
         }
     }
-    let sources = Vec::from_iter(tensors.iter().map(|&it| graph.origin(it, Passing::Routed)));
     let mut needed = NodeSet::empty(graph);
     needed.grow(sources.iter().map(|it| it.node).filter(|&id| fixed.contains(id)), |id| {
         inputs_of(id).into_iter().flatten().map(|input| input.node)
     });
     let mut values: HashMap<Tensor, Array<'a>> = HashMap::default();
-    for &id in order.iter().filter(|&&id| needed.contains(id)) {
+    for &id in order.filter(|&&id| needed.contains(id)) {
         let outputs = if is_constant(graph.op(id)) {
             Vec::from_iter(body.constant(id, MOST_COMPUTED_BYTES))
         } else {
