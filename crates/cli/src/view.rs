@@ -3,7 +3,7 @@
 use anyhow::Result;
 use graphdef_analysis::{NameError, Use, resolve_key};
 use graphdef_edit::{Module, Note, passes};
-use graphdef_graph::{Graph, Interface, Signature};
+use graphdef_graph::{Graph, InputName, Interface, Signature};
 use graphdef_io::Selection;
 use graphdef_ops::is_variable;
 use graphdef_proto::{GraphView, Printable};
@@ -145,20 +145,29 @@ impl<'a> View<'a> {
         interface
     }
 
-    /// The command that makes a tensor inside a call one that a session can feed or fetch, if the
-    /// name is that of such a tensor.
-    pub fn way_to_reach(&self, opened: &Opened, name: &str, purpose: Use) -> Option<String> {
+    /// The model with its calls opened as far as `names` need.
+    pub fn opened_for(&self, names: &[&str]) -> Option<Module<'a>> {
         let stored = || Module::new(self.selection.graph, None);
         let mut module = self.module.clone().unwrap_or_else(stored);
-        let (_, ends) =
-            passes::resolve_names(&mut module, self.signature.as_ref(), &[], &[name.to_owned()])
-                .ok()?;
+        passes::open_calls_for(&mut module, self.signature.as_ref(), names).ok()?;
+        Some(module)
+    }
+
+    /// The command that makes a tensor inside a call one that a session can feed or fetch, if the
+    /// name is that of such a tensor in `module`, which is from [`View::opened_for`].
+    pub fn way_to_reach(
+        &self,
+        (opened, module): (&Opened, &Module),
+        name: &str,
+        purpose: Use,
+    ) -> Option<String> {
+        let body = module.main();
+        body.find(InputName::parse(name).node()).filter(|&id| !body.is_stored(id))?;
         let flag = if purpose == Use::Feed { "--from" } else { "--to" };
-        let words = self
-            .cut_command(module.main().stored(), opened)
-            .into_iter()
-            .chain([flag, name, "-o", "opened.pb"].map(String::from));
-        (!module.main().is_stored(ends.first()?.node())).then(|| shell::command_line(words))
+        let options = [flag, name, "-o", "opened.pb"].map(String::from);
+        Some(shell::command_line(
+            self.cut_command(body.stored(), opened).into_iter().chain(options),
+        ))
     }
 
     /// The first words of a command that cuts `graph` out of the same signature, with its weights.

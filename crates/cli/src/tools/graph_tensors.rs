@@ -103,12 +103,15 @@ impl Tool for GraphTensors {
                 None => Interface::of(&graph, selection.meta_graph),
             });
         }
+        let names = Vec::from_iter(self.feed.iter().chain(&self.fetch).map(String::as_str));
+        let module = std::cell::LazyCell::new(|| view.opened_for(&names));
         let explain = |name: &str, purpose, refusal: Refusal| {
             let is_unknown = matches!(
                 refusal,
                 Refusal::Name(NameError::UnknownNode { .. } | NameError::InFunction { .. })
             );
-            match is_unknown.then(|| view.way_to_reach(&opened, name, purpose)).flatten() {
+            let way = || view.way_to_reach((&opened, module.as_ref()?), name, purpose);
+            match is_unknown.then(way).flatten() {
                 Some(command) => format!(
                     "'{name}' is inside a call, where Session.run cannot reach it; it can in the graph that `{command}` writes"
                 ),

@@ -39,5 +39,5 @@ pub use loops::{
 pub use naming::{prefix, rename};
 pub use serving::{Keyed, Serving, wrap_for_serving};
 pub use signatures::{rename_key, set_tags};
-pub use subject::{is_wrapped, keep_signature, open_calls, resolve_names, subject};
+pub use subject::{is_wrapped, keep_signature, open_calls, open_calls_for, resolve_names, subject};
 pub use viewing::{LARGEST_VIEWED_ATTR, Omitted, prepare_for_viewing};

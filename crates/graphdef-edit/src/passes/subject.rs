@@ -117,7 +117,7 @@ pub fn resolve_names(
 }
 
 /// Opens calls until each name is a node's: those of the signature, and then the others.
-fn open_calls_for(
+pub fn open_calls_for(
     module: &mut Module,
     signature: Option<&Signature>,
     names: &[&str],
