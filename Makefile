@@ -4,6 +4,8 @@
 PREFIX ?= /usr/local
 PYTHON := $(CURDIR)/.oracles/tf2/bin/python
 TOOLS := target/release
+# The build that `conformance` compares with TensorFlow. `dev` shares that of `test`.
+PROFILE ?= release
 CONFORMANCE = cd scripts && $(PYTHON) -m conformance $(if $(CORPUS),--corpus $(abspath $(CORPUS))) $(if $(MODELS),--models $(abspath $(MODELS)))
 
 .PHONY: build test install dist lint conformance oracles converters tensorboard bench bench-models growth fuzz test-neon
@@ -30,9 +32,9 @@ lint: $(PYTHON)
 
 # CORPUS=DIR adds real graphs and MODELS=DIR real models with weights. STEPS="a b" picks steps, and
 # QUICK=1 samples the slow comparisons.
-conformance: build oracles
-	cargo build --release --locked --example run_graphs --example random_graph
-	$(CONFORMANCE) $(if $(QUICK),--quick) $(STEPS)
+conformance: oracles
+	cargo build --profile $(PROFILE) --locked --workspace --bins --examples
+	$(CONFORMANCE) --bin $(CURDIR)/target/$(PROFILE:dev=debug) $(if $(QUICK),--quick) $(STEPS)
 
 # With micromamba, also TensorFlow 1.15. Without it, the comparisons with that release are left out.
 oracles: $(PYTHON)
