@@ -4,6 +4,7 @@ use graphdef_edit::passes::{self, Freeze};
 use graphdef_edit::{EditError, Module, Note, Pass, Report, Side, Simplified, Simplify, simplify};
 use graphdef_graph::{InputName, Signature};
 use graphdef_io::Model;
+use graphdef_ops::is_placeholder;
 use graphdef_proto::wording::{counted, grouped};
 
 use crate::destination::Destination;
@@ -133,7 +134,7 @@ impl GraphSimplify {
                     EditError::WrittenVariables { .. }
                     | EditError::NeedsVariable { .. }
                     | EditError::NoCheckpoint { .. }
-                    | EditError::NoOutputs,
+                    | EditError::AssignedAtLoad { .. } | EditError::NeedsAsset { .. } | EditError::NoOutputs,
                 ) => {}
                 Err(error) => return Err(error),
             }
@@ -141,9 +142,12 @@ impl GraphSimplify {
         if signature.is_none() && self.to.is_empty() {
             return Ok(Report::default());
         }
-        passes::with_weights(module, model, |module| {
-            passes::cut_in(module, signature, &[], &self.to)
-        })
+        // A client may feed a tensor that is no placeholder, so nothing must be folded across it.
+        let body = module.main();
+        let fed = signature.iter().flat_map(|it| &it.inputs).filter_map(|input| input.tensor);
+        let fed = fed.filter(|tensor| !is_placeholder(body.op(tensor.node)));
+        let from = Vec::from_iter(fed.map(|tensor| body.tensor_name(tensor)));
+        passes::with_weights(module, model, |module| passes::cut_in(module, signature, &from, &self.to))
     }
 }
 

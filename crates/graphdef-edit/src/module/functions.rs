@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use graphdef_analysis::Purities;
-use graphdef_graph::{CallSite, Graph, NodeId, is_concrete, possible_function_names};
+use graphdef_graph::{CallSite, Graph, Library, NodeId, is_concrete, possible_function_names};
 use graphdef_ops::Purity;
 use graphdef_proto::{DataType, FunctionView, NodeView, OpView};
 
@@ -26,6 +26,8 @@ pub(crate) struct Function<'a> {
     /// The arguments and results that have another type than they were stored with, by position.
     pub argument_types: Vec<(usize, DataType)>,
     pub result_types: Vec<(usize, DataType)>,
+    /// Its position among the purities.
+    purity_place: Option<usize>,
     pub(super) body: OnceLock<Arc<Body<'a>>>,
 }
 
@@ -48,8 +50,8 @@ impl<'a> Functions<'a> {
             forgets_shapes: false,
             argument_types: Vec::new(),
             result_types: Vec::new(),
-            body: OnceLock::new(),
-        });
+            purity_place: Some(origin),
+body: OnceLock::new(), });
         let list = list.collect();
         Functions { outer, list, new_names: HashMap::default(), purities: OnceLock::new() }
     }
@@ -160,7 +162,13 @@ impl<'a> Functions<'a> {
     /// A variant counts as the function that it was made from, which does no less.
     pub fn purity(&self, node: NodeView) -> Purity {
         let purities = self.purities.get_or_init(|| Arc::new(Purities::new(self.outer.library())));
-        purities.of_node(node, |name| self.find(name).map(|id| self[id].origin))
+        purities.of_node(node, |name| self[self.find(name)?].purity_place)
+    }
+
+    /// Takes note of the effects that passes have removed. `library` is that of a fresh outline.
+    pub fn refresh_purities(&mut self, library: &Library) {
+        self.purities = Arc::new(Purities::new(library)).into();
+        self.list.iter_mut().for_each(|it| it.purity_place = library.position(&it.name));
     }
 }
 

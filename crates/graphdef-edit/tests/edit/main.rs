@@ -4,6 +4,7 @@ mod freezing;
 mod inlining;
 mod profiles;
 mod properties;
+mod rewrites;
 mod shapes;
 mod simplifying;
 mod text;

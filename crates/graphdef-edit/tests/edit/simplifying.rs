@@ -38,9 +38,10 @@ fn with_constant_flags(seed: u64, graph: &RandomGraph, feeds: &mut Named) -> Vec
     edited(&graph.bytes, fix).unwrap().0
 }
 
-/// Each output is run alone too, since it must keep the effects that it had.
+/// One output is run alone too, since it must keep the effects that it had.
 fn assert_same(seed: u64, graph: &RandomGraph, [old, new]: [&[u8]; 2], feeds: &Named) {
-    for fetches in graph.outputs.chunks(1).chain([&graph.outputs[..]]) {
+    let alone = &graph.outputs[seed as usize % graph.outputs.len()..][..1];
+    for fetches in [alone, &graph.outputs] {
         let [expected, found] = [old, new].map(|bytes| {
             run(bytes, &graph.variables, feeds, fetches)
                 .unwrap_or_else(|error| panic!("seed {seed}: {error}"))

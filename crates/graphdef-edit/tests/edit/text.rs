@@ -39,7 +39,8 @@ fn value(text: &str) -> String {
         '\'' => format!("s: {text}"),
         '@' => format!("func {{ name: '{}' }}", &text[1..]),
         '$' => format!("placeholder: '{}'", &text[1..]),
-        _ if text == "true" => "b: true".into(),
+        _ if text == "true" || text == "false" => format!("b: {text}"),
+        _ if text.contains('.') => format!("f: {text}"),
         _ => dtype(text).map_or_else(|| format!("i: {text}"), |dtype| format!("type: {dtype}")),
     }
 }

@@ -3,15 +3,13 @@
 //! The result is that op with new weights, and at most one BiasAdd. A batch norm that is spelled out
 //! is a Mul and an Add once its constants are folded, and so takes two steps.
 
-use std::ops::Mul;
-
 use graphdef_graph::{NodeId, Tensor};
 use graphdef_proto::DataType;
 use graphdef_proto::build::attr;
-use graphdef_tensor::{Array, Element};
-use rayon::prelude::*;
+use graphdef_tensor::Array;
 
 use super::super::upstream::type_attr;
+use super::linear::{Linear, linear_before};
 use super::rewriter::{Rewriter, SMALL_BYTES};
 use crate::NewNode;
 
@@ -37,20 +35,6 @@ enum Axis {
     },
 }
 
-/// A convolution or a product with constant weights.
-struct Linear<'a> {
-    id: NodeId,
-    /// The reshapes after it, which keep the channels last.
-    reshapes: Vec<NodeId>,
-    weights: Array<'a>,
-    channels: usize,
-    /// How many weights in a row belong to one channel.
-    run: usize,
-    is_channels_first: bool,
-    /// The least rank of the result, after the reshapes.
-    rank: usize,
-}
-
 pub(super) fn fold(r: &mut Rewriter, id: NodeId) -> Option<()> {
     let step = step_at(r, id)?;
     let dtype = type_attr(r.body, id);
@@ -61,7 +45,7 @@ pub(super) fn fold(r: &mut Rewriter, id: NodeId) -> Option<()> {
     let is_bias_already = bias.is_none()
         && step.scale.is_none()
         && (r.body.op(id) == "BiasAdd" || step.axis.is_none());
-    let fits = linear.fits(&step) && bias.as_ref().is_none_or(|bias| linear.fits(bias));
+    let fits = fits(&linear, &step) && bias.as_ref().is_none_or(|bias| fits(&linear, bias));
     if is_bias_already || !fits || linear.weights.dtype() != dtype {
         return None;
     }
@@ -86,7 +70,8 @@ pub(super) fn fold(r: &mut Rewriter, id: NodeId) -> Option<()> {
         r.rewire(linear.id, &inputs);
         linear.reshapes.iter().chain([&linear.id]).for_each(|&id| r.repurpose(id, "scaled"));
     }
-    // The old bias goes, and what it waited for must not.
+    r.seen.forget(id);
+// The old bias goes, and what it waited for must not.
     if user != id {
         r.forward(user, end)?;
         r.repurpose(user, "scaled");
@@ -140,32 +125,40 @@ fn step_at(r: &mut Rewriter, id: NodeId) -> Option<Step> {
         }
         "BiasAdd" => (None, Some(numbers(&r.value(second)?)?), first, Some(channel_axis(r, id)?)),
         "FusedBatchNorm" | "FusedBatchNormV2" | "FusedBatchNormV3" => {
-            let reads_statistics =
-                r.body.uses(id).iter().any(|(_, edge)| edge.tensor().is_some_and(|it| it.port > 0));
-            if r.attr(id, "is_training")?.bool()? || reads_statistics || r.keeps_all_ports(id) {
+            let uses = r.body.uses(id);
+            let mut read = uses.iter().filter_map(|(_, edge)| edge.tensor());
+            if r.attr(id, "is_training")?.bool()? || read.any(|it| it.port > 0) || r.keeps_all_ports(id) {
                 return None;
             }
-            let given = inputs[1..].iter().map(|&input| numbers(&r.value(input)?));
-            let [gamma, beta, mean, variance] =
-                <[_; 4]>::try_from(given.collect::<Option<Vec<_>>>()?).ok()?;
-            let epsilon = f64::from(r.attr(id, "epsilon")?.float()?);
-            if [&beta, &mean, &variance].iter().any(|it| it.len() != gamma.len()) {
-                return None;
-            }
-            let scale = Vec::from_iter(
-                gamma
-                    .iter()
-                    .zip(variance)
-                    .map(|(gamma, variance)| gamma / (variance + epsilon).sqrt()),
-            );
-            let shift = (0..scale.len())
-                .map(|channel| beta[channel] - mean[channel] * scale[channel])
-                .collect();
+            let &[_, gamma, beta, mean, variance] = &inputs[..] else { return None };
+            let epsilon = r.attr(id, "epsilon")?.float()?;
+            let (scale, shift) = normalization(r, Some(gamma), [beta, mean, variance], epsilon)?;
             (Some(scale), Some(shift), first, Some(channel_axis(r, id)?))
+        }
+        "BatchNormWithGlobalNormalization" => {
+            let &[_, mean, variance, beta, gamma] = &inputs[..] else { return None };
+            let gamma = r.attr(id, "scale_after_normalization")?.bool()?.then_some(gamma);
+            let epsilon = r.attr(id, "variance_epsilon")?.float()?;
+            let (scale, shift) = normalization(r, gamma, [beta, mean, variance], epsilon)?;
+            (Some(scale), Some(shift), first, Some(Axis::FromEnd { place: 0, rank: 1 }))
         }
         _ => return None,
     };
     Some(Step { input, scale, shift, axis })
+}
+
+/// The scale and the shift of a batch norm.
+fn normalization(r: &mut Rewriter, gamma: Option<Tensor>, others: [Tensor; 3], epsilon: f32) -> Option<(Vec<f64>, Vec<f64>)> {
+    let mut read = |tensor| numbers(&r.value(tensor)?);
+    let [Some(beta), Some(mean), Some(variance)] = others.map(&mut read) else { return None };
+    let gamma = gamma.map_or_else(|| Some(vec![1.0; beta.len()]), read)?;
+    if [&beta, &mean, &variance].iter().any(|it| it.len() != gamma.len()) {
+        return None;
+    }
+    let factor = |(gamma, variance): (f64, f64)| gamma / (variance + f64::from(epsilon)).sqrt();
+    let scale = Vec::from_iter(gamma.into_iter().zip(variance).map(factor));
+    let shift = (0..scale.len()).map(|at| beta[at] - mean[at] * scale[at]).collect();
+    Some((scale, shift))
 }
 
 fn channel_axis(r: &Rewriter, id: NodeId) -> Option<Axis> {
@@ -193,110 +186,17 @@ fn finite_vector<'a>(numbers: impl Iterator<Item = f64>, dtype: DataType) -> Opt
     is_finite.then_some(vector)
 }
 
-fn linear_before<'a>(
-    r: &mut Rewriter<'_, 'a>,
-    end: Tensor,
-    mut user: NodeId,
-) -> Option<Linear<'a>> {
-    let (mut id, mut reshapes) = (end.node, Vec::new());
-    while matches!(r.body.op(id), "Squeeze" | "Reshape") && r.serves_only(id, user) {
-        reshapes.push(id);
-        (user, id) = (id, r.input(id, 0)?.node);
-    }
-    let op = graphdef_ops::lookup(r.body.op(id))?.name();
-    let is_product = matches!(op, "MatMul" | "BatchMatMul" | "BatchMatMulV2");
-    let is_convolution = matches!(
-        op,
-        "Conv2D"
-            | "Conv3D"
-            | "DepthwiseConv2dNative"
-            | "Conv2DBackpropInput"
-            | "Conv3DBackpropInputV2"
-    );
-    if !(is_product || is_convolution) || !r.serves_only(id, user) {
-        return None;
-    }
-    let weights = r.value(r.input(id, 1)?).filter(|weights| !weights.is_empty())?;
-    let &[.., rows, columns] = weights.dims() else { return None };
-    let flag = if op == "MatMul" { "transpose_b" } else { "adj_y" };
-    let (channels, run) = match op {
-        "DepthwiseConv2dNative" => (rows * columns, 1),
-        _ if op.contains("Backprop") || (is_product && r.attr(id, flag)?.bool()?) => {
-            (rows, columns)
-        }
-        _ => (columns, 1),
-    };
-    let is_channels_first = is_convolution && channel_axis(r, id)? == Axis::Second;
-    let size_at = |id: NodeId| {
-        let dims = r.dims(id.output(0))?;
-        if is_channels_first { dims.get(1) } else { dims.last() }?.size()
-    };
-    // A transposed convolution in groups has more channels than its weights show.
-    let has_all_channels = size_at(id).is_none_or(|size| size == channels as i64)
-        && reshapes.iter().all(|&id| !is_channels_first && size_at(id) == Some(channels as i64));
-    let rank = r.dims(end).map_or(weights.rank(), <[_]>::len);
-    (has_all_channels && rank >= 2).then_some(Linear {
-        id,
-        reshapes,
-        weights,
-        channels,
-        run,
-        is_channels_first,
-        rank,
-    })
-}
-
-impl<'a> Linear<'a> {
-    fn fits(&self, step: &Step) -> bool {
+    fn fits(linear: &Linear, step: &Step) -> bool {
         let count = step.scale.iter().chain(&step.shift).map(Vec::len).max();
         let is_uniform = count == Some(1);
         let is_along_channels = match step.axis {
             None => true,
-            Some(Axis::Second) => self.is_channels_first,
+            Some(Axis::Second) => linear.is_channels_first,
             Some(Axis::FromEnd { place, rank }) => {
-                let wanted = if self.is_channels_first { self.rank - 2 } else { 0 };
-                rank <= self.rank && (is_uniform || place == wanted)
+                let wanted = if linear.is_channels_first { linear.rank - 2 } else { 0 };
+                rank <= linear.rank && (is_uniform || place == wanted)
             }
         };
-        is_along_channels && (is_uniform || count == Some(self.channels))
+        is_along_channels && (is_uniform || count == Some(linear.channels))
     }
 
-    /// `None` if a weight would not be finite.
-    fn scaled(&self, scale: &Array) -> Option<Array<'a>> {
-        let flat = match scale.dtype() {
-            DataType::FLOAT => self.scaled_by(&scale.values::<f32>()?, f32::is_finite),
-            _ => self.scaled_by(&scale.values::<f64>()?, f64::is_finite),
-        };
-        flat?.reshape(self.weights.dims())
-    }
-
-    fn scaled_by<T: Element + bytemuck::Pod + Mul<Output = T>>(
-        &self,
-        scale: &[T],
-        is_finite: impl Fn(T) -> bool + Sync,
-    ) -> Option<Array<'a>> {
-        const CHUNK: usize = 1 << 16;
-        let period =
-            Vec::from_iter(scale.iter().flat_map(|&factor| std::iter::repeat_n(factor, self.run)));
-        let mut scaled: Vec<T> = vec![T::zeroed(); self.weights.len()];
-        let length = period.len() * CHUNK.div_ceil(period.len());
-        let scale_chunk = |(new, old): (&mut [T], &[u8])| {
-            let rows = new.chunks_mut(period.len()).zip(old.chunks(size_of_val(&period[..])));
-            rows.fold(true, |all_finite, (new, old)| {
-                let pairs = old.chunks_exact(size_of::<T>()).zip(&period);
-                new.iter_mut().zip(pairs).fold(all_finite, |all_finite, (new, (old, &factor))| {
-                    *new = bytemuck::pod_read_unaligned::<T>(old) * factor;
-                    all_finite & is_finite(*new)
-                })
-            })
-        };
-        let all_finite = if scaled.len() <= length {
-            scale_chunk((&mut scaled, self.weights.bytes()))
-        } else {
-            graphdef_proto::threads::start();
-            let old = self.weights.bytes().par_chunks(length * size_of::<T>());
-            scaled.par_chunks_mut(length).zip(old).all(scale_chunk)
-        };
-        all_finite.then(|| Array::vector(scaled))
-    }
-}

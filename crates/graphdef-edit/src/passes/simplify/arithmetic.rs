@@ -1,121 +1,120 @@
-//! Joins or cancels an op and the one before it. Each rule is exact.
+//! Joins or cancels neighbouring ops that compute.
 
 use graphdef_graph::{NodeId, Tensor};
-use graphdef_proto::Attr;
+use graphdef_proto::DataType;
 use graphdef_proto::build::attr;
+use graphdef_tensor::Array;
 
 use super::super::upstream::type_attr;
-use super::rewriter::{Rewriter, int_array};
+use super::no_ops::is_neutral;
+use super::rewriter::Rewriter;
 use crate::NewNode;
 
-const RESHAPES: [&str; 3] = ["Reshape", "Squeeze", "ExpandDims"];
+/// The most inputs of a node that is joined from several, so that long chains take linear time.
+pub(super) const MOST_TERMS: usize = 64;
+
+/// Constants further from 1 keep their order, since it may be what avoids an overflow or rounds.
+const MODEST: std::ops::RangeInclusive<f64> = 1e-4..=1e3;
 
 pub(super) fn join(r: &mut Rewriter, id: NodeId) -> Option<()> {
     let op = graphdef_ops::lookup(r.body.op(id))?.name();
-    let inputs = r.inputs(id);
-    let first = *inputs.first()?;
-    match op {
-        "Reshape" => {
-            let inner = r.made_by(first, &RESHAPES)?;
-            r.rewire(id, &[inner[0], *inputs.get(1)?]);
-            Some(())
+    match (op, &r.inputs(id)[..]) {
+        ("LogicalNot", &[input]) if r.body.op(input.node) != op => negate_equality(r, id, input),
+        ("Neg" | "LogicalNot" | "Invert" | "Conj", &[input]) => r.forward(id, r.made_by(input, &[op])?[0]),
+        ("Relu" | "Relu6" | "Abs" | "Floor" | "Ceil", &[input]) => r.made_by(input, &[op]).and_then(|_| r.forward(id, input)),
+        ("Square", &[input]) if is_float(r, id) => {
+            let inputs = r.made_by(input, &["Sub"]).filter(|_| r.serves_only(input.node, id))?;
+            become_op(r, id, "SquaredDifference", &inputs)
         }
-        "Squeeze" => undo_expansion(r, id, first),
-        "Transpose" => join_transposes(r, id, first, *inputs.get(1)?),
-        "Neg" | "LogicalNot" | "Invert" | "Conj" => r.forward(id, r.made_by(first, &[op])?[0]),
-        "Relu" | "Relu6" | "Abs" | "Floor" | "Ceil" => {
-            r.made_by(first, &[op]).and_then(|_| r.forward(id, first))
+        ("Pow", &[base, power]) if is_float(r, id) && is_neutral(r, base, power, 2.0) => become_op(r, id, "Square", &[base]),
+        ("Sub", &[zero, input]) if is_float(r, id) && is_neutral(r, input, zero, 0.0) => become_op(r, id, "Neg", &[input]),
+        ("RealDiv", &[one, input]) if is_float(r, id) && is_neutral(r, input, one, 1.0) => become_op(r, id, "Reciprocal", &[input]),
+        ("Add" | "AddV2" | "Sub", &[left, right]) if is_float(r, id) => {
+            absorb_negation(r, id, left, right).or_else(|| join_constants(r, id)).or_else(|| join_sums(r, id, left, right))
         }
-        "MatMul" => absorb_transpose(r, id, &inputs, ["transpose_a", "transpose_b"]),
-        "BatchMatMul" | "BatchMatMulV2" if !type_attr(r.body, id).is_complex() => {
-            absorb_transpose(r, id, &inputs, ["adj_x", "adj_y"])
-        }
-        "Add" | "AddV2" | "Sub" => absorb_negation(r, id, first, *inputs.get(1)?),
-        "Unpack" => undo_pack(r, id, first),
-        "StridedSlice" => pick_from_pack(r, id, &inputs),
+        ("Mul" | "RealDiv", [_, _]) if is_float(r, id) => join_constants(r, id),
         _ => None,
     }
 }
 
-fn undo_expansion(r: &mut Rewriter, id: NodeId, expanded: Tensor) -> Option<()> {
-    let &[data, axis] = &r.made_by(expanded, &["ExpandDims"])?[..] else { return None };
-    let squeezed = Vec::from_iter(r.attr(id, "squeeze_dims")?.list()?.ints());
-    (r.ints(axis)? == squeezed).then(|| r.forward(id, data))?
+fn is_float(r: &Rewriter, id: NodeId) -> bool {
+    matches!(type_attr(r.body, id), DataType::FLOAT | DataType::DOUBLE)
 }
 
-fn join_transposes(r: &mut Rewriter, id: NodeId, data: Tensor, order: Tensor) -> Option<()> {
-    let &[source, inner] = &r.made_by(data, &["Transpose"])?[..] else { return None };
-    let (inner, outer) = (r.ints(inner)?, r.ints(order)?);
-    let joined = outer.iter().map(|&axis| inner.get(usize::try_from(axis).ok()?).copied());
-    let joined: Vec<i64> = joined.collect::<Option<_>>()?;
-    if joined.iter().copied().eq(0..inner.len() as i64) {
-        return r.forward(id, source);
-    }
-    let value = int_array(r.dtype(order)?, &joined).filter(|_| r.serves_only(data.node, id))?;
-    let order = r.add_constant(id, "order", value, order);
-    r.rewire(id, &[source, order]);
+fn typed<'a>(r: &Rewriter, op: &'static str, like: NodeId) -> NewNode<'a> {
+    NewNode::new(op).with("T", attr::dtype(type_attr(r.body, like)))
+}
+
+fn become_op(r: &mut Rewriter, id: NodeId, op: &'static str, inputs: &[Tensor]) -> Option<()> {
+    r.rewrite(id, typed(r, op, id), inputs);
     Some(())
 }
 
-/// A product can swap the last two axes of an input itself.
-fn absorb_transpose(
-    r: &mut Rewriter,
-    id: NodeId,
-    inputs: &[Tensor],
-    flags: [&'static str; 2],
-) -> Option<()> {
-    flags.into_iter().enumerate().find_map(|(slot, flag)| {
-        let &[source, order] = &r.made_by(*inputs.get(slot)?, &["Transpose"])?[..] else {
-            return None;
-        };
-        let mut order = r.ints(order)?;
-        let rank = order.len();
-        order.swap(rank.checked_sub(2)?, rank - 1);
-        let was_set = r.attr(id, flag)?.bool().filter(|_| order.into_iter().eq(0..rank as i64))?;
-        let mut inputs = inputs.to_vec();
-        inputs[slot] = source;
-        r.rewire(id, &inputs);
-        r.body.change(id, |_, change| change.set(flag, attr::flag(!was_set)));
-        Some(())
-    })
+fn negate_equality(r: &mut Rewriter, id: NodeId, test: Tensor) -> Option<()> {
+    let inputs = r.made_by(test, &["Equal", "NotEqual"]).filter(|_| r.serves_only(test.node, id))?;
+    let op = if r.body.op(test.node) == "Equal" { "NotEqual" } else { "Equal" };
+    r.attr(test.node, "incompatible_shape_error")?.bool()?.then(|| r.rewrite(id, typed(r, op, test.node), &inputs))
 }
 
 fn absorb_negation(r: &mut Rewriter, id: NodeId, left: Tensor, right: Tensor) -> Option<()> {
-    let (dtype, subtracts) = (type_attr(r.body, id), r.body.op(id) == "Sub");
-    let (op, inputs) = match (r.made_by(left, &["Neg"]), r.made_by(right, &["Neg"])) {
-        // Releases before 1.5 have no AddV2.
-        (_, Some(negated)) => (if subtracts { "Add" } else { "Sub" }, [left, negated[0]]),
-        (Some(negated), _) if !subtracts => ("Sub", [right, negated[0]]),
-        _ => return None,
+    let subtracts = r.body.op(id) == "Sub";
+    match (r.made_by(left, &["Neg"]), r.made_by(right, &["Neg"])) {
+        // Every release has Add, and not all have AddV2.
+        (_, Some(negated)) => become_op(r, id, if subtracts { "Add" } else { "Sub" }, &[left, negated[0]]),
+        (Some(negated), _) if !subtracts => become_op(r, id, "Sub", &[right, negated[0]]),
+        _ => None,
+    }
+}
+
+/// An op between a tensor and a constant.
+struct Term<'a> {
+    input: Tensor,
+    constant: Tensor,
+    value: Array<'a>,
+    /// The op, or the one that it undoes, and the op that undoes that.
+    family: [&'static str; 2],
+    is_inverse: bool,
+}
+
+fn term_at<'a>(r: &mut Rewriter<'_, 'a>, id: NodeId) -> Option<Term<'a>> {
+    let &[left, right] = &r.made_by(id.output(0), &["Add", "AddV2", "Sub", "Mul", "RealDiv"])?[..] else { return None };
+    let family = if matches!(r.body.op(id), "Mul" | "RealDiv") { ["Mul", "RealDiv"] } else { ["Add", "Sub"] };
+    let is_inverse = r.body.op(id) == family[1];
+    let (input, constant) = if is_inverse || r.value(right).is_some() { (left, right) } else { (right, left) };
+    let value = r.value(constant).filter(|_| r.value(input).is_none())?;
+    let mut numbers = value.repeated().unwrap_or(&value).elements().map(|it| it.to_f64());
+    let is_modest = numbers.all(|it| it.is_some_and(|it| MODEST.contains(&it.abs())));
+    drop(numbers);
+    is_modest.then_some(Term { input, constant, value, family, is_inverse })
+}
+
+/// `x * a / b` is `x * (a / b)`, and so for sums. The new op is for the next round to fold.
+fn join_constants(r: &mut Rewriter, id: NodeId) -> Option<()> {
+    let outer = term_at(r, id)?;
+    let inner = term_at(r, outer.input.node).filter(|inner| inner.family == outer.family)?;
+    let is_no_larger = inner.value.dims() == outer.value.dims() || inner.value.len().min(outer.value.len()) == 1;
+    if !is_no_larger || !r.serves_only(outer.input.node, id) {
+        return None;
+    }
+    let joined = typed(r, outer.family[usize::from(inner.is_inverse != outer.is_inverse)], id);
+    let name = format!("{}/constant", r.body.name(id));
+    let joined = r.body.add_like(&name, joined.reading([inner.constant, outer.constant]), Some(id));
+    become_op(r, id, outer.family[usize::from(inner.is_inverse)], &[inner.input, joined.output(0)])
+}
+
+/// Sums of tensors that all have one shape become an AddN.
+fn join_sums(r: &mut Rewriter, id: NodeId, left: Tensor, right: Tensor) -> Option<()> {
+    let shape = r.facts(id.output(0)).shape.clone();
+    if r.body.op(id) == "Sub" || shape.element_count().is_none() || left == right {
+        return None;
+    }
+    let terms_of = |sum: Tensor| {
+        let terms = r.made_by(sum, &["Add", "AddV2", "AddN"]).filter(|_| r.serves_only(sum.node, id));
+        terms.filter(|terms| terms.iter().all(|&it| r.facts(it).shape == shape)).unwrap_or([sum][..].into())
     };
-    dtype.is_float().then(|| r.rewrite(id, NewNode::new(op).with("T", attr::dtype(dtype)), &inputs))
-}
-
-fn undo_pack(r: &mut Rewriter, id: NodeId, packed: Tensor) -> Option<()> {
-    let parts = r.made_by(packed, &["Pack"])?;
-    let int = |id, name| r.attr(id, name).and_then(Attr::int);
-    let is_inverse =
-        int(id, "axis") == int(packed.node, "axis") && int(id, "num")? == parts.len() as i64;
-    let types = attr::dtypes(vec![type_attr(r.body, id); parts.len()]);
-    is_inverse.then(|| r.rewrite(id, NewNode::new("IdentityN").with("T", types), &parts))
-}
-
-/// `stack(parts)[i]`, as the last step of a sequence is taken.
-fn pick_from_pack(r: &mut Rewriter, id: NodeId, inputs: &[Tensor]) -> Option<()> {
-    let &[packed, begin, _, strides] = inputs else { return None };
-    let parts = r.made_by(packed, &["Pack"])?;
-    let (begin, strides) =
-        (r.ints(begin).filter(|it| (1..32).contains(&it.len()))?, r.ints(strides)?);
-    let int = |id, name| r.attr(id, name).and_then(Attr::int);
-    let others = (1 << begin.len()) - 2;
-    let is_pick = [int(packed.node, "axis")?, int(id, "ellipsis_mask")?, int(id, "new_axis_mask")?]
-        == [0; 3]
-        && int(id, "shrink_axis_mask")? == 1
-        && int(id, "end_mask")? == others
-        && (int(id, "begin_mask")? == others
-            || (int(id, "begin_mask")? == 0 && begin[1..].iter().all(|&it| it == 0)))
-        && strides.iter().all(|&stride| stride == 1);
-    let place = begin[0] + if begin[0] < 0 { parts.len() as i64 } else { 0 };
-    let part = *parts.get(usize::try_from(place).ok()?)?;
-    is_pick.then(|| r.forward(id, part))?
+    let terms = [terms_of(left), terms_of(right)].concat();
+    // A constant term may yet become a bias.
+    let fits = terms.iter().all(|&term| r.facts(term).shape == shape && r.value(term).is_none());
+    let sum = typed(r, "AddN", id).with("N", attr::int(terms.len() as i64));
+    (fits && (3..=MOST_TERMS).contains(&terms.len())).then(|| r.rewrite(id, sum, &terms))
 }

@@ -1,7 +1,8 @@
 //! Computes what depends only on constants and on known shapes.
 
-use graphdef_eval::{Limits, compute, has_kernel};
+use graphdef_eval::{Limits, compute, convert, has_kernel};
 use graphdef_graph::{Flow, NodeId};
+use graphdef_infer::Facts;
 use graphdef_ops::{Passing, Purity, is_constant, passing};
 use graphdef_tensor::Array;
 
@@ -50,6 +51,21 @@ pub(super) fn fold_known(r: &mut Rewriter, id: NodeId) -> Option<()> {
     }
     let is_whole = r.is_plain(id) && values.iter().all(Option::is_some);
     put_constants(r, id, values, is_whole && (count == 1 || !r.keeps_all_ports(id)))
+}
+
+/// Folds a tensor of known shape that is empty, or all zeros or ones.
+pub(super) fn fold_filled(r: &mut Rewriter, id: NodeId) -> Option<()> {
+    let &[Facts { dtype, ref shape, .. }] = r.shapes.inference.outputs(r.shapes.place(id)?) else { return None };
+    let (op, is_empty) = (r.body.op(id), shape.element_count()? == 0);
+    if !(is_empty || matches!(op, "ZerosLike" | "OnesLike")) || is_constant(op) || !r.is_plain(id) {
+        return None;
+    }
+    let dims = Vec::from_iter(shape.dims()?.iter().map(|dim| dim.raw() as usize));
+    let value = match op {
+        "OnesLike" => convert(&Array::scalar(true), dtype).ok()?.repeat(&dims)?,
+        _ => Array::zeros(dtype, &dims).ok()?,
+    };
+    (value.byte_size() <= SMALL_BYTES).then(|| put_constants(r, id, vec![Some(value)], true))?
 }
 
 /// Gives the users of each output its value. If the node `is_replaced`, it becomes the first.

@@ -83,7 +83,8 @@ pub(super) fn dilate(r: &mut Rewriter, id: NodeId) -> Option<()> {
         r.repurpose(changed, "dilated");
         r.forget_shapes(changed);
     }
-    r.forward(id, end)
+    r.seen.forget(id);
+r.forward(id, end)
 }
 
 /// An element of an integer tensor, as a number plus an element of another tensor.

@@ -1,7 +1,7 @@
 //! Drops control edges that order nothing, and nodes that only hand such edges on.
 
 use foldhash::HashSet;
-use graphdef_graph::{Edge, Flow, NodeId};
+use graphdef_graph::{Consumer, Edge, Flow, NodeId};
 use graphdef_ops::is_placeholder;
 
 use super::identities::can_wait;
@@ -63,13 +63,31 @@ fn implied_sources(r: &Rewriter, id: NodeId) -> HashSet<NodeId> {
             queue.extend(body.sources(node).take(MOST_SEARCHED).filter(|&it| implied.insert(it)));
         }
     }
+    // Nor need a call's results wait for its effects.
+    implied.retain(|&id| r.functions.call_site(body, id).is_none());
     implied
 }
 
 /// Takes out the pure nodes that are only waited for. Returns how many changed.
 pub(super) fn drop_go_betweens(r: &mut Rewriter) -> usize {
     let order = r.order();
-    order.into_iter().rev().filter_map(|id| drop_go_between(r, id)).count()
+    order.into_iter().rev().filter_map(|id| drop_go_between(r, id)).count() + drop_idle_effects(r)
+}
+
+/// Frees a function's caller from waiting for nodes that do nothing.
+fn drop_idle_effects(r: &mut Rewriter) -> usize {
+    let Some(node) = r.body.caller() else { return 0 };
+    let mut dropped = 0;
+    for (slot, edge) in (0..).zip(r.body.edges(node).to_vec()) {
+        let awaited = edge.source().filter(|&id| edge.is_control() && r.body.contains(id));
+        if awaited.is_some_and(|id| !r.matters(id)) {
+            // Control outputs go by position, so the edge stays and leads nowhere.
+            let nowhere = r.body.add_removed().control();
+            r.body.set_input(Consumer { node, slot }, nowhere);
+            dropped += 1;
+        }
+    }
+    dropped
 }
 
 fn drop_go_between(r: &mut Rewriter, id: NodeId) -> Option<()> {

@@ -50,7 +50,8 @@ impl Ends {
         }
         ends.first_port_only.retain(|id| !ends.later_ports.contains(id));
         let signed = signatures.iter().flat_map(|it| &it.inputs).filter_map(|it| it.tensor);
-        let inputs = interface.inputs.iter().map(|input| input.tensor).chain(signed);
+        let signed = signed.filter(|_| outputs.is_empty());
+let inputs = interface.inputs.iter().map(|input| input.tensor).chain(signed);
         ends.fed.extend(inputs.map(|tensor| tensor.node));
         for id in body.ids() {
             // A saver is given its file by feeding a constant.

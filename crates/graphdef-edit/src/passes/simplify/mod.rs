@@ -13,7 +13,10 @@ mod duplicates;
 mod edges;
 mod ends;
 mod identities;
+mod layouts;
+mod linear;
 mod lists;
+mod loop_state;
 mod no_ops;
 mod rewriter;
 mod round;
@@ -84,8 +87,9 @@ impl Pass {
 /// How to simplify.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Simplify<'s> {
-    /// The outputs, as `name` or `name:port`. The default is those of the signatures, or else the
-    /// likely ones. Inputs, and nodes that nothing consumes, stay too: cut or freeze to drop those.
+    /// The outputs, as `name` or `name:port`. The default is those of the signatures, whose inputs
+    /// then stay too, or else the likely ones. Placeholders, and nodes that nothing consumes, always
+    /// stay: cut or freeze to drop those.
     pub outputs: &'s [String],
     /// The passes to leave out.
     pub skip: &'s [Pass],

@@ -1,12 +1,18 @@
-//! Makes an Identity of each op that leaves its input as it is.
+//! Makes an Identity of each op that leaves its input as it is, and a NoOp of an Assert that holds.
 
 use graphdef_graph::{NodeId, Tensor};
 use graphdef_proto::{Attr, Dim};
+use graphdef_tensor::Array;
 
 use super::super::recorded_shapes::narrows;
 use super::rewriter::Rewriter;
+use crate::NewNode;
 
 pub(super) fn remove(r: &mut Rewriter, id: NodeId) -> Option<()> {
+    if r.body.op(id) == "Assert" {
+        let holds = r.value(r.input(id, 0)?)? == Array::scalar(true);
+        return holds.then(|| r.rewrite(id, NewNode::new("NoOp"), &[]));
+    }
     let kept = unchanged_input(r, id)?;
     (r.dtype(kept)?.base() == r.dtype(id.output(0))?).then(|| r.forward(id, kept))?
 }
@@ -80,7 +86,8 @@ fn is_all(r: &mut Rewriter, tensor: Tensor, number: f64) -> bool {
     })
 }
 
-fn is_neutral(r: &mut Rewriter, kept: Tensor, other: Tensor, neutral: f64) -> bool {
+/// Whether `other` is all `neutral`, and leaves the shape of `kept` as it is.
+pub(super) fn is_neutral(r: &mut Rewriter, kept: Tensor, other: Tensor, neutral: f64) -> bool {
     is_all(r, other, neutral) && fits_in(r, other, kept)
 }
 

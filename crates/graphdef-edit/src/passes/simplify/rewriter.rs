@@ -183,8 +183,8 @@ impl<'r, 'a> Rewriter<'r, 'a> {
             let body = &*self.body;
             self.decoded.entry(id).or_insert_with(|| decode(body, id)).clone()
         } else {
-            let passed = self.arguments.get(id.index()).cloned().flatten();
-            passed.or_else(|| self.inferred_value(tensor))
+            let passed = self.arguments.get(id.index()).filter(|_| self.body.is_argument(id));
+passed.cloned().flatten().or_else(|| self.inferred_value(tensor))
         }
     }
 

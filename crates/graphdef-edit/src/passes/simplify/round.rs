@@ -12,7 +12,7 @@ use super::ends::{Ends, malformed_node};
 use super::rewriter::{Rewriter, Shapes};
 use super::{Pass, Simplified, Simplify};
 use super::{affine, arithmetic, conditionals, constants, dilation, duplicates};
-use super::{edges, identities, lists, no_ops, unroll};
+use super::{edges, identities, layouts, lists, loop_state, no_ops, unroll};
 use crate::module::FunctionId;
 use crate::{Body, EditError, Module};
 
@@ -20,7 +20,7 @@ use crate::{Body, EditError, Module};
 type Rule = fn(&mut Rewriter, NodeId) -> Option<()>;
 
 /// In the order in which they are tried at each node.
-const RULES: [(Pass, Rule); 12] = [
+const RULES: [(Pass, Rule); 14] = [
     (Pass::Edges, edges::drop_needless),
     (Pass::Duplicates, duplicates::merge),
     (Pass::Lists, lists::lower),
@@ -28,10 +28,12 @@ const RULES: [(Pass, Rule); 12] = [
     (Pass::Identities, identities::bypass),
     (Pass::Constants, constants::fold),
     (Pass::Shapes, constants::fold_known),
-    (Pass::Shapes, constants::fix_reshape),
+    (Pass::Shapes, constants::fold_filled),
+(Pass::Shapes, constants::fix_reshape),
     (Pass::Dilation, dilation::dilate),
     (Pass::BatchNorm, affine::fold),
     (Pass::Arithmetic, arithmetic::join),
+(Pass::Arithmetic, layouts::join),
     (Pass::Duplicates, duplicates::merge_constant),
 ];
 
@@ -64,7 +66,8 @@ pub(super) fn run(
 ) -> Result<usize, EditError> {
     let outline = module.outline();
     let graph = outline.graph();
-    let (mentions, least) = survey(module);
+    module.functions.refresh_purities(graph.library());
+let (mentions, least) = survey(module);
     let mut round =
         Round { options, budget, report, mentions, pending: Vec::new(), least, rolled: 0 };
     let Module { main, functions, .. } = module;
@@ -150,7 +153,9 @@ impl<'a> Round<'_, 'a> {
             self.report.count(Pass::Conditionals, conditionals::resolve(&mut r, self.budget)?);
         }
         if self.options.runs(Pass::Dead) {
-            self.report.count(Pass::Dead, r.remove_dead());
+            let is_private = |function| self.mentions.get(&function) == Some(&1);
+            let idle = loop_state::drop_unused(&mut r, is_private);
+            self.report.count(Pass::Dead, idle + r.remove_dead());
         }
         if self.options.runs(Pass::Edges) {
             self.report.count(Pass::Edges, edges::drop_go_betweens(&mut r));
