@@ -53,6 +53,7 @@ tensorboard: build $(PYTHON)
 bench: build $(PYTHON)
 	cd scripts && $(PYTHON) -m bench $(if $(PEER),--peer $(abspath $(PEER))) $(if $(PROTOC),--protoc $(abspath $(PROTOC))) $(BENCH)
 	cd scripts && $(PYTHON) -m bench.running
+	cd scripts && $(PYTHON) -m bench.simplify
 	$(MAKE) bench-models growth
 
 # The tools for whole models. JOBS="--help" lists the jobs and models to choose from.

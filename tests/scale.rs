@@ -11,7 +11,7 @@ const INPUT: &str =
     "node { name: 'n0' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } }";
 
 /// Every tool, with the options that walk the whole graph.
-const COMMANDS: [&str; 15] = [
+const COMMANDS: [&str; 16] = [
     "pb2txt g.pb",
     "graph-summary g.pb",
     "graph-summary --print_structure g.pb",
@@ -23,6 +23,7 @@ const COMMANDS: [&str; 15] = [
     "graph-loops --runnable g.pb",
     "graph-loops --list g.pb",
     "graph-cut g.pb",
+    "graph-simplify --unroll g.pb",
     "graph-edit --prefix p --shape p/n0=2 --bind p/n0=1 --add-shapes g.pb",
     "graph-edit --strip-default-attrs --rename n0=x g.pb | graph-diff g.pb -",
     "graph2events g.pb",

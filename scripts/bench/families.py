@@ -151,6 +151,7 @@ EVERY_TOOL = [
         "graph-loops --runnable GRAPH",
         "graph-loops --list GRAPH",
         "graph-cut GRAPH",
+        "graph-simplify --unroll GRAPH",
         "graph-freeze GRAPH",
         "graph-simplify GRAPH",
         "graph-edit --prefix p --shape p/n0=2 --bind p/n0=1 --add-shapes GRAPH",

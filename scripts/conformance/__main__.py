@@ -24,6 +24,7 @@ STEPS = [
     "weights",
     "freezing",
     "model_runs",
+    "simplifying",
     "pictures",
     "tensors",
     "surgery",

@@ -67,6 +67,21 @@ def shape(trial: Trial) -> Verdicts:
     yield compare(session.outcome(OUTPUTS, feeds), trial.expected[-1])
 
 
+def simplify(trial: Trial) -> Verdicts:
+    """Also as far as it goes: with constant flags, known shapes and no loops."""
+    yield from keeps_outcome(trial, edited(trial, "graph-simplify"))
+    feeds, outputs = trial.feeds[-1], [f"--to={name}" for name in OUTPUTS]
+    options = [f"--bind={name}={str(feeds[name]).lower()}" for name in FLAGS]
+    options += [f"--shape={name}={len(feeds[name])},2" for name in DATA]
+    fixed = edited(trial, "graph-edit", *options).SerializeToString()
+    flat = trial.context.run("graph-simplify", "--unroll", *outputs, stdin=fixed)
+    if flat.returncode != 0:
+        raise Refused(flat.stderr.decode())
+    data = {name: feeds[name] for name in DATA}
+    found = Session(GraphDef.FromString(flat.stdout)).outcome(OUTPUTS, data)
+    yield compare(found, trial.expected[-1], options)
+
+
 def cut_to(trial: Trial) -> Verdicts:
     return keeps_outcome(trial, edited(trial, "graph-cut", *(f"--to={name}" for name in OUTPUTS)))
 
@@ -113,6 +128,7 @@ CHECKS = {
     "graph-edit --prefix": prefix,
     "graph-edit --rename": rename,
     "graph-edit --shape": shape,
+    "graph-simplify": simplify,
     "graph-cut --to": cut_to,
     "graph-cut --from": cut_from,
     "graph-loops --runnable": runnable_loops,

@@ -2,10 +2,10 @@
 
 use std::ops::Mul;
 
+use bytemuck::{Pod, pod_read_unaligned};
 use graphdef_graph::{NodeId, Tensor};
-use graphdef_proto::DataType;
+use graphdef_proto::{DataType, pages};
 use graphdef_tensor::{Array, Element};
-use rayon::prelude::*;
 
 use super::rewriter::Rewriter;
 
@@ -87,33 +87,21 @@ impl<'a> Linear<'a> {
         flat?.reshape(self.weights.dims())
     }
 
-    fn scaled_by<T: Element + bytemuck::Pod + Mul<Output = T>>(
+    fn scaled_by<T: Element + Pod + Mul<Output = T>>(
         &self,
         scale: &[T],
-        is_finite: impl Fn(T) -> bool + Sync,
+        is_finite: impl Fn(T) -> bool,
     ) -> Option<Array<'a>> {
-        const CHUNK: usize = 1 << 16;
-        let period =
-            Vec::from_iter(scale.iter().flat_map(|&factor| std::iter::repeat_n(factor, self.run)));
-        let mut scaled: Vec<T> = vec![T::zeroed(); self.weights.len()];
-        let length = period.len() * CHUNK.div_ceil(period.len());
-        let scale_chunk = |(new, old): (&mut [T], &[u8])| {
-            let rows = new.chunks_mut(period.len()).zip(old.chunks(size_of_val(&period[..])));
-            rows.fold(true, |all_finite, (new, old)| {
-                let pairs = old.chunks_exact(size_of::<T>()).zip(&period);
-                new.iter_mut().zip(pairs).fold(all_finite, |all_finite, (new, (old, &factor))| {
-                    *new = bytemuck::pod_read_unaligned::<T>(old) * factor;
-                    all_finite & is_finite(*new)
-                })
-            })
-        };
-        let all_finite = if scaled.len() <= length {
-            scale_chunk((&mut scaled, self.weights.bytes()))
-        } else {
-            graphdef_proto::threads::start();
-            let old = self.weights.bytes().par_chunks(length * size_of::<T>());
-            scaled.par_chunks_mut(length).zip(old).all(scale_chunk)
-        };
-        all_finite.then(|| Array::vector(scaled))
+        let period = Vec::from_iter(scale.iter().flat_map(|&factor| std::iter::repeat_n(factor, self.run)));
+        let mut scaled = pages::with_capacity(self.weights.len());
+        for row in self.weights.bytes().chunks(size_of_val(&period[..])) {
+            let (start, old) = (scaled.len(), row.chunks_exact(size_of::<T>()).map(pod_read_unaligned::<T>));
+            scaled.extend(old.zip(&period).map(|(weight, &factor)| weight * factor));
+            // Without a branch for each weight, so that it is vectorized.
+            if !scaled[start..].iter().fold(true, |all, &weight| all & is_finite(weight)) {
+                return None;
+            }
+        }
+        Some(Array::vector(scaled))
     }
 }

@@ -12,6 +12,7 @@ mod dilation;
 mod duplicates;
 mod edges;
 mod ends;
+mod frame;
 mod identities;
 mod layouts;
 mod linear;

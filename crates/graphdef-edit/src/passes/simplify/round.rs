@@ -20,7 +20,7 @@ use crate::{Body, EditError, Module};
 type Rule = fn(&mut Rewriter, NodeId) -> Option<()>;
 
 /// In the order in which they are tried at each node.
-const RULES: [(Pass, Rule); 14] = [
+const RULES: [(Pass, Rule); 15] = [
     (Pass::Edges, edges::drop_needless),
     (Pass::Duplicates, duplicates::merge),
     (Pass::Lists, lists::lower),
@@ -34,7 +34,9 @@ const RULES: [(Pass, Rule); 14] = [
     (Pass::BatchNorm, affine::fold),
     (Pass::Arithmetic, arithmetic::join),
 (Pass::Arithmetic, layouts::join),
-    (Pass::Duplicates, duplicates::merge_constant),
+    // The rules before may have left one.
+(Pass::Identities, identities::bypass),
+(Pass::Duplicates, duplicates::merge_constant),
 ];
 
 /// What holds of a function's arguments whenever it runs.
