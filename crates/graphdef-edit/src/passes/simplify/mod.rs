@@ -96,7 +96,7 @@ pub struct Simplify<'s> {
     pub skip: &'s [Pass],
     /// Whether loops of known length become plain ops.
     pub unroll: bool,
-    /// Whether depthwise convolutions get their dilation too. TensorFlow's CPU kernel ignores that
+    /// Whether depthwise convolutions get their dilation too. TensorFlow's CPU kernel refuses that
     /// attr, so this is only for a graph that is converted to another format.
     pub dilates_depthwise: bool,
 }
