@@ -11,7 +11,7 @@ use super::super::upstream::type_attr;
 use super::rewriter::Rewriter;
 
 /// The bytes at each end of a constant by which it is looked up.
-const SAMPLE_BYTES: usize = 64;
+const SAMPLE_BYTES: usize = 256;
 
 /// The nodes that have been visited, by what they computed then.
 #[derive(Default)]
@@ -58,7 +58,6 @@ impl Key {
 pub(super) fn merge(r: &mut Rewriter, id: NodeId) -> Option<()> {
     let op = r.body.op(id);
     let may_merge = op == "Switch" || r.is_constant_enter(id) || r.is_plain(id);
-    // Identities go anyway, but for pivots and the reads of variables.
     if !may_merge || is_constant(op) || r.is_kept(id) {
         return None;
     }
@@ -99,14 +98,12 @@ fn merge_into_first<'a>(
     key: Key,
     is_same: impl Fn(&mut Rewriter<'_, 'a>, NodeId) -> bool,
 ) -> Option<()> {
-    let earlier = r.seen.nodes.get(&key).cloned().unwrap_or_default();
-    let first = earlier.into_iter().find(|&first| {
-        r.body.contains(first) && !r.seen.forgotten.contains(&first) && is_same(r, first)
-    });
-    let Some(first) = first else {
-        r.seen.nodes.entry(key).or_default().push(id);
-        return None;
-    };
+    let mut earlier = r.seen.nodes.remove(&key).unwrap_or_default();
+    earlier.retain(|first| r.body.contains(*first) && !r.seen.forgotten.contains(first));
+    let first = earlier.iter().copied().find(|&first| is_same(r, first));
+    earlier.extend(first.is_none().then_some(id));
+    r.seen.nodes.insert(key, earlier);
+    let first = first?;
     r.body.redirect(id, |edge| Some(Edge::new(Some(first), edge.tensor().map(|it| it.port))));
     r.body.remove(id);
     Some(())

@@ -54,12 +54,14 @@ impl Ends {
 let inputs = interface.inputs.iter().map(|input| input.tensor).chain(signed);
         ends.fed.extend(inputs.map(|tensor| tensor.node));
         for id in body.ids() {
-            // A saver is given its file by feeding a constant.
-            let file = body.data_inputs(id).next().filter(|_| is_restore(body.op(id)));
+            // A saver is given its file by feeding a constant, and so is many an old model its image.
+let op = body.op(id);
+let takes_file = is_restore(op) || matches!(op, "DecodeJpeg" | "DecodePng" | "DecodeImage");
+let file = body.data_inputs(id).next().filter(|_| takes_file);
             ends.fed.extend(file.map(|it| it.node).filter(|&it| is_constant(body.op(it))));
-            ends.fed.extend(is_placeholder(body.op(id)).then_some(id));
+            ends.fed.extend(is_placeholder(op).then_some(id));
             // A variable gets its value by name, and other handles may share it.
-            let stays = graph.consumers(id).is_empty() || is_variable(body.op(id));
+            let stays = graph.consumers(id).is_empty() || is_variable(op);
             ends.kept.extend(stays.then_some(id));
         }
         if module.keeps_container() {

@@ -239,7 +239,8 @@ passed.cloned().flatten().or_else(|| self.inferred_value(tensor))
             let source = edge.source().filter(|&id| self.body.contains(id) && self.matters(id));
             match (source, edge.tensor()) {
                 (None, _) => {}
-                (Some(id), _) if is_constant(self.body.op(id)) => {
+                // A longer list is not copied, or each step of an unrolled counter would add to it.
+(Some(id), _) if is_constant(self.body.op(id)) && self.body.edges(id).len() <= 2 => {
                     waits.extend(self.body.control_inputs(id))
                 }
                 (_, Some(tensor)) => waits.push(witness(self.body, tensor, before).control()),
