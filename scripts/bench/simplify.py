@@ -10,13 +10,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from conformance import grappler
-from conformance.oracle import all_nodes
-from conformance.serving.loading import v1
-
 from bench.measure import Contender, race
 from bench.model_rival import freeze
 from bench.models import ROOT, prepare
+from conformance import grappler
+from conformance.oracle import all_nodes
+from conformance.serving.loading import v1
 
 MODELS = ["resnet50", "mobilenetv2", "transformer", "lstm"]
 

@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from conformance.corpus import Sample
 from conformance.freezing import with_graphs
 from conformance.harness import DONE, REFUSED, Context, Tally
 from conformance.runs.answers import Answer, of_frozen_graph, of_model
@@ -67,19 +69,23 @@ def graph_bytes(model: Path) -> int:
     return sum(file.stat().st_size for file in files)
 
 
-def run(context: Context) -> list[Tally]:
-    """A quick run leaves out the larger files and the generated models."""
+def answers(context: Context) -> Iterator[tuple[Answer, Sample | None]]:
+    """Each with its sample, if it is a frozen graph's. A quick run leaves out the larger files and
+    the generated models."""
     models = with_graphs(context.models) if context.models else []
     graphs = [sample for sample in context.samples() if sample.kind.startswith("graphdef")]
     if context.quick and models:
         models = [model for model in models if graph_bytes(model) < QUICK_BYTES]
     else:
         models += generated(context)
-    trial = Trial(context)
-    for answer in (answer for model in models for answer in of_model(model)):
-        trial.judge(answer)
+    yield from ((answer, None) for model in models for answer in of_model(model))
     for sample in graphs:
         if not context.quick or sample.path.stat().st_size < QUICK_BYTES:
-            for answer in of_frozen_graph(sample):
-                trial.judge(answer)
+            yield from ((answer, sample) for answer in of_frozen_graph(sample))
+
+
+def run(context: Context) -> list[Tally]:
+    trial = Trial(context)
+    for answer, _ in answers(context):
+        trial.judge(answer)
     return trial.tallies()

@@ -6,13 +6,12 @@ from typing import Any
 import tensorflow as tf
 
 from conformance import grappler
-from conformance.freezing import outcome, value_of, with_graphs
+from conformance.freezing import outcome, value_of
 from conformance.harness import Context, Tally
-from conformance.model_runs import QUICK_BYTES, TOLERANCE, graph_bytes
+from conformance.model_runs import TOLERANCE, answers
 from conformance.oracle import all_nodes, import_graph
-from conformance.runs.answers import INITIALIZERS, Answer, of_frozen_graph, of_model
+from conformance.runs.answers import INITIALIZERS, Answer
 from conformance.runs.patterns import Pattern, patterns, weights
-from conformance.serving.exports import generated
 from conformance.serving.loading import VARIABLES, Run, difference, load, v1
 
 
@@ -56,10 +55,12 @@ class Trial:
         self.same = Tally("simplified graphs give TensorFlow's results")
         self.unrolled = Tally("graphs with loops give them after --shape and --unroll")
         self.fewer = Tally("simplified graphs have no more nodes than Grappler leaves")
-        self.plain = Tally("batch norms, dilations, branches and loops are gone where they should be")
+        self.plain = Tally(
+            "batch norms, dilations, branches and loops are gone where they should be"
+        )
         self.done = Tally("second runs change nothing")
         self.nodes = [0, 0]
-        self.flat = 0
+        self.flat = self.unoptimized = 0
 
     def simplified(self, answer: Answer, tally: Tally, *flags: str) -> Any:
         """The result, if it computes the answer."""
@@ -83,15 +84,22 @@ class Trial:
             stored = v1.GraphDef.FromString(frozen.stdout)
         if stored.node:
             kept = [*grappler.ends(stored), *(it.split(":")[0] for it in run.outputs.values())]
-            ours, theirs = node_count(simple), node_count(grappler.optimized(stored, kept))
-            self.fewer.record(answer, ours <= theirs, f"{ours} against {theirs}")
-            self.nodes = [self.nodes[0] + ours, self.nodes[1] + theirs]
+            self.compare_counts(answer, simple, stored, kept)
         if has_loop(simple):
             inputs = {f"{node.name}:0" for node in simple.node if node.op == "Placeholder"}
             sizes = {name: ",".join(map(str, it.shape)) for name, it in run.feeds.items()}
             shapes = [f"--shape={name}={it}" for name, it in sizes.items() if it and name in inputs]
             flat = self.simplified(answer, self.unrolled, "--unroll", *shapes)
             self.flat += bool(flat) and not has_loop(flat)
+
+    def compare_counts(self, answer: Answer, simple: Any, stored: Any, kept: list[str]) -> None:
+        try:
+            ours, theirs = node_count(simple), node_count(grappler.optimized(stored, kept))
+        except ValueError:
+            self.unoptimized += 1
+            return
+        self.fewer.record(answer, ours <= theirs, f"{ours} against {theirs}")
+        self.nodes = [self.nodes[0] + ours, self.nodes[1] + theirs]
 
     def try_pattern(self, pattern: Pattern) -> None:
         (v1.disable_control_flow_v2 if pattern.is_v1 else v1.enable_control_flow_v2)()
@@ -109,25 +117,15 @@ class Trial:
 
     def tallies(self) -> list[Tally]:
         self.fewer.remark = f"{self.nodes[0]:,} nodes against {self.nodes[1]:,} in all"
+        self.fewer.remark += f"; Grappler refuses {self.unoptimized} more"
         self.unrolled.remark = f"{self.flat} have no loop left"
         return [self.same, self.unrolled, self.fewer, self.plain, self.done]
 
 
 def run(context: Context) -> list[Tally]:
-    """A quick run leaves out the larger files and the generated models."""
-    models = with_graphs(context.models) if context.models else []
-    graphs = [sample for sample in context.samples() if sample.kind.startswith("graphdef")]
-    if context.quick and models:
-        models = [model for model in models if graph_bytes(model) < QUICK_BYTES]
-    else:
-        models += generated(context)
     trial = Trial(context)
     for pattern in patterns():
         trial.try_pattern(pattern)
-    for answer in (answer for model in models for answer in of_model(model)):
-        trial.judge(answer)
-    for sample in graphs:
-        if not context.quick or sample.path.stat().st_size < QUICK_BYTES:
-            for answer in of_frozen_graph(sample):
-                trial.judge(answer, sample.graph())
+    for answer, sample in answers(context):
+        trial.judge(answer, sample.graph() if sample else None)
     return trial.tallies()

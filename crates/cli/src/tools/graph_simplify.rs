@@ -134,7 +134,9 @@ impl GraphSimplify {
                     EditError::WrittenVariables { .. }
                     | EditError::NeedsVariable { .. }
                     | EditError::NoCheckpoint { .. }
-                    | EditError::AssignedAtLoad { .. } | EditError::NeedsAsset { .. } | EditError::NoOutputs,
+                    | EditError::AssignedAtLoad { .. }
+                    | EditError::NeedsAsset { .. }
+                    | EditError::NoOutputs,
                 ) => {}
                 Err(error) => return Err(error),
             }
@@ -147,7 +149,9 @@ impl GraphSimplify {
         let fed = signature.iter().flat_map(|it| &it.inputs).filter_map(|input| input.tensor);
         let fed = fed.filter(|tensor| !is_placeholder(body.op(tensor.node)));
         let from = Vec::from_iter(fed.map(|tensor| body.tensor_name(tensor)));
-        passes::with_weights(module, model, |module| passes::cut_in(module, signature, &from, &self.to))
+        passes::with_weights(module, model, |module| {
+            passes::cut_in(module, signature, &from, &self.to)
+        })
     }
 }
 

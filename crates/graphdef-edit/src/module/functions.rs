@@ -51,7 +51,8 @@ impl<'a> Functions<'a> {
             argument_types: Vec::new(),
             result_types: Vec::new(),
             purity_place: Some(origin),
-body: OnceLock::new(), });
+            body: OnceLock::new(),
+        });
         let list = list.collect();
         Functions { outer, list, new_names: HashMap::default(), purities: OnceLock::new() }
     }

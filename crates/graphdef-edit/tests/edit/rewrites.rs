@@ -17,23 +17,31 @@ const CONV: &str = "strides=[1;1;1;1] padding='VALID'";
 /// The graph and its feeds. An open size is fed as 7.
 fn build(lines: &str, functions: &[String]) -> (Vec<u8>, Named) {
     let mut values = Named::new();
-    let lines = lines.split(['\n', '|']).map(str::trim).map(|line| match line.split_once(['<', '=']) {
-        Some((name, rest)) if !name.ends_with(' ') => {
-            let sizes = rest.trim_end_matches('>').split_terminator(',');
-            let dims = Vec::from_iter(sizes.map(|size| size.parse().unwrap_or(7)));
-            let first = 31 * values.len();
-            let numbers = (first..first + dims.iter().product::<usize>()).map(|at| 0.2 + (at * 37 % 23) as f32 / 20.0);
-            values.push((name.into(), Array::vector(numbers.collect()).reshape(&dims).unwrap()));
-            format!("{name} = Placeholder() dtype=f32 shape=<{rest}")
-        }
-        _ if line.contains('(') && !line.contains("T=") && !line.contains("dtype=") => format!("{line} T=f32"),
-        _ => line.to_owned(),
-    });
+    let lines =
+        lines.split(['\n', '|']).map(str::trim).map(|line| match line.split_once(['<', '=']) {
+            Some((name, rest)) if !name.ends_with(' ') => {
+                let sizes = rest.trim_end_matches('>').split_terminator(',');
+                let dims = Vec::from_iter(sizes.map(|size| size.parse().unwrap_or(7)));
+                let first = 31 * values.len();
+                let numbers = (first..first + dims.iter().product::<usize>())
+                    .map(|at| 0.2 + (at * 37 % 23) as f32 / 20.0);
+                values
+                    .push((name.into(), Array::vector(numbers.collect()).reshape(&dims).unwrap()));
+                format!("{name} = Placeholder() dtype=f32 shape=<{rest}")
+            }
+            _ if line.contains('(') && !line.contains("T=") && !line.contains("dtype=") => {
+                format!("{line} T=f32")
+            }
+            _ => line.to_owned(),
+        });
     let bytes = graph(&Vec::from_iter(lines).join("\n"), functions);
-    let (weights, feeds): (Named, Named) = values.into_iter().partition(|(name, _)| name.starts_with(char::is_uppercase));
+    let (weights, feeds): (Named, Named) =
+        values.into_iter().partition(|(name, _)| name.starts_with(char::is_uppercase));
     let fix = |module: &mut Module| {
         let body = module.main_mut();
-        weights.into_iter().for_each(|(name, it)| body.replace(body.find(&name).unwrap(), NewNode::constant(it)));
+        weights
+            .into_iter()
+            .for_each(|(name, it)| body.replace(body.find(&name).unwrap(), NewNode::constant(it)));
         Ok(())
     };
     (edited(&bytes, fix).unwrap().0, feeds)
@@ -44,7 +52,8 @@ fn build(lines: &str, functions: &[String]) -> (Vec<u8>, Named) {
 fn check_with(lines: &str, functions: &[String], options: Simplify, ops: &str) -> Vec<u8> {
     let (old, feeds) = build(lines, functions);
     let (new, _) = simplified(&old, &options);
-    let [expected, found] = [&old, &new].map(|bytes| run(bytes, &[], &feeds, &["y".into()]).unwrap());
+    let [expected, found] =
+        [&old, &new].map(|bytes| run(bytes, &[], &feeds, &["y".into()]).unwrap());
     assert_close(&found, &expected, lines);
     let left = GraphView::new(&new).all_nodes().map(|node| node.op());
     let mut left = Vec::from_iter(left.filter(|op| !["Const", "Placeholder"].contains(op)));
@@ -63,8 +72,16 @@ fn check(lines: &str, ops: &str) -> Vec<u8> {
 fn batch_norms_fold_into_every_kind_of_linear_op() {
     let linear = [
         ("Conv2D", format!("x<2,4,4,2> | W<3,3,2,4> | c = Conv2D(x, W) {CONV}")),
-        ("DepthwiseConv2dNative", format!("x<2,4,4,2> | W<3,3,2,2> | c = DepthwiseConv2dNative(x, W) {CONV}")),
-        ("Conv2DBackpropInput", format!("x<1,2,2,3> | W<2,2,4,3> | n = [1,3,3,4] | c = Conv2DBackpropInput(n, W, x) {CONV}")),
+        (
+            "DepthwiseConv2dNative",
+            format!("x<2,4,4,2> | W<3,3,2,2> | c = DepthwiseConv2dNative(x, W) {CONV}"),
+        ),
+        (
+            "Conv2DBackpropInput",
+            format!(
+                "x<1,2,2,3> | W<2,2,4,3> | n = [1,3,3,4] | c = Conv2DBackpropInput(n, W, x) {CONV}"
+            ),
+        ),
         ("BatchMatMulV2", "x<2,2,2,3> | W<4,3> | c = BatchMatMulV2(x, W) adj_y=true".into()),
     ];
     let norms = [
@@ -74,15 +91,24 @@ fn batch_norms_fold_into_every_kind_of_linear_op() {
         "d = Sub(b, M) | q = RealDiv(d, V) | p = Mul(G, q) | y = Add(p, B)",
     ];
     for ((op, linear), norm) in linear.iter().flat_map(|it| norms.map(|norm| (it, norm))) {
-        for bias in ["b = Identity(c)", "A<4> | b = BiasAdd(c, A)", "A<1,1,1,4> | b = AddV2(c, A)"] {
+        for bias in ["b = Identity(c)", "A<4> | b = BiasAdd(c, A)", "A<1,1,1,4> | b = AddV2(c, A)"]
+        {
             let mut ops = ["BiasAdd", op];
             ops.sort_unstable();
-            let new = check(&format!("{linear} | G<4> | B<4> | M<4> | V<4> | {bias} | {norm}"), &ops.join(" "));
+            let new = check(
+                &format!("{linear} | G<4> | B<4> | M<4> | V<4> | {bias} | {norm}"),
+                &ops.join(" "),
+            );
             assert!(!names(&new).contains(&"c"), "it has another value now");
         }
     }
-    check("x<2,3> | W<3,3> | S<3> | c = MatMul(x, W) transpose_b=true | y = Mul(c, S)", "Identity MatMul");
-    let flat = format!("x<2,1,5,2> | W<1,3,2,3> | c = Conv2D(x, W) {CONV} | q = Squeeze(c) squeeze_dims=[1]");
+    check(
+        "x<2,3> | W<3,3> | S<3> | c = MatMul(x, W) transpose_b=true | y = Mul(c, S)",
+        "Identity MatMul",
+    );
+    let flat = format!(
+        "x<2,1,5,2> | W<1,3,2,3> | c = Conv2D(x, W) {CONV} | q = Squeeze(c) squeeze_dims=[1]"
+    );
     check(&format!("{flat} | S<3> | p = Mul(q, S) | y = Relu(p)"), "Conv2D Relu Squeeze");
 }
 
@@ -93,7 +119,10 @@ fn a_scale_stays_unless_it_is_along_the_channels_of_a_result_that_nothing_else_r
     check(&format!("{product} | S<1,1,3> | y = Mul(c, S)"), "MatMul Mul");
     check(&format!("{product} | S<3> | p = Mul(c, S) | y = Maximum(p, c)"), "MatMul Maximum Mul");
     check(&format!("{product} | S<3> | y = RealDiv(S, c)"), "MatMul RealDiv");
-    check(&format!("{product} | S<9> | n = [9] | r = Reshape(c, n) | y = Mul(r, S)"), "MatMul Mul Reshape");
+    check(
+        &format!("{product} | S<9> | n = [9] | r = Reshape(c, n) | y = Mul(r, S)"),
+        "MatMul Mul Reshape",
+    );
     check("x<3,3> | W<3,1> | S<3> | c = MatMul(x, W) | y = Mul(c, S)", "MatMul Mul");
     let convolution = format!("x<1,3,3,2> | W<1,1,2,2> | G<2> | c = Conv2D(x, W) {CONV}");
     let norm = "n = FusedBatchNorm(c, G, G, G, G) is_training=false";
@@ -130,7 +159,10 @@ fn ops_go_only_if_they_change_nothing() {
         ("n = [0,0] | m = [-1,-1] | a = Slice(x, n, m) Index=i32", ""),
         ("n = [0,0] | m = [-1,2] | a = Slice(x, n, m) Index=i32", "Slice "),
         ("n = [0] | m = [1] | a = StridedSlice(x, n, n, m) Index=i32 end_mask=1", ""),
-        ("n = [0] | m = [-1] | a = StridedSlice(x, n, n, m) Index=i32 begin_mask=1 end_mask=1", "StridedSlice "),
+        (
+            "n = [0] | m = [-1] | a = StridedSlice(x, n, n, m) Index=i32 begin_mask=1 end_mask=1",
+            "StridedSlice ",
+        ),
         ("n = [1.0,1.0,1.0] | a = Mul(n, x)", ""),
         ("n = 0.0 | a = Sub(x, n)", ""),
         ("n = 0.0 | a = Sub(n, x)", "Neg "),
@@ -138,15 +170,27 @@ fn ops_go_only_if_they_change_nothing() {
         ("n = 2.0 | a = Pow(x, n)", "Square "),
         ("n = [2,1,3] | o = 1.0 | f = Fill(n, o) | a = Mul(x, f)", "Mul "),
         ("n = 1 | a = Sum(x, n) keep_dims=true", "Sum "),
-        ("n = 0 | e = ExpandDims(x, n) | m = Max(e, n) keep_dims=true | a = Squeeze(m) squeeze_dims=[0]", ""),
+        (
+            "n = 0 | e = ExpandDims(x, n) | m = Max(e, n) keep_dims=true | a = Squeeze(m) squeeze_dims=[0]",
+            "",
+        ),
         ("n = Neg(x) | a = Neg(n)", ""),
         ("n = Neg(x) | r = Relu(x) | a = Add(n, r)", "Relu Sub "),
         ("u = Unpack(x) num=3 axis=1 | a = Pack(u, u:1, u:2) N=3 axis=1", ""),
         ("u = Unpack(x) num=3 axis=1 | a = Pack(u:1, u, u:2) N=3 axis=1", "Pack Unpack "),
-        ("n = 1 | c = ConcatV2(x, x, n) N=2 | r = Relu(x) | a = ConcatV2(r, c, n) N=2", "ConcatV2 Relu "),
-        ("n = 0 | m = 1 | c = ConcatV2(x, x, n) N=2 | a = ConcatV2(c, c, m) N=2", "ConcatV2 ConcatV2 "),
+        (
+            "n = 1 | c = ConcatV2(x, x, n) N=2 | r = Relu(x) | a = ConcatV2(r, c, n) N=2",
+            "ConcatV2 Relu ",
+        ),
+        (
+            "n = 0 | m = 1 | c = ConcatV2(x, x, n) N=2 | a = ConcatV2(c, c, m) N=2",
+            "ConcatV2 ConcatV2 ",
+        ),
         ("W<3,3> | n = [1,0] | t = Transpose(x, n) | a = MatMul(W, t)", "MatMul "),
-        ("r = Relu(x) | s = Relu(x) | p = Sub(r, x) | q = Sub(x, s) | a = Maximum(p, q)", "Maximum Relu Sub Sub "),
+        (
+            "r = Relu(x) | s = Relu(x) | p = Sub(r, x) | q = Sub(x, s) | a = Maximum(p, q)",
+            "Maximum Relu Sub Sub ",
+        ),
     ];
     for (lines, ops) in cases {
         let mut ops = Vec::from_iter(ops.split_whitespace().chain(["Tanh"]));
@@ -169,13 +213,18 @@ fn constants_next_to_each_other_are_joined_with_their_signs() {
 
 #[test]
 fn what_can_be_fed_or_would_be_large_is_not_folded() {
-    check("A<2> | d = PlaceholderWithDefault(A) dtype=f32 shape=<2> | y = Neg(d)", "Neg PlaceholderWithDefault");
+    check(
+        "A<2> | d = PlaceholderWithDefault(A) dtype=f32 shape=<2> | y = Neg(d)",
+        "Neg PlaceholderWithDefault",
+    );
     check("A<2> | n = [100] | y = Tile(A, n)", "");
     check("A<2> | n = [100000] | y = Tile(A, n)", "Tile");
     check("x<?,3> | r = Relu(x) _output_shapes=[<1,3>] | y = Shape(r)", "Relu Shape");
     check("x<2,3> | r = Relu(x) | y = Shape(r)", "");
-    let random = "n = [2] | a = RandomUniform(n) T=i32 dtype=f32 | b = RandomUniform(n) T=i32 dtype=f32";
-    let (new, _) = simplified(&build(&format!("{random} | y = Sub(a, b)"), &[]).0, &Simplify::default());
+    let random =
+        "n = [2] | a = RandomUniform(n) T=i32 dtype=f32 | b = RandomUniform(n) T=i32 dtype=f32";
+    let (new, _) =
+        simplified(&build(&format!("{random} | y = Sub(a, b)"), &[]).0, &Simplify::default());
     assert_eq!(names(&new), ["n", "a", "b", "y"]);
 }
 
@@ -197,7 +246,12 @@ fn a_loop_body_is_simplified_for_the_weights_that_it_is_given() {
     let lines = "x<1,32> | W<32,32> | S<32> | zero = 0 | small = 0.01 | s = Mul(S, small)
         loop = StatelessWhile(zero, x, W, s, x) T=[i32;f32;f32;f32;f32] cond=@cond body=@body
         y = Relu(loop:1)";
-    let rolled = check_with(lines, &functions, Simplify::default(), "Add Less MatMul Relu Sin StatelessWhile");
+    let rolled = check_with(
+        lines,
+        &functions,
+        Simplify::default(),
+        "Add Less MatMul Relu Sin StatelessWhile",
+    );
     assert!(rolled.len() < 2 * 32 * 32 * 4, "the old weights are gone");
     let options = Simplify { unroll: true, ..Simplify::default() };
     check_with(lines, &functions, options, "MatMul MatMul MatMul Relu Sin Sin Sin");

@@ -71,7 +71,7 @@ pub(super) fn fold(r: &mut Rewriter, id: NodeId) -> Option<()> {
         linear.reshapes.iter().chain([&linear.id]).for_each(|&id| r.repurpose(id, "scaled"));
     }
     r.seen.forget(id);
-// The old bias goes, and what it waited for must not.
+    // The old bias goes, and what it waited for must not.
     if user != id {
         r.forward(user, end)?;
         r.repurpose(user, "scaled");
@@ -127,7 +127,10 @@ fn step_at(r: &mut Rewriter, id: NodeId) -> Option<Step> {
         "FusedBatchNorm" | "FusedBatchNormV2" | "FusedBatchNormV3" => {
             let uses = r.body.uses(id);
             let mut read = uses.iter().filter_map(|(_, edge)| edge.tensor());
-            if r.attr(id, "is_training")?.bool()? || read.any(|it| it.port > 0) || r.keeps_all_ports(id) {
+            if r.attr(id, "is_training")?.bool()?
+                || read.any(|it| it.port > 0)
+                || r.keeps_all_ports(id)
+            {
                 return None;
             }
             let &[_, gamma, beta, mean, variance] = &inputs[..] else { return None };
@@ -148,7 +151,12 @@ fn step_at(r: &mut Rewriter, id: NodeId) -> Option<Step> {
 }
 
 /// The scale and the shift of a batch norm.
-fn normalization(r: &mut Rewriter, gamma: Option<Tensor>, others: [Tensor; 3], epsilon: f32) -> Option<(Vec<f64>, Vec<f64>)> {
+fn normalization(
+    r: &mut Rewriter,
+    gamma: Option<Tensor>,
+    others: [Tensor; 3],
+    epsilon: f32,
+) -> Option<(Vec<f64>, Vec<f64>)> {
     let mut read = |tensor| numbers(&r.value(tensor)?);
     let [Some(beta), Some(mean), Some(variance)] = others.map(&mut read) else { return None };
     let gamma = gamma.map_or_else(|| Some(vec![1.0; beta.len()]), read)?;
@@ -186,17 +194,16 @@ fn finite_vector<'a>(numbers: impl Iterator<Item = f64>, dtype: DataType) -> Opt
     is_finite.then_some(vector)
 }
 
-    fn fits(linear: &Linear, step: &Step) -> bool {
-        let count = step.scale.iter().chain(&step.shift).map(Vec::len).max();
-        let is_uniform = count == Some(1);
-        let is_along_channels = match step.axis {
-            None => true,
-            Some(Axis::Second) => linear.is_channels_first,
-            Some(Axis::FromEnd { place, rank }) => {
-                let wanted = if linear.is_channels_first { linear.rank - 2 } else { 0 };
-                rank <= linear.rank && (is_uniform || place == wanted)
-            }
-        };
-        is_along_channels && (is_uniform || count == Some(linear.channels))
-    }
-
+fn fits(linear: &Linear, step: &Step) -> bool {
+    let count = step.scale.iter().chain(&step.shift).map(Vec::len).max();
+    let is_uniform = count == Some(1);
+    let is_along_channels = match step.axis {
+        None => true,
+        Some(Axis::Second) => linear.is_channels_first,
+        Some(Axis::FromEnd { place, rank }) => {
+            let wanted = if linear.is_channels_first { linear.rank - 2 } else { 0 };
+            rank <= linear.rank && (is_uniform || place == wanted)
+        }
+    };
+    is_along_channels && (is_uniform || count == Some(linear.channels))
+}

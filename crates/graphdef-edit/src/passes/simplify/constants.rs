@@ -55,7 +55,9 @@ pub(super) fn fold_known(r: &mut Rewriter, id: NodeId) -> Option<()> {
 
 /// Folds a tensor of known shape that is empty, or all zeros or ones.
 pub(super) fn fold_filled(r: &mut Rewriter, id: NodeId) -> Option<()> {
-    let &[Facts { dtype, ref shape, .. }] = r.shapes.inference.outputs(r.shapes.place(id)?) else { return None };
+    let &[Facts { dtype, ref shape, .. }] = r.shapes.inference.outputs(r.shapes.place(id)?) else {
+        return None;
+    };
     let (op, is_empty) = (r.body.op(id), shape.element_count()? == 0);
     if !(is_empty || matches!(op, "ZerosLike" | "OnesLike")) || is_constant(op) || !r.is_plain(id) {
         return None;

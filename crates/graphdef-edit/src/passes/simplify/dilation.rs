@@ -84,7 +84,7 @@ pub(super) fn dilate(r: &mut Rewriter, id: NodeId) -> Option<()> {
         r.forget_shapes(changed);
     }
     r.seen.forget(id);
-r.forward(id, end)
+    r.forward(id, end)
 }
 
 /// An element of an integer tensor, as a number plus an element of another tensor.

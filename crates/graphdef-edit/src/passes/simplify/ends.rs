@@ -51,13 +51,14 @@ impl Ends {
         ends.first_port_only.retain(|id| !ends.later_ports.contains(id));
         let signed = signatures.iter().flat_map(|it| &it.inputs).filter_map(|it| it.tensor);
         let signed = signed.filter(|_| outputs.is_empty());
-let inputs = interface.inputs.iter().map(|input| input.tensor).chain(signed);
+        let inputs = interface.inputs.iter().map(|input| input.tensor).chain(signed);
         ends.fed.extend(inputs.map(|tensor| tensor.node));
         for id in body.ids() {
             // A saver is given its file by feeding a constant, and so is many an old model its image.
-let op = body.op(id);
-let takes_file = is_restore(op) || matches!(op, "DecodeJpeg" | "DecodePng" | "DecodeImage");
-let file = body.data_inputs(id).next().filter(|_| takes_file);
+            let op = body.op(id);
+            let takes_file =
+                is_restore(op) || matches!(op, "DecodeJpeg" | "DecodePng" | "DecodeImage");
+            let file = body.data_inputs(id).next().filter(|_| takes_file);
             ends.fed.extend(file.map(|it| it.node).filter(|&it| is_constant(body.op(it))));
             ends.fed.extend(is_placeholder(op).then_some(id));
             // A variable gets its value by name, and other handles may share it.

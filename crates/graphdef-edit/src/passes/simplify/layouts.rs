@@ -122,7 +122,9 @@ fn join_concats(r: &mut Rewriter, id: NodeId, inputs: &[Tensor]) -> Option<()> {
         let inner = r.made_by(part, &["ConcatV2"]).filter(|_| r.serves_only(part.node, id));
         let is_repeated = || parts.iter().filter(|&&other| other == part).count() > 1;
         match inner.as_deref().and_then(<[Tensor]>::split_last) {
-            Some((&axis, inner)) if r.ints(axis).as_ref() == Some(&own_axis) && !is_repeated() => joined.extend(inner),
+            Some((&axis, inner)) if r.ints(axis).as_ref() == Some(&own_axis) && !is_repeated() => {
+                joined.extend(inner)
+            }
             _ => joined.push(part),
         }
     }

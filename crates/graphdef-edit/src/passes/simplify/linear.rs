@@ -57,7 +57,8 @@ pub(super) fn linear_before<'a>(
         }
         _ => (columns, 1),
     };
-    let is_channels_first = is_convolution && matches!(r.attr(id, "data_format")?.str()?, "NCHW" | "NCDHW");
+    let is_channels_first =
+        is_convolution && matches!(r.attr(id, "data_format")?.str()?, "NCHW" | "NCDHW");
     let size_at = |id: NodeId| {
         let dims = r.dims(id.output(0))?;
         if is_channels_first { dims.get(1) } else { dims.last() }?.size()
@@ -92,10 +93,12 @@ impl<'a> Linear<'a> {
         scale: &[T],
         is_finite: impl Fn(T) -> bool,
     ) -> Option<Array<'a>> {
-        let period = Vec::from_iter(scale.iter().flat_map(|&factor| std::iter::repeat_n(factor, self.run)));
+        let period =
+            Vec::from_iter(scale.iter().flat_map(|&factor| std::iter::repeat_n(factor, self.run)));
         let mut scaled = pages::with_capacity(self.weights.len());
         for row in self.weights.bytes().chunks(size_of_val(&period[..])) {
-            let (start, old) = (scaled.len(), row.chunks_exact(size_of::<T>()).map(pod_read_unaligned::<T>));
+            let (start, old) =
+                (scaled.len(), row.chunks_exact(size_of::<T>()).map(pod_read_unaligned::<T>));
             scaled.extend(old.zip(&period).map(|(weight, &factor)| weight * factor));
             // Without a branch for each weight, so that it is vectorized.
             if !scaled[start..].iter().fold(true, |all, &weight| all & is_finite(weight)) {

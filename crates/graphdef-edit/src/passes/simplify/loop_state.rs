@@ -25,15 +25,19 @@ pub(super) fn drop_unused(r: &mut Rewriter, is_private: impl Fn(FunctionId) -> b
 fn drop_in(r: &mut Rewriter, id: NodeId, is_private: impl Fn(FunctionId) -> bool) -> Option<usize> {
     let CallSite::While { cond, body } = r.functions.call_site(r.body, id)? else { return None };
     let (cond, function) = (r.functions.find(cond.name())?, r.functions.find(body.name())?);
-    let is_sound = |it| r.functions.can_rewire(it) && malformed_node(r.functions.body(it)).is_none();
+    let is_sound =
+        |it| r.functions.can_rewire(it) && malformed_node(r.functions.body(it)).is_none();
     if !is_private(function) || !is_sound(cond) || !is_sound(function) {
         return None;
     }
-    let (mut inputs, cond, body) = (r.inputs(id), r.functions.body(cond), r.functions.body(function));
+    let (mut inputs, cond, body) =
+        (r.inputs(id), r.functions.body(cond), r.functions.body(function));
     let caller = body.caller()?;
     let results = Vec::from_iter(body.data_inputs(caller));
     let places = || (0..inputs.len()).map(NodeId::at);
-    if results.len() != inputs.len() || !places().all(|it| body.is_argument(it) && cond.is_argument(it)) {
+    if results.len() != inputs.len()
+        || !places().all(|it| body.is_argument(it) && cond.is_argument(it))
+    {
         return None;
     }
     let read = r.body.uses(id).into_iter().filter_map(|(_, edge)| edge.tensor());
@@ -41,7 +45,8 @@ fn drop_in(r: &mut Rewriter, id: NodeId, is_private: impl Fn(FunctionId) -> bool
     let tested = places().filter(|&argument| !cond.uses(argument).is_empty());
     let roots = read.chain(tested).chain(effects(body, r.functions));
     // An argument needs the result that it was in the iteration before.
-    let needed: NodeSet = body.reach(roots, |id| body.sources(id).chain(results.get(id.index()).map(|it| it.node)));
+    let needed: NodeSet =
+        body.reach(roots, |id| body.sources(id).chain(results.get(id.index()).map(|it| it.node)));
     let mut changes = 0;
     for argument in Vec::from_iter(places().filter(|&it| !needed.contains(it))) {
         let (place, input) = (argument.index(), inputs[argument.index()]);
@@ -52,7 +57,9 @@ fn drop_in(r: &mut Rewriter, id: NodeId, is_private: impl Fn(FunctionId) -> bool
         }
         let weight = r.value(input).filter(|value| stored_bytes(value) >= LEAST_DROPPED_BYTES);
         let zeros = weight.and_then(|it| Array::zeros(it.dtype(), it.dims()).ok());
-        if let Some(zeros) = zeros.filter(|it| stored_bytes(it) < LEAST_DROPPED_BYTES && r.serves_only(input.node, id)) {
+        if let Some(zeros) = zeros
+            .filter(|it| stored_bytes(it) < LEAST_DROPPED_BYTES && r.serves_only(input.node, id))
+        {
             inputs[place] = r.add_constant(id, "unused", zeros, input);
             r.rewire(id, &inputs);
             changes += 1;

@@ -184,7 +184,7 @@ impl<'r, 'a> Rewriter<'r, 'a> {
             self.decoded.entry(id).or_insert_with(|| decode(body, id)).clone()
         } else {
             let passed = self.arguments.get(id.index()).filter(|_| self.body.is_argument(id));
-passed.cloned().flatten().or_else(|| self.inferred_value(tensor))
+            passed.cloned().flatten().or_else(|| self.inferred_value(tensor))
         }
     }
 
@@ -240,7 +240,9 @@ passed.cloned().flatten().or_else(|| self.inferred_value(tensor))
             match (source, edge.tensor()) {
                 (None, _) => {}
                 // A longer list is not copied, or each step of an unrolled counter would add to it.
-(Some(id), _) if is_constant(self.body.op(id)) && self.body.edges(id).len() <= 2 => {
+                (Some(id), _)
+                    if is_constant(self.body.op(id)) && self.body.edges(id).len() <= 2 =>
+                {
                     waits.extend(self.body.control_inputs(id))
                 }
                 (_, Some(tensor)) => waits.push(witness(self.body, tensor, before).control()),

@@ -29,14 +29,14 @@ const RULES: [(Pass, Rule); 15] = [
     (Pass::Constants, constants::fold),
     (Pass::Shapes, constants::fold_known),
     (Pass::Shapes, constants::fold_filled),
-(Pass::Shapes, constants::fix_reshape),
+    (Pass::Shapes, constants::fix_reshape),
     (Pass::Dilation, dilation::dilate),
     (Pass::BatchNorm, affine::fold),
     (Pass::Arithmetic, arithmetic::join),
-(Pass::Arithmetic, layouts::join),
+    (Pass::Arithmetic, layouts::join),
     // The rules before may have left one.
-(Pass::Identities, identities::bypass),
-(Pass::Duplicates, duplicates::merge_constant),
+    (Pass::Identities, identities::bypass),
+    (Pass::Duplicates, duplicates::merge_constant),
 ];
 
 /// What holds of a function's arguments whenever it runs.
@@ -69,7 +69,7 @@ pub(super) fn run(
     let outline = module.outline();
     let graph = outline.graph();
     module.functions.refresh_purities(graph.library());
-let (mentions, least) = survey(module);
+    let (mentions, least) = survey(module);
     let mut round =
         Round { options, budget, report, mentions, pending: Vec::new(), least, rolled: 0 };
     let Module { main, functions, .. } = module;

@@ -25,7 +25,8 @@ pub(super) fn unroll(
     // For each frame: its own nodes with their places in the running order, its children, and how
     // many nodes it holds with theirs.
     let count = frames.ids().len();
-    let (mut own, mut children, mut sizes) = (vec![Vec::new(); count], vec![Vec::new(); count], vec![0u64; count]);
+    let (mut own, mut children, mut sizes) =
+        (vec![Vec::new(); count], vec![Vec::new(); count], vec![0u64; count]);
     let mut whiles = Vec::new();
     for (turn, id) in r.order().into_iter().enumerate() {
         let Some(place) = r.shapes.place(id) else { continue };
@@ -45,15 +46,20 @@ pub(super) fn unroll(
     let mut unrolled = 0;
     while let Some(frame) = pending.pop() {
         let trips = trip_count(graph, &r.shapes.inference, LoopSite::Frame(frame));
-        let plan = trips.filter(|trips| trips.saturating_mul(sizes[frame.index()]) <= MOST_NODES).and_then(|trips| {
-            let (mut inside, mut nodes) = (vec![frame], Vec::new());
-            while let Some(frame) = inside.pop() {
-                nodes.extend(&own[frame.index()]);
-                inside.extend(&children[frame.index()]);
-            }
-            nodes.sort_unstable();
-            Some((trips as usize, Frame::of(r, graph, frame, nodes.into_iter().map(|(_, id)| id).collect())?))
-        });
+        let plan = trips
+            .filter(|trips| trips.saturating_mul(sizes[frame.index()]) <= MOST_NODES)
+            .and_then(|trips| {
+                let (mut inside, mut nodes) = (vec![frame], Vec::new());
+                while let Some(frame) = inside.pop() {
+                    nodes.extend(&own[frame.index()]);
+                    inside.extend(&children[frame.index()]);
+                }
+                nodes.sort_unstable();
+                Some((
+                    trips as usize,
+                    Frame::of(r, graph, frame, nodes.into_iter().map(|(_, id)| id).collect())?,
+                ))
+            });
         // What is inside an unrolled loop waits for the next round.
         let Some((trips, plan)) = plan else {
             pending.extend(&children[frame.index()]);
@@ -109,4 +115,3 @@ fn unroll_while(
     r.body.replace(id, NewNode::new("IdentityN").with("T", listed).reading(edges));
     Ok(true)
 }
-
