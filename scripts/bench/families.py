@@ -153,7 +153,6 @@ EVERY_TOOL = [
         "graph-cut GRAPH",
         "graph-simplify --unroll GRAPH",
         "graph-freeze GRAPH",
-        "graph-simplify GRAPH",
         "graph-edit --prefix p --shape p/n0=2 --bind p/n0=1 --add-shapes GRAPH",
         "graph-edit --strip-default-attrs --rename n0=x GRAPH",
         "graph-diff GRAPH RENAMED",

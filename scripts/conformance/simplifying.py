@@ -1,4 +1,4 @@
-"""graph-simplify keeps TensorFlow's results, does no worse than Grappler, and is done in one run."""
+"""graph-simplify keeps TensorFlow's results, is no worse than Grappler, and needs one run."""
 
 from pathlib import Path
 from typing import Any
@@ -55,9 +55,7 @@ class Trial:
         self.same = Tally("simplified graphs give TensorFlow's results")
         self.unrolled = Tally("graphs with loops give them after --shape and --unroll")
         self.fewer = Tally("simplified graphs have no more nodes than Grappler leaves")
-        self.plain = Tally(
-            "batch norms, dilations, branches and loops are gone where they should be"
-        )
+        self.plain = Tally("batch norms, space-to-batch, branches and loops go where they should")
         self.done = Tally("second runs change nothing")
         self.nodes = [0, 0]
         self.flat = self.unoptimized = 0
@@ -69,7 +67,8 @@ class Trial:
         if result.returncode:
             return tally.record(answer, False, result.stderr)
         graph_def = v1.GraphDef.FromString(result.stdout)
-        again = self.context.run("graph-simplify", *flags, stdin=result.stdout)
+        unroll = [flag for flag in flags if flag == "--unroll"]
+        again = self.context.run("graph-simplify", *unroll, stdin=result.stdout)
         self.done.record(answer, again.stdout == result.stdout, again.stderr)
         fault = outcome(lambda: fault_in(graph_def, answer))
         return tally.record(answer, not fault, fault) and graph_def

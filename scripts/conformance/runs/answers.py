@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from conformance.corpus import Sample
@@ -36,9 +37,16 @@ class Answer:
 
 
 def repeatable(path: Path, run: Run, session: Callable[[], Any]) -> list[Answer]:
-    with session() as first, session() as second:
-        results, again = (it.run(run.outputs, run.feeds) for it in (first, second))
-    return [] if difference(results, again) else [Answer(path, run, results)]
+    with session() as first:
+        results = first.run(run.outputs, run.feeds)
+        # A random result with few possible values often repeats once.
+        is_small = all(np.size(it) < 4 for it in results.values())
+        is_random = any(op.type == "RandomUniformInt" for op in first.graph.get_operations())
+    for _ in range(10 if is_small and is_random else 1):
+        with session() as other:
+            if difference(results, other.run(run.outputs, run.feeds)):
+                return []
+    return [Answer(path, run, results)]
 
 
 def of_model(path: Path) -> list[Answer]:
