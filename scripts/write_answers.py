@@ -20,7 +20,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from conformance import shape_rules
 from conformance.inference.excuses import read_cases
 from conformance.inference.walks import Answer, gather
-from conformance.runs.one_op import LISTED, cases, scene_cases
+from conformance.runs.one_op import cases, scene_cases
 
 CRATES = Path(conformance.__file__).parents[2] / "crates"
 # For each time that an op is listed.
@@ -35,12 +35,12 @@ def add_case(model: Any, name: str, graph: bytes) -> Any:
 
 
 def kernels(model: Any) -> None:
-    listed, kept = Counter(op for op, _, _ in LISTED), Counter[tuple[str, str]]()
+    kept = Counter[tuple[int, str]]()
     for case in chain(cases(12), scene_cases()):
         is_empty = case.expected is not None and not np.size(case.expected[0])
         kind = "refusal" if case.expected is None else "empty" if is_empty else "result"
-        kept[case.op, kind] += 1
-        if kept[case.op, kind] > KEPT[kind] * max(listed[case.op], 1):
+        kept[case.family, kind] += 1
+        if kept[case.family, kind] > KEPT[kind]:
             continue
         meta_graph = add_case(model, str(case), case.graph_def.SerializeToString())
         for key, (name, value) in enumerate(zip(case.outputs, case.expected or [], strict=False)):

@@ -32,10 +32,15 @@ def run(model: Path, output: Path) -> None:
     """Writes the seconds that it took, by the clock and on the processors."""
     clocks = [time.perf_counter, time.process_time]
     started = [clock() for clock in clocks]
-    loaded = tf.saved_model.load(str(model))
-    signature = loaded.signatures["serving_default"]
-    specs = signature.structured_input_signature[1].items()
-    signature(**{key: tf.ones([size or 1 for size in it.shape], it.dtype) for key, it in specs})
+    # The session's loader is quicker than tf.saved_model.load.
+    session = tf.compat.v1.Session(graph=tf.Graph())
+    meta_graph = tf.compat.v1.saved_model.load(session, ["serve"], str(model))
+    signature = meta_graph.signature_def["serving_default"]
+    feeds = {
+        it.name: np.ones([abs(dim.size) for dim in it.tensor_shape.dim])
+        for it in signature.inputs.values()
+    }
+    session.run([it.name for it in signature.outputs.values()], feeds)
     output.write_text(
         " ".join(str(now() - then) for now, then in zip(clocks, started, strict=True))
     )

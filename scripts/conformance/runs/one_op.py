@@ -20,6 +20,8 @@ NO_KERNEL = (tf.errors.NotFoundError, tf.errors.UnimplementedError)
 @dataclass
 class Case:
     op: str
+    # The same for all cases that one entry of LISTED draws.
+    family: int
     seed: int
     inputs: list[Any]
     attrs: dict[str, Any]
@@ -88,10 +90,12 @@ def cases(seeds: int) -> Iterator[Case]:
             if expected and seed % 3 == 2 and "data_format" in attrs and not op.startswith("Bias"):
                 move_channels_first(op, inputs, attrs, expected)
                 graph_def, outputs = one_op_graph(op, inputs, attrs)
-            yield Case(op, seed, inputs, attrs, graph_def, outputs, expected)
+            yield Case(op, position, seed, inputs, attrs, graph_def, outputs, expected)
 
 
 def scene_cases() -> Iterator[Case]:
     """Graphs of several ops, named by what they show."""
-    for name, graph_def, outputs in scenes.graphs():
-        yield Case(name, 0, [], {}, graph_def, outputs, Session(graph_def).fetch(outputs, {}))
+    for family, (name, graph_def, outputs) in enumerate(scenes.graphs(), len(LISTED)):
+        yield Case(
+            name, family, 0, [], {}, graph_def, outputs, Session(graph_def).fetch(outputs, {})
+        )

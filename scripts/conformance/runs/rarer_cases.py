@@ -326,6 +326,10 @@ FAMILIES: list[tuple[str, list[Any], Callable[[Draw], Arguments]]] = [
         [tf.string, tf.int64],
         SparseCross=lambda d: crossing(d, False),
         SparseCrossV2=lambda d: crossing(d, True),
+        StringToHashBucketFast=lambda d: (
+            [np.array([d.randbytes(size) for size in (64, 65, 128)], object)],
+            {"num_buckets": 2**61 - 1},
+        ),
         StringNGrams=n_grams,
         RegexFullMatch=lambda d: ([texts(d, [9], 2), m.word(d, m.pattern(d))], {}),
         Substr=lambda d: (

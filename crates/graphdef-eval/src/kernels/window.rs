@@ -103,6 +103,12 @@ impl Window {
                 "VALID" => [0, 0],
                 "SAME" => {
                     let covered = input.div_ceil(stride) * stride + span;
+                    // There TensorFlow's own 3D kernels shift the window, and those of oneDNN do not.
+                    if layout.rank == 5 && covered + 1 < input + stride {
+                        return Err(KernelError::Unsupported(
+                            "the stride skips the end of a volume",
+                        ));
+                    }
                     let needed = covered.saturating_sub(input + stride);
                     [needed / 2, needed - needed / 2]
                 }
