@@ -163,10 +163,12 @@ class Trial:
         signature = meta_graph_of(self.folder).signature_def["serving_default"]
         values = {inputs[key]: value for key, value in run.values.items()}
         wanted = {keys[key]: value for key, value in expected.items()}
+
+        def fault_in(compute: Any) -> str:
+            return outcome(lambda: difference(wanted, compute(self.folder, signature, values)))
+
         for loader, compute in LOADERS.items():
-            fault = outcome(
-                lambda it=compute: difference(wanted, it(self.folder, signature, values))
-            )  # type: ignore[misc]
+            fault = fault_in(compute)
             self.wrapped.record(f"{case} in {loader}", not fault, fault)
 
     def try_edits(self, name: str, path: Path, run: Run, expected: Any) -> None:
@@ -202,9 +204,10 @@ def run(context: Context) -> list[Tally]:
     for path in generated(context):
         trial.try_model(path)
     trial.frozen.failures += [f"{name}: TensorFlow does not run it" for name in trial.unrun]
-    real = with_graphs(context.models) if context.models else []
-    for path in with_graphs(context.models, QUICK_BYTES)[::3] if real and context.quick else real:
-        trial.try_model(path)
+    if context.models:
+        sample = with_graphs(context.models, QUICK_BYTES)[::3]
+        for path in sample if context.quick else with_graphs(context.models):
+            trial.try_model(path)
     trial.frozen.remark = (
         f"TensorFlow's session does not run {', '.join(trial.unrun)}" if trial.unrun else ""
     )

@@ -46,7 +46,7 @@ def partitioned_embedding(folder: Path) -> None:
         v1.saved_model.simple_save(session, str(folder), {"ids": ids}, {"rows": found})
 
 
-class Tangle(tf.Module):  # type: ignore[misc]
+class Tangle(tf.Module):
     """Variables in loops, branches and compiled calls, tables of three origins, and state."""
 
     def __init__(self, vocabulary: Path) -> None:
@@ -93,7 +93,7 @@ def generated(context: Context) -> list[Path]:
     folder.mkdir()
     vocabulary = folder / "words.txt"
     vocabulary.write_text("the\nfox\na\ndog\n")
-    models = {
+    models: dict[str, Callable[[], Any]] = {
         "lstm": keras_shapes.lstm,
         "transformer": keras_shapes.transformer,
         "vectorizer": lambda: vectorizer(["the", "fox", "a"]),
