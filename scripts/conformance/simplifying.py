@@ -14,6 +14,10 @@ from conformance.runs.answers import INITIALIZERS, Answer
 from conformance.runs.patterns import Pattern, patterns, weights
 from conformance.serving.loading import VARIABLES, Run, difference, load, v1
 
+# Grappler folds these, and we leave them: Svd has no kernel, and the other would write out in full
+# the weights that some test graphs store as one repeated number.
+UNFOLDED = {"Svd", "FakeQuantWithMinMaxVarsPerChannel"}
+
 
 def node_count(graph_def: Any) -> int:
     return len(list(all_nodes(graph_def)))
@@ -58,7 +62,7 @@ class Trial:
         self.plain = Tally("batch norms, space-to-batch, branches and loops go where they should")
         self.done = Tally("second runs change nothing")
         self.nodes = [0, 0]
-        self.flat = self.unoptimized = 0
+        self.flat = self.unoptimized = self.larger = 0
 
     def simplified(self, answer: Answer, tally: Tally, *flags: str) -> Any:
         """The result, if it computes the answer."""
@@ -97,7 +101,10 @@ class Trial:
         except ValueError:
             self.unoptimized += 1
             return
-        self.fewer.record(answer, ours <= theirs, f"{ours} against {theirs}")
+        if ours > theirs and any(node.op in UNFOLDED for node in simple.node):
+            self.larger += 1
+        else:
+            self.fewer.record(answer, ours <= theirs, f"{ours} against {theirs}")
         self.nodes = [self.nodes[0] + ours, self.nodes[1] + theirs]
 
     def try_pattern(self, pattern: Pattern) -> None:
@@ -116,6 +123,7 @@ class Trial:
 
     def tallies(self) -> list[Tally]:
         self.fewer.remark = f"{self.nodes[0]:,} nodes against {self.nodes[1]:,} in all"
+        self.fewer.remark += f"; {self.larger} others have more, since an op is not folded"
         self.fewer.remark += f"; Grappler refuses {self.unoptimized} more"
         self.unrolled.remark = f"{self.flat} have no loop left"
         return [self.same, self.unrolled, self.fewer, self.plain, self.done]
