@@ -8,7 +8,7 @@ TOOLS := target/release
 PROFILE ?= release
 CONFORMANCE = cd scripts && $(PYTHON) -m conformance $(if $(CORPUS),--corpus $(abspath $(CORPUS))) $(if $(MODELS),--models $(abspath $(MODELS)))
 
-.PHONY: build test install dist lint conformance oracles converters tensorboard bench bench-models growth fuzz test-neon
+.PHONY: build test install dist lint conformance oracles converters tensorboard bench bench-models bench-onnx growth fuzz test-neon
 .PHONY: regen regen-ops regen-schemas regen-answers regen-fixtures picture
 
 build:
@@ -54,11 +54,15 @@ bench: build $(PYTHON)
 	cd scripts && $(PYTHON) -m bench $(if $(PEER),--peer $(abspath $(PEER))) $(if $(PROTOC),--protoc $(abspath $(PROTOC))) $(BENCH)
 	cd scripts && $(PYTHON) -m bench.running
 	cd scripts && $(PYTHON) -m bench.simplify
-	$(MAKE) bench-models growth
+	$(MAKE) bench-models bench-onnx growth
 
 # The tools for whole models. JOBS="--help" lists the jobs and models to choose from.
 bench-models: build $(PYTHON)
 	cd scripts && $(PYTHON) -m bench.models $(JOBS)
+
+bench-onnx: build $(PYTHON)
+	$(PYTHON) -m pip install --quiet tf2onnx
+	cd scripts && $(PYTHON) -m bench.to_onnx
 
 # Fails if a tool's time or memory grows faster than its input. FAMILIES="a b" picks inputs.
 growth: build
@@ -75,7 +79,7 @@ test-neon:
 	cargo test --target aarch64-unknown-linux-gnu -p graphdef-text --lib vector
 
 regen:
-	REGEN=1 cargo test -p graphdef-proto --test generated
+	REGEN=1 cargo test -p graphdef-proto -p graphdef-onnx --test generated
 
 regen-schemas: $(PYTHON)
 	$(PYTHON) scripts/write_schemas.py proto
@@ -88,6 +92,7 @@ regen-ops: $(PYTHON)
 # The samples of TensorFlow's answers, for the tests of kernels and shape rules.
 regen-answers: $(PYTHON)
 	$(PYTHON) scripts/write_answers.py
+	$(PYTHON) scripts/write_onnx_answers.py
 
 regen-fixtures: $(PYTHON)
 	$(PYTHON) scripts/write_fixtures.py tests/fixtures
@@ -100,4 +105,4 @@ picture: build $(PYTHON)
 
 $(PYTHON):
 	python3 -m venv .oracles/tf2
-	$@ -m pip install --quiet tensorflow-cpu==2.22.1 tensorboard==2.22.0 safetensors ruff mypy || { rm -rf .oracles/tf2; exit 1; }
+	$@ -m pip install --quiet tensorflow-cpu==2.22.1 tensorboard==2.22.0 onnx onnxruntime opencv-python-headless safetensors ruff mypy || { rm -rf .oracles/tf2; exit 1; }

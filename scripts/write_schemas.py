@@ -1,4 +1,4 @@
-"""Writes proto/ from the names, numbers and types in the installed TensorFlow's descriptors."""
+"""Writes proto/ from the names, numbers and types in TensorFlow's and ONNX's descriptors."""
 
 import sys
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
+from onnx import onnx_ml_pb2
 from tensorflow.core.example import example_pb2
 from tensorflow.core.protobuf import saved_model_pb2, tensor_bundle_pb2
 from tensorflow.core.util import event_pb2, saved_tensor_slice_pb2
@@ -21,6 +22,7 @@ PURPOSES = {
     "graph_debug_info": "Python stack traces of the code that built each node.",
     "meta_graph": "A graph with its signatures, collections and saver.",
     "node_def": "One node of a graph.",
+    "onnx": "An ONNX model: only the fields that graph2onnx writes.",
     "op_def": "The signature of an op or function.",
     "resource_handle": "The value of a resource tensor.",
     "saved_model": "The content of saved_model.pb: one MetaGraphDef for each set of tags.",
@@ -44,6 +46,18 @@ EVENT_FIELDS = {
     "graph_def",
     "meta_graph_def",
     "source_metadata",
+}
+ONNX_FIELDS = {
+    "ModelProto": "ir_version opset_import producer_name producer_version graph",
+    "OperatorSetIdProto": "domain version",
+    "GraphProto": "node name initializer input output",
+    "NodeProto": "input output name op_type domain attribute",
+    "AttributeProto": "name type f i s g ints strings",
+    "ValueInfoProto": "name type",
+    "TypeProto": "tensor_type",
+    "TensorShapeProto": "dim",
+    "TensorProto": "dims data_type string_data name raw_data external_data data_location",
+    "StringStringEntryProto": "key value",
 }
 
 
@@ -132,11 +146,24 @@ def graph_events() -> Any:
     )
 
 
+def onnx_models() -> Any:
+    whole = as_proto(onnx_ml_pb2.DESCRIPTOR)
+    messages = [message for message in whole.message_type if message.name in ONNX_FIELDS]
+    for message in messages:
+        kept = [it for it in message.field if it.name in ONNX_FIELDS[message.name].split()]
+        types = {field.type_name.rpartition(".")[2] for field in kept}
+        nested = [inner for inner in message.nested_type if inner.name in types]
+        del message.field[:], message.nested_type[:]
+        message.field.extend(kept)
+        message.nested_type.extend(nested)
+    return FileDescriptorProto(name="onnx/onnx.proto", package=whole.package, message_type=messages)
+
+
 def schemas() -> dict[str, str]:
     """The text of each schema, by its path under proto/."""
     roots = (saved_model_pb2, example_pb2, tensor_bundle_pb2, saved_tensor_slice_pb2)
     files = [file for root in roots for file in with_dependencies(root.DESCRIPTOR)]
-    return {file.name: file_text(file) for file in [*files, graph_events()]}
+    return {file.name: file_text(file) for file in [*files, graph_events(), onnx_models()]}
 
 
 if __name__ == "__main__":

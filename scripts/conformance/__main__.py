@@ -25,6 +25,8 @@ STEPS = [
     "freezing",
     "model_runs",
     "simplifying",
+    "onnx_models",
+    "onnx_ops",
     "pictures",
     "tensors",
     "surgery",

@@ -34,7 +34,7 @@ pub(crate) struct Destination {
 }
 
 impl Destination {
-    fn path(&self) -> Option<&Path> {
+    pub fn path(&self) -> Option<&Path> {
         self.output.as_deref().filter(|path| *path != Path::new("-"))
     }
 

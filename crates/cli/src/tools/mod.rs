@@ -2,6 +2,7 @@
 
 mod graph2dot;
 mod graph2events;
+mod graph2onnx;
 mod graph2savedmodel;
 mod graph_check;
 mod graph_cut;
@@ -32,6 +33,7 @@ pub use graph_tensors::GraphTensors;
 pub use graph_weights::GraphWeights;
 pub use graph2dot::Graph2Dot;
 pub use graph2events::Graph2Events;
+pub use graph2onnx::Graph2Onnx;
 pub use graph2savedmodel::Graph2SavedModel;
 pub use pb2txt::Pb2Txt;
 pub use txt2pb::Txt2Pb;
@@ -44,6 +46,7 @@ pub fn commands() -> Vec<clap::Command> {
         GraphCut::command(),
         GraphDiff::command(),
         GraphEdit::command(),
+        Graph2Onnx::command(),
         Graph2SavedModel::command(),
         GraphFreeze::command(),
         GraphLoops::command(),

@@ -71,6 +71,11 @@ impl<'a> Module<'a> {
         &mut self.main
     }
 
+    /// The nodes of the function that has this name by now.
+    pub fn function(&self, name: &str) -> Option<&Body<'a>> {
+        Some(self.functions.body(self.functions.find(name)?))
+    }
+
     /// What held the graph, with the names that the nodes had then.
     pub fn meta_graph(&self) -> Option<MetaGraphView<'a>> {
         self.meta_graph

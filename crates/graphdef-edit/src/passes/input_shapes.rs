@@ -37,6 +37,11 @@ pub fn set_input_shapes(
             .redefined
             .push((id, if narrows(&old, &new) { Redefined::Narrowed } else { Redefined::Resized }));
         module.main.change(id, |_, change| change.set("shape", attr::shape(&new)));
+        // In an old graph, only a recorded shape tells a scalar from an unknown rank.
+        if new.rank() == Some(0) && module.main.stored().versions().producer <= LAST_WITHOUT_SCALARS
+        {
+            module.main.change(id, |_, change| change.set(OUTPUT_SHAPES, attr::shapes([&new])));
+        }
     }
     module.has_new_values = true;
     Ok(notes)

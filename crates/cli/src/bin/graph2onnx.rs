@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    graphdef_tools::main::<graphdef_tools::tools::Graph2Onnx>()
+}

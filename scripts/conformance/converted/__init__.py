@@ -1,0 +1,1 @@
+"""Models in ONNX, beside what TensorFlow makes of the originals."""
