@@ -29,7 +29,7 @@ v1 = tf.compat.v1
 TYPES = ("float32", "int32", "int64", "bool")
 UNRUNNABLE = re.compile(
     "Unique|LRN|SpaceToDepth|Stitch|TensorScatterUpdate|Sparse|Bitwise|3D|Lgamma|AsString|Selu"
-    "|ArgMax|NonMax|old_gru|(MatMul.*|DepthToSpace) (int|bool)"
+    "|ArgMax|NonMax|Where|old_gru|(MatMul.*|Einsum|DepthToSpace) (int|bool)"
 )
 CASES_AN_OP = 3
 

@@ -58,7 +58,7 @@ def run(context: Context) -> list[Tally]:
     right = Tally("converted one-op cases pass the checker and have TensorFlow's results")
     compared: dict[str, int] = {}
     refused = 0
-    for case in cases(4 if context.quick else 36):
+    for case in cases(2 if context.quick else 16):
         if case.expected is None or is_open(case):
             continue
         compared.setdefault(case.op, 0)

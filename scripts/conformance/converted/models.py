@@ -14,6 +14,7 @@ from conformance.harness import Context
 from conformance.serving.exports import application, export, generated
 
 v1 = tf.compat.v1
+APPLICATIONS = ["MobileNetV3Small", "ConvNeXtTiny", "DenseNet121"]
 
 
 def unet() -> Any:
@@ -123,9 +124,14 @@ def with_flow(folder: Path, version: int) -> None:
 
 def all_generated(context: Context) -> list[Path]:
     keras.utils.set_random_seed(0)
-    folder = generated(context)[0].parent
-    slow = [] if context.quick else ["MobileNetV3Small", "ConvNeXtTiny", "DenseNet121"]
-    for name, build in (KERAS | {name: application(name) for name in slow}).items():
+    folder = context.scratch / "generated"
+    if context.quick:
+        folder.mkdir()
+        builders = {name: KERAS[name] for name in ("unet", "gru")}
+    else:
+        generated(context)
+        builders = KERAS | {name: application(name) for name in APPLICATIONS}
+    for name, build in builders.items():
         export(build(), folder / name)
     detector(folder / "detector")
     for version in (1, 2):

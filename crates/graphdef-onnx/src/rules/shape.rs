@@ -9,9 +9,12 @@ use crate::net::{Attribute, UNKNOWN, Val, inverse};
 
 pub(super) fn rule(op: &str) -> Option<Rule> {
     Some(match op {
-        "CheckNumerics" | "Print" | "DeepCopy" | "GuaranteeConst" | "DebugGradientIdentity" => {
-            |c| one(c.input(0)?)
-        }
+        "CheckNumerics"
+        | "CheckNumericsV2"
+        | "Print"
+        | "DeepCopy"
+        | "GuaranteeConst"
+        | "DebugGradientIdentity" => |c| one(c.input(0)?),
         "Shape" | "ShapeN" => |c| many(c.all_inputs()?.into_iter().map(Val::shape)),
         "Size" => |c| one(c.input(0)?.count()),
         "Rank" => |c| one(c.input(0)?.shape().dim(0)),
