@@ -31,6 +31,9 @@ def is_open(case: Case) -> bool:
         it for it in map(np.asarray, tf.nest.flatten(case.inputs)) if "float" in it.dtype.name
     ]
     has_nan = any(np.isnan(it.astype(float)).any() for it in floats)
+    # ONNX does not define this shape, so a runtime may fail on it.
+    if case.op == "Reshape" and {0, -1} <= {*case.inputs[1].tolist()}:
+        return True
     # TensorFlow does not check the indices when the result is empty.
     if case.op.startswith("Gather") and 0 in np.shape(case.inputs[0]):
         return True

@@ -115,6 +115,9 @@ impl<'n> Val<'n> {
                 _ => plain(self, dims.clone()),
             };
         }
+        if shape.ints().is_some_and(|sizes| sizes.contains(&0) && sizes.contains(&UNKNOWN)) {
+            net.fail(Reason::Unsupported("its shape has both 0 and -1"));
+        }
         if net.opset >= 14 {
             return self
                 .apply("Reshape", &[shape], vec![("allowzero", Attribute::Int(1))])

@@ -83,7 +83,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         "BitwiseXor" => |c| zip(c, "BitwiseXor"),
         "TanhGrad" => |c| each(c, |y, dy| dy * (y.like(1) - y * y)),
         "SigmoidGrad" => |c| each(c, |y, dy| dy * y * (y.like(1) - y)),
-        "SqrtGrad" => |c| each(c, |y, dy| dy * 0.5 / y),
+        "SqrtGrad" => |c| each(c, |y, dy| (dy * 0.5 / y).unless(dy.equal(0), 0)),
         "RsqrtGrad" => |c| each(c, |y, dy| dy * -0.5 * y * y * y),
         "ReciprocalGrad" | "InvGrad" => |c| each(c, |y, dy| -dy * y * y),
         "ReluGrad" => |c| each(c, |dy, x| dy * x.greater(0).cast(x.dtype())),
