@@ -67,7 +67,7 @@ impl Destination {
         mut model: Rope,
         input: &Opened,
     ) -> Result<()> {
-        let mut out = self.open_model(container, input)?;
+        let out = self.open_model(container, input)?;
         if out.is_terminal {
             bail!(
                 "will not write a binary {container} to a terminal; use -o FILE, or pipe it into pb2txt"
@@ -78,8 +78,7 @@ impl Destination {
             wire::put_bytes(model.tail(), GraphView::VERSIONS, &[]);
         }
         warn_if_too_large(&model);
-        model.write_to(&mut out)?;
-        out.commit()
+        out.commit_with(&model)
     }
 
     /// For output without a verdict: a closed pipe ends the tool at once.
@@ -136,6 +135,16 @@ impl Writer {
     /// Whether the pipe is closed, so that nothing more need be formatted.
     pub fn has_lost_reader(&self) -> bool {
         self.has_lost_reader
+    }
+
+    /// Writes `whole` as all the content, past the buffer, which would take a system call a tensor.
+    pub fn commit_with(mut self, whole: &Rope) -> Result<()> {
+        self.attempt((), |buffer| {
+            buffer.flush()?;
+            buffer.get_ref().reserve(whole.len() as u64);
+            whole.write_to(buffer.get_mut())
+        })?;
+        self.commit()
     }
 
     pub fn commit(mut self) -> Result<()> {

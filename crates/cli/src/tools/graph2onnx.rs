@@ -182,8 +182,7 @@ impl Graph2Onnx {
         }
         let whole = onnx.whole();
         if whole.len() <= MOST_BYTES && !self.external_data {
-            whole.write_to(&mut out)?;
-            return out.commit();
+            return out.commit_with(&whole);
         }
         let path = self.destination.path().context(
             "the weights need a file of their own beside the model, so name that with -o FILE",
@@ -199,10 +198,9 @@ impl Graph2Onnx {
         }
         let mut beside = Destination::default();
         beside.output = Some(path.clone());
-        let mut data = beside.open_for(Content::Other, &[opened])?;
-        weights.write_to(&mut data)?;
+        let data = beside.open_for(Content::Other, &[opened])?;
         model.write_to(&mut out)?;
-        data.commit()?;
+        data.commit_with(&weights)?;
         note(format_args!(
             "the weights are in {}, which has to stay beside the model",
             Printable(name)

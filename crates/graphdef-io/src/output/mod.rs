@@ -110,6 +110,15 @@ impl Output {
         }
     }
 
+    /// Says how long a new file will be, which makes writing it faster. It changes no content.
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    pub fn reserve(&self, bytes: u64) {
+        #[cfg(target_os = "linux")]
+        if let Sink::Replacement { file, .. } = &self.0 {
+            let _ = rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, 0, bytes);
+        }
+    }
+
     /// Puts the new file in place. Dropping an output instead leaves the old file as it was.
     pub fn commit(mut self) -> io::Result<()> {
         self.flush()?;

@@ -181,17 +181,20 @@ fn numbers(value: &Array) -> Option<Vec<f64>> {
     let is_fit = matches!(value.dtype(), DataType::FLOAT | DataType::DOUBLE)
         && value.dims().contains(&value.len());
     let is_fit = (is_fit || (value.rank() == 0 && value.dtype().is_float())) && !value.is_empty();
-    is_fit.then(|| value.elements().map(|element| element.to_f64()).collect())?
+    is_fit.then(|| match value.values::<f32>() {
+        Some(singles) => Some(singles.iter().map(|&number| number.into()).collect()),
+        None => value.elements().map(|element| element.to_f64()).collect(),
+    })?
 }
 
 fn finite_vector<'a>(numbers: impl Iterator<Item = f64>, dtype: DataType) -> Option<Array<'a>> {
-    let vector = match dtype {
-        DataType::FLOAT => Array::vector(numbers.map(|number| number as f32).collect()),
-        DataType::DOUBLE => Array::vector(numbers.collect()),
-        _ => return None,
-    };
-    let is_finite = vector.elements().all(|element| element.to_f64().is_some_and(f64::is_finite));
-    is_finite.then_some(vector)
+    let singles = |number: f64| Some(number as f32).filter(|it| it.is_finite());
+    let doubles = |number: f64| Some(number).filter(|it| it.is_finite());
+    match dtype {
+        DataType::FLOAT => numbers.map(singles).collect::<Option<_>>().map(Array::vector),
+        DataType::DOUBLE => numbers.map(doubles).collect::<Option<_>>().map(Array::vector),
+        _ => None,
+    }
 }
 
 fn fits(linear: &Linear, step: &Step) -> bool {

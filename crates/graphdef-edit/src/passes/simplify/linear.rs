@@ -4,10 +4,14 @@ use std::ops::Mul;
 
 use bytemuck::{Pod, pod_read_unaligned};
 use graphdef_graph::{NodeId, Tensor};
-use graphdef_proto::{DataType, pages};
+use graphdef_proto::{DataType, pages, threads};
 use graphdef_tensor::{Array, Element};
+use rayon::prelude::*;
 
 use super::rewriter::Rewriter;
+
+/// Fewer weights are scaled sooner than another thread wakes.
+const PARALLEL_WEIGHTS: usize = 1 << 17;
 
 /// A convolution or a product with constant weights.
 pub(super) struct Linear<'a> {
@@ -88,23 +92,33 @@ impl<'a> Linear<'a> {
         flat?.reshape(self.weights.dims())
     }
 
-    fn scaled_by<T: Element + Pod + Mul<Output = T>>(
+    fn scaled_by<T: Element + Pod + Mul<Output = T> + Send + Sync>(
         &self,
         scale: &[T],
-        is_finite: impl Fn(T) -> bool,
+        is_finite: impl Fn(T) -> bool + Sync,
     ) -> Option<Array<'a>> {
         let period =
             Vec::from_iter(scale.iter().flat_map(|&factor| std::iter::repeat_n(factor, self.run)));
-        let mut scaled = pages::with_capacity(self.weights.len());
-        for row in self.weights.bytes().chunks(size_of_val(&period[..])) {
-            let (start, old) =
-                (scaled.len(), row.chunks_exact(size_of::<T>()).map(pod_read_unaligned::<T>));
-            scaled.extend(old.zip(&period).map(|(weight, &factor)| weight * factor));
+        let scale_row = |(new, old): (&mut [T], &[u8])| {
+            let old = old.chunks_exact(size_of::<T>()).map(pod_read_unaligned::<T>);
             // Without a branch for each weight, so that it is vectorized.
-            if !scaled[start..].iter().fold(true, |all, &weight| all & is_finite(weight)) {
-                return None;
-            }
-        }
-        Some(Array::vector(scaled))
+            new.iter_mut().zip(old.zip(&period)).fold(true, |all, (new, (old, &factor))| {
+                *new = old * factor;
+                all & is_finite(*new)
+            })
+        };
+        let (count, old) = (self.weights.len(), self.weights.bytes());
+        let (width, row_bytes) = (period.len(), size_of_val(&period[..]));
+        let mut scaled = pages::with_capacity(count);
+        let are_finite = if count < PARALLEL_WEIGHTS {
+            scaled.resize(count, T::zeroed());
+            scaled.chunks_mut(width).zip(old.chunks(row_bytes)).all(scale_row)
+        } else {
+            threads::start();
+            // Fresh memory takes longer to get than to fill.
+            scaled.par_extend(rayon::iter::repeat_n(T::zeroed(), count));
+            scaled.par_chunks_mut(width).zip(old.par_chunks(row_bytes)).all(scale_row)
+        };
+        are_finite.then(|| Array::vector(scaled))
     }
 }
