@@ -7,6 +7,7 @@ mod attr_text;
 mod conversion;
 mod destination;
 mod editing;
+mod freeze_options;
 mod input;
 mod json;
 mod many;

@@ -68,4 +68,18 @@ impl SignatureOption {
         }
         self.choose(opened, module, doubt)
     }
+
+    /// For a tool that writes the part between `from` and `to`, by default the signature's outputs.
+    pub fn choose_between(
+        &self,
+        opened: &Opened,
+        module: &Module,
+        from: &[String],
+        to: &[String],
+    ) -> Result<Option<Signature>> {
+        match to.is_empty() {
+            true => self.choose(opened, module, Doubt::Ask),
+            false => self.choose_for(opened, module, Doubt::Ask, from.iter().chain(to)),
+        }
+    }
 }

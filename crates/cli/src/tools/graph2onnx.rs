@@ -1,7 +1,7 @@
 use std::fmt::Write;
 
 use anyhow::{Context, Result, bail};
-use graphdef_edit::passes::{self, Freeze};
+use graphdef_edit::passes;
 use graphdef_edit::{EditError, Module, Note};
 use graphdef_graph::Signature;
 use graphdef_io::Content;
@@ -12,11 +12,11 @@ use graphdef_proto::Printable;
 use graphdef_proto::wording::counted;
 
 use crate::destination::Destination;
-use crate::editing::{Editing, binding, name_and_value, refusal, say_notes, say_ports};
+use crate::editing::{Editing, refusal, say_notes, say_ports};
+use crate::freeze_options::FreezeOptions;
 use crate::input::{Input, Opened};
 use crate::run::note;
 use crate::shape_option::NamedShape;
-use crate::signature_option::{Doubt, SignatureOption};
 use crate::{Outcome, Tool, shell};
 
 const AFTER_HELP: &str = "\
@@ -41,23 +41,11 @@ pub struct Graph2Onnx {
     input: Input,
 
     #[command(flatten)]
-    signature: SignatureOption,
-
-    /// Make this tensor an input; repeatable
-    #[arg(long, value_name = "NAME")]
-    from: Vec<String>,
-
-    /// Make this tensor an output; repeatable [default: the signature's, else the likely outputs]
-    #[arg(long, value_name = "NAME")]
-    to: Vec<String>,
+    freezing: FreezeOptions,
 
     /// Give an input this shape, in TensorFlow's layout; repeatable
     #[arg(long, value_name = "NAME=DIMS")]
     shape: Vec<NamedShape>,
-
-    /// Make an input a constant, and remove the branches that this rules out; repeatable
-    #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
-    bind: Vec<(String, String)>,
 
     /// Write this version of ONNX's ops, from 13 to 21
     #[arg(long, value_name = "N", default_value_t = Options::default().opset, value_parser = clap::value_parser!(i64).range(OPSETS))]
@@ -71,14 +59,6 @@ pub struct Graph2Onnx {
     #[arg(long)]
     unroll: bool,
 
-    /// Make each variable that the model writes an input, and NAME/next an output
-    #[arg(long)]
-    state: bool,
-
-    /// Keep the names of the inputs and outputs, instead of using the signature's keys
-    #[arg(long)]
-    keep_names: bool,
-
     /// Write the weights to FILE.data, as for a model over 2 GiB
     #[arg(long, requires = "output")]
     external_data: bool,
@@ -91,33 +71,18 @@ impl Tool for Graph2Onnx {
     fn run(self) -> Result<Outcome> {
         let opened = self.input.open()?;
         let mut editing = Editing::of_graph(&opened)?;
-        let signature = match self.to.is_empty() {
-            true => self.signature.choose(&opened, &editing.module, Doubt::Ask)?,
-            false => self.signature.choose_for(
-                &opened,
-                &editing.module,
-                Doubt::Ask,
-                self.from.iter().chain(&self.to),
-            )?,
-        };
-        let binds = self.bind.iter().map(|(name, value)| binding(name.clone(), value.clone()));
-        let binds = binds.collect::<Result<Vec<_>>>()?;
-        let freeze = Freeze {
-            binds: &binds,
-            signature: signature.as_ref(),
-            from: &self.from,
-            to: &self.to,
-            keeps_names: self.keep_names,
-            exposes_state: self.state,
-        };
-        let (frozen, fed) = editing.run(|module, report| {
-            let frozen = passes::freeze(module, &opened.model, &freeze)?;
-            // ONNX takes any key as a name.
-            report.notes.extend(
-                frozen.notes.iter().filter(|it| !matches!(it, Note::KeyRenamed { .. })).cloned(),
-            );
-            Ok((frozen, self.set_shapes(module, signature.as_ref(), &mut report.notes)?))
-        })?;
+        let (frozen, fed) =
+            self.freezing.freeze(&opened, &mut editing, |module, report, frozen, signature| {
+                // ONNX takes any key as a name.
+                report.notes.extend(
+                    frozen
+                        .notes
+                        .iter()
+                        .filter(|it| !matches!(it, Note::KeyRenamed { .. }))
+                        .cloned(),
+                );
+                Ok((frozen, self.set_shapes(module, signature, &mut report.notes)?))
+            })?;
         let options = Options {
             opset: self.opset,
             channels_first: self.nchw.clone(),

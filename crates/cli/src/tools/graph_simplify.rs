@@ -12,7 +12,7 @@ use crate::editing::{Editing, Gate};
 use crate::input::Input;
 use crate::run::note;
 use crate::shape_option::NamedShape;
-use crate::signature_option::{Doubt, SignatureOption};
+use crate::signature_option::SignatureOption;
 use crate::table::Table;
 use crate::{Outcome, Tool};
 
@@ -71,10 +71,7 @@ impl Tool for GraphSimplify {
     fn run(self) -> Result<Outcome> {
         let opened = self.input.open()?;
         let mut editing = Editing::of_graph(&opened)?;
-        let signature = match self.to.is_empty() {
-            true => self.signature.choose(&opened, &editing.module, Doubt::Ask)?,
-            false => self.signature.choose_for(&opened, &editing.module, Doubt::Ask, &self.to)?,
-        };
+        let signature = self.signature.choose_between(&opened, &editing.module, &[], &self.to)?;
         let simplified = editing.run(|module, report| {
             let names = Vec::from_iter(self.shape.iter().map(|it| it.name.clone()));
             if !names.is_empty() {
