@@ -34,6 +34,16 @@ JOBS = {
 }
 
 
+def parse_options(parser: argparse.ArgumentParser, rounds: int) -> argparse.Namespace:
+    """With the options that all races on whole models have."""
+    parser.add_argument("--rounds", type=int, default=rounds)
+    parser.add_argument("--bin", type=Path, default=ROOT / "target/release", help="the tools")
+    parser.add_argument("--data", type=Path, default=ROOT / "target/bench", help="keeps the inputs")
+    options = parser.parse_args()
+    options.data.mkdir(parents=True, exist_ok=True)
+    return options
+
+
 def prepare(name: str, data: Path) -> Path:
     model = Path(name) if Path(name).is_dir() else data / name
     if not model.exists():
@@ -64,11 +74,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--models", nargs="+", help="folders, or names in model_inputs.py")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--bin", type=Path, default=ROOT / "target/release", help="the tools")
-    parser.add_argument("--data", type=Path, default=ROOT / "target/bench", help="keeps the inputs")
-    options = parser.parse_args()
-    options.data.mkdir(parents=True, exist_ok=True)
+    options = parse_options(parser, rounds=5)
     print("| Job | Model | MB | ms | Peak MiB | Own MiB | Python | cp |")
     print("|---|---" + "|--:" * 6 + "|")
     for job in map(JOBS.__getitem__, options.jobs):

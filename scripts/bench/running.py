@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from bench.measure import Contender
-from bench.models import ROOT, SCRIPTS, prepare
+from bench.models import SCRIPTS, parse_options, prepare
 
 MODELS = ["resnet50", "mobilenetv2", "transformer-5m", "bilstm"]
 
@@ -43,11 +43,7 @@ def main() -> None:
     parser.add_argument(
         "--models", nargs="+", default=MODELS, help="folders, or names in model_inputs.py"
     )
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--bin", type=Path, default=ROOT / "target/release", help="the tools")
-    parser.add_argument("--data", type=Path, default=ROOT / "target/bench", help="keeps the inputs")
-    options = parser.parse_args()
-    options.data.mkdir(parents=True, exist_ok=True)
+    options = parse_options(parser, rounds=3)
     print(
         "| Model | graph-run, ms | TensorFlow, ms | Ratio | In CPU time | Peak MiB | TensorFlow's |"
     )

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from bench.measure import Contender, race
 from bench.model_rival import freeze
-from bench.models import ROOT, prepare
+from bench.models import parse_options, prepare
 from conformance import grappler
 from conformance.oracle import all_nodes
 from conformance.serving.loading import v1
@@ -44,11 +44,7 @@ def measure(model: Path, options: argparse.Namespace, scratch: Path) -> list[str
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=MODELS, help="folders, or in model_inputs.py")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--bin", type=Path, default=ROOT / "target/release", help="the tools")
-    parser.add_argument("--data", type=Path, default=ROOT / "target/bench", help="keeps the inputs")
-    options = parser.parse_args()
-    options.data.mkdir(parents=True, exist_ok=True)
+    options = parse_options(parser, rounds=5)
     print("| Model | Nodes | Ours left | Grappler's left | ms | Peak MiB | Grappler | cp |")
     print("|---" + "|--:" * 7 + "|")
     for name in options.models:

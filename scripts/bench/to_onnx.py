@@ -14,7 +14,7 @@ import numpy as np
 import onnxruntime
 
 from bench.measure import Contender, race
-from bench.models import ROOT, prepare
+from bench.models import parse_options, prepare
 
 # For the sizes that a model leaves open, apart from the batch.
 LENGTH = 100
@@ -52,11 +52,7 @@ def measure(model: Path, options: argparse.Namespace, scratch: Path) -> list[str
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", default=["resnet50", "mobilenetv2", "lstm"])
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--bin", type=Path, default=ROOT / "target/release", help="the tools")
-    parser.add_argument("--data", type=Path, default=ROOT / "target/bench", help="keeps the inputs")
-    options = parser.parse_args()
-    options.data.mkdir(parents=True, exist_ok=True)
+    options = parse_options(parser, rounds=5)
     print("| Model | ms | Peak MiB | tf2onnx's time | Its memory | Our model's time |")
     print("|---" + "|--:" * 5 + "|")
     for name in options.models:
