@@ -96,11 +96,11 @@ regen-answers: $(PYTHON)
 
 regen-fixtures: $(PYTHON)
 	$(PYTHON) scripts/write_fixtures.py tests/fixtures
+	$(PYTHON) scripts/example_models.py tests/fixtures
 
 # The README's picture. Needs Graphviz.
-picture: build $(PYTHON)
-	$(PYTHON) scripts/picture_model.py target/picture
-	$(TOOLS)/graph2dot target/picture -o target/picture.dot
+picture: build
+	$(TOOLS)/graph2dot tests/fixtures/cnn -o target/picture.dot
 	dot -Tsvg -Grankdir=LR target/picture.dot -o docs/graph.svg
 
 $(PYTHON):
