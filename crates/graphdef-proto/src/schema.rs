@@ -54,6 +54,10 @@ pub struct Field {
     pub name: &'static str,
     /// The first bytes of the name, padded with zeros, for comparing and copying in one step.
     pub name_head: [u8; 16],
+    /// The name in protobuf's JSON mapping, such as `tensorShape`.
+    pub json_name: &'static str,
+    /// What `name_head` is to `name`.
+    pub json_head: [u8; 16],
     pub kind: Kind,
     pub label: Label,
     /// The wire type of one value.
@@ -69,6 +73,7 @@ impl Field {
     const fn new(
         number: u32,
         name: &'static str,
+        json_name: &'static str,
         kind: Kind,
         label: Label,
         position: u8,
@@ -82,10 +87,26 @@ impl Field {
             }
             _ => WireType::Varint,
         };
-        let mut name_head = [0; 16];
+        let (name_head, json_head) = (Field::head(name), Field::head(json_name));
+        Field {
+            number,
+            name,
+            name_head,
+            json_name,
+            json_head,
+            kind,
+            label,
+            wire_type,
+            position,
+            rivals,
+        }
+    }
+
+    const fn head(name: &str) -> [u8; 16] {
+        let mut head = [0; 16];
         let length = if name.len() < 16 { name.len() } else { 16 };
-        name_head.split_at_mut(length).0.copy_from_slice(name.as_bytes().split_at(length).0);
-        Field { number, name, name_head, kind, label, wire_type, position, rivals }
+        head.split_at_mut(length).0.copy_from_slice(name.as_bytes().split_at(length).0);
+        head
     }
 
     /// Whether the field holds many values; a map does.

@@ -123,9 +123,10 @@ fn write_message(code: &mut String, message: &MessageDescriptor) {
         let rivals: u64 = rivals.map(|(position, _)| 1 << position).sum();
         writeln!(
             code,
-            "        Field::new({}, {:?}, Kind::{}, Label::{}, {position}, {:#x}),",
+            "        Field::new({}, {:?}, {:?}, Kind::{}, Label::{}, {position}, {:#x}),",
             field.number(),
             field.name(),
+            field.json_name(),
             kind(field),
             label(field),
             if field.is_list() || field.is_map() { 0 } else { rivals },

@@ -4,8 +4,8 @@ pub static GOOGLE_ANY: Message = Message {
     name: "google.protobuf.Any",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "type_url", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "value", Kind::Bytes, Label::Implicit, 1, 0x2),
+        Field::new(1, "type_url", "typeUrl", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "value", "value", Kind::Bytes, Label::Implicit, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -14,8 +14,8 @@ pub static TENSOR_SHAPE_PROTO: Message = Message {
     name: "tensorflow.TensorShapeProto",
     is_map_entry: false,
     fields: &[
-        Field::new(2, "dim", Kind::Message(&TENSOR_SHAPE_PROTO_DIM), Label::Repeated, 0, 0x0),
-        Field::new(3, "unknown_rank", Kind::Bool, Label::Implicit, 1, 0x2),
+        Field::new(2, "dim", "dim", Kind::Message(&TENSOR_SHAPE_PROTO_DIM), Label::Repeated, 0, 0x0),
+        Field::new(3, "unknown_rank", "unknownRank", Kind::Bool, Label::Implicit, 1, 0x2),
     ],
     positions: &[255, 255, 0, 1],
 };
@@ -24,8 +24,8 @@ pub static TENSOR_SHAPE_PROTO_DIM: Message = Message {
     name: "tensorflow.TensorShapeProto.Dim",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "size", Kind::Int64, Label::Implicit, 0, 0x1),
-        Field::new(2, "name", Kind::String, Label::Implicit, 1, 0x2),
+        Field::new(1, "size", "size", Kind::Int64, Label::Implicit, 0, 0x1),
+        Field::new(2, "name", "name", Kind::String, Label::Implicit, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -34,7 +34,7 @@ pub static SERIALIZED_DTYPE: Message = Message {
     name: "tensorflow.SerializedDType",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "datatype", Kind::Enum(&DATA_TYPE), Label::Implicit, 0, 0x1),
+        Field::new(1, "datatype", "datatype", Kind::Enum(&DATA_TYPE), Label::Implicit, 0, 0x1),
     ],
     positions: &[255, 0],
 };
@@ -43,12 +43,12 @@ pub static RESOURCE_HANDLE_PROTO: Message = Message {
     name: "tensorflow.ResourceHandleProto",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "device", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "container", Kind::String, Label::Implicit, 1, 0x2),
-        Field::new(3, "name", Kind::String, Label::Implicit, 2, 0x4),
-        Field::new(4, "hash_code", Kind::Uint64, Label::Implicit, 3, 0x8),
-        Field::new(5, "maybe_type_name", Kind::String, Label::Implicit, 4, 0x10),
-        Field::new(6, "dtypes_and_shapes", Kind::Message(&RESOURCE_HANDLE_PROTO_DTYPE_AND_SHAPE), Label::Repeated, 5, 0x0),
+        Field::new(1, "device", "device", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "container", "container", Kind::String, Label::Implicit, 1, 0x2),
+        Field::new(3, "name", "name", Kind::String, Label::Implicit, 2, 0x4),
+        Field::new(4, "hash_code", "hashCode", Kind::Uint64, Label::Implicit, 3, 0x8),
+        Field::new(5, "maybe_type_name", "maybeTypeName", Kind::String, Label::Implicit, 4, 0x10),
+        Field::new(6, "dtypes_and_shapes", "dtypesAndShapes", Kind::Message(&RESOURCE_HANDLE_PROTO_DTYPE_AND_SHAPE), Label::Repeated, 5, 0x0),
     ],
     positions: &[255, 0, 1, 2, 3, 4, 5],
 };
@@ -57,8 +57,8 @@ pub static RESOURCE_HANDLE_PROTO_DTYPE_AND_SHAPE: Message = Message {
     name: "tensorflow.ResourceHandleProto.DtypeAndShape",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "dtype", Kind::Enum(&DATA_TYPE), Label::Implicit, 0, 0x1),
-        Field::new(2, "shape", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Optional, 1, 0x2),
+        Field::new(1, "dtype", "dtype", Kind::Enum(&DATA_TYPE), Label::Implicit, 0, 0x1),
+        Field::new(2, "shape", "shape", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -67,24 +67,24 @@ pub static TENSOR_PROTO: Message = Message {
     name: "tensorflow.TensorProto",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "dtype", Kind::Enum(&DATA_TYPE), Label::Implicit, 0, 0x1),
-        Field::new(2, "tensor_shape", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Optional, 1, 0x2),
-        Field::new(3, "version_number", Kind::Int32, Label::Implicit, 2, 0x4),
-        Field::new(4, "tensor_content", Kind::Bytes, Label::Implicit, 3, 0x8),
-        Field::new(5, "float_val", Kind::Float, Label::Packed, 4, 0x0),
-        Field::new(6, "double_val", Kind::Double, Label::Packed, 5, 0x0),
-        Field::new(7, "int_val", Kind::Int32, Label::Packed, 6, 0x0),
-        Field::new(8, "string_val", Kind::Bytes, Label::Repeated, 7, 0x0),
-        Field::new(9, "scomplex_val", Kind::Float, Label::Packed, 8, 0x0),
-        Field::new(10, "int64_val", Kind::Int64, Label::Packed, 9, 0x0),
-        Field::new(11, "bool_val", Kind::Bool, Label::Packed, 10, 0x0),
-        Field::new(12, "dcomplex_val", Kind::Double, Label::Packed, 11, 0x0),
-        Field::new(13, "half_val", Kind::Int32, Label::Packed, 12, 0x0),
-        Field::new(14, "resource_handle_val", Kind::Message(&RESOURCE_HANDLE_PROTO), Label::Repeated, 13, 0x0),
-        Field::new(15, "variant_val", Kind::Message(&VARIANT_TENSOR_DATA_PROTO), Label::Repeated, 14, 0x0),
-        Field::new(16, "uint32_val", Kind::Uint32, Label::Packed, 15, 0x0),
-        Field::new(17, "uint64_val", Kind::Uint64, Label::Packed, 16, 0x0),
-        Field::new(18, "float8_val", Kind::Bytes, Label::Implicit, 17, 0x20000),
+        Field::new(1, "dtype", "dtype", Kind::Enum(&DATA_TYPE), Label::Implicit, 0, 0x1),
+        Field::new(2, "tensor_shape", "tensorShape", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Optional, 1, 0x2),
+        Field::new(3, "version_number", "versionNumber", Kind::Int32, Label::Implicit, 2, 0x4),
+        Field::new(4, "tensor_content", "tensorContent", Kind::Bytes, Label::Implicit, 3, 0x8),
+        Field::new(5, "float_val", "floatVal", Kind::Float, Label::Packed, 4, 0x0),
+        Field::new(6, "double_val", "doubleVal", Kind::Double, Label::Packed, 5, 0x0),
+        Field::new(7, "int_val", "intVal", Kind::Int32, Label::Packed, 6, 0x0),
+        Field::new(8, "string_val", "stringVal", Kind::Bytes, Label::Repeated, 7, 0x0),
+        Field::new(9, "scomplex_val", "scomplexVal", Kind::Float, Label::Packed, 8, 0x0),
+        Field::new(10, "int64_val", "int64Val", Kind::Int64, Label::Packed, 9, 0x0),
+        Field::new(11, "bool_val", "boolVal", Kind::Bool, Label::Packed, 10, 0x0),
+        Field::new(12, "dcomplex_val", "dcomplexVal", Kind::Double, Label::Packed, 11, 0x0),
+        Field::new(13, "half_val", "halfVal", Kind::Int32, Label::Packed, 12, 0x0),
+        Field::new(14, "resource_handle_val", "resourceHandleVal", Kind::Message(&RESOURCE_HANDLE_PROTO), Label::Repeated, 13, 0x0),
+        Field::new(15, "variant_val", "variantVal", Kind::Message(&VARIANT_TENSOR_DATA_PROTO), Label::Repeated, 14, 0x0),
+        Field::new(16, "uint32_val", "uint32Val", Kind::Uint32, Label::Packed, 15, 0x0),
+        Field::new(17, "uint64_val", "uint64Val", Kind::Uint64, Label::Packed, 16, 0x0),
+        Field::new(18, "float8_val", "float8Val", Kind::Bytes, Label::Implicit, 17, 0x20000),
     ],
     positions: &[255, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17],
 };
@@ -93,9 +93,9 @@ pub static VARIANT_TENSOR_DATA_PROTO: Message = Message {
     name: "tensorflow.VariantTensorDataProto",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "type_name", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "metadata", Kind::Bytes, Label::Implicit, 1, 0x2),
-        Field::new(3, "tensors", Kind::Message(&TENSOR_PROTO), Label::Repeated, 2, 0x0),
+        Field::new(1, "type_name", "typeName", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "metadata", "metadata", Kind::Bytes, Label::Implicit, 1, 0x2),
+        Field::new(3, "tensors", "tensors", Kind::Message(&TENSOR_PROTO), Label::Repeated, 2, 0x0),
     ],
     positions: &[255, 0, 1, 2],
 };
@@ -104,16 +104,16 @@ pub static ATTR_VALUE: Message = Message {
     name: "tensorflow.AttrValue",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "list", Kind::Message(&ATTR_VALUE_LIST_VALUE), Label::Optional, 0, 0x3ff),
-        Field::new(2, "s", Kind::Bytes, Label::Optional, 1, 0x3ff),
-        Field::new(3, "i", Kind::Int64, Label::Optional, 2, 0x3ff),
-        Field::new(4, "f", Kind::Float, Label::Optional, 3, 0x3ff),
-        Field::new(5, "b", Kind::Bool, Label::Optional, 4, 0x3ff),
-        Field::new(6, "type", Kind::Enum(&DATA_TYPE), Label::Optional, 5, 0x3ff),
-        Field::new(7, "shape", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Optional, 6, 0x3ff),
-        Field::new(8, "tensor", Kind::Message(&TENSOR_PROTO), Label::Optional, 7, 0x3ff),
-        Field::new(9, "placeholder", Kind::String, Label::Optional, 8, 0x3ff),
-        Field::new(10, "func", Kind::Message(&NAME_ATTR_LIST), Label::Optional, 9, 0x3ff),
+        Field::new(1, "list", "list", Kind::Message(&ATTR_VALUE_LIST_VALUE), Label::Optional, 0, 0x3ff),
+        Field::new(2, "s", "s", Kind::Bytes, Label::Optional, 1, 0x3ff),
+        Field::new(3, "i", "i", Kind::Int64, Label::Optional, 2, 0x3ff),
+        Field::new(4, "f", "f", Kind::Float, Label::Optional, 3, 0x3ff),
+        Field::new(5, "b", "b", Kind::Bool, Label::Optional, 4, 0x3ff),
+        Field::new(6, "type", "type", Kind::Enum(&DATA_TYPE), Label::Optional, 5, 0x3ff),
+        Field::new(7, "shape", "shape", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Optional, 6, 0x3ff),
+        Field::new(8, "tensor", "tensor", Kind::Message(&TENSOR_PROTO), Label::Optional, 7, 0x3ff),
+        Field::new(9, "placeholder", "placeholder", Kind::String, Label::Optional, 8, 0x3ff),
+        Field::new(10, "func", "func", Kind::Message(&NAME_ATTR_LIST), Label::Optional, 9, 0x3ff),
     ],
     positions: &[255, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9],
 };
@@ -122,14 +122,14 @@ pub static ATTR_VALUE_LIST_VALUE: Message = Message {
     name: "tensorflow.AttrValue.ListValue",
     is_map_entry: false,
     fields: &[
-        Field::new(2, "s", Kind::Bytes, Label::Repeated, 0, 0x0),
-        Field::new(3, "i", Kind::Int64, Label::Packed, 1, 0x0),
-        Field::new(4, "f", Kind::Float, Label::Packed, 2, 0x0),
-        Field::new(5, "b", Kind::Bool, Label::Packed, 3, 0x0),
-        Field::new(6, "type", Kind::Enum(&DATA_TYPE), Label::Packed, 4, 0x0),
-        Field::new(7, "shape", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Repeated, 5, 0x0),
-        Field::new(8, "tensor", Kind::Message(&TENSOR_PROTO), Label::Repeated, 6, 0x0),
-        Field::new(9, "func", Kind::Message(&NAME_ATTR_LIST), Label::Repeated, 7, 0x0),
+        Field::new(2, "s", "s", Kind::Bytes, Label::Repeated, 0, 0x0),
+        Field::new(3, "i", "i", Kind::Int64, Label::Packed, 1, 0x0),
+        Field::new(4, "f", "f", Kind::Float, Label::Packed, 2, 0x0),
+        Field::new(5, "b", "b", Kind::Bool, Label::Packed, 3, 0x0),
+        Field::new(6, "type", "type", Kind::Enum(&DATA_TYPE), Label::Packed, 4, 0x0),
+        Field::new(7, "shape", "shape", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Repeated, 5, 0x0),
+        Field::new(8, "tensor", "tensor", Kind::Message(&TENSOR_PROTO), Label::Repeated, 6, 0x0),
+        Field::new(9, "func", "func", Kind::Message(&NAME_ATTR_LIST), Label::Repeated, 7, 0x0),
     ],
     positions: &[255, 255, 0, 1, 2, 3, 4, 5, 6, 7],
 };
@@ -138,8 +138,8 @@ pub static NAME_ATTR_LIST: Message = Message {
     name: "tensorflow.NameAttrList",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "name", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "attr", Kind::Message(&NAME_ATTR_LIST_ATTR_ENTRY), Label::Map, 1, 0x0),
+        Field::new(1, "name", "name", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "attr", "attr", Kind::Message(&NAME_ATTR_LIST_ATTR_ENTRY), Label::Map, 1, 0x0),
     ],
     positions: &[255, 0, 1],
 };
@@ -148,8 +148,8 @@ pub static NAME_ATTR_LIST_ATTR_ENTRY: Message = Message {
     name: "tensorflow.NameAttrList.AttrEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "value", Kind::Message(&ATTR_VALUE), Label::Optional, 1, 0x2),
+        Field::new(1, "key", "key", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "value", "value", Kind::Message(&ATTR_VALUE), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -158,10 +158,10 @@ pub static FULL_TYPE_DEF: Message = Message {
     name: "tensorflow.FullTypeDef",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "type_id", Kind::Enum(&FULL_TYPE_ID), Label::Implicit, 0, 0x1),
-        Field::new(2, "args", Kind::Message(&FULL_TYPE_DEF), Label::Repeated, 1, 0x0),
-        Field::new(3, "s", Kind::String, Label::Optional, 2, 0xc),
-        Field::new(4, "i", Kind::Int64, Label::Optional, 3, 0xc),
+        Field::new(1, "type_id", "typeId", Kind::Enum(&FULL_TYPE_ID), Label::Implicit, 0, 0x1),
+        Field::new(2, "args", "args", Kind::Message(&FULL_TYPE_DEF), Label::Repeated, 1, 0x0),
+        Field::new(3, "s", "s", Kind::String, Label::Optional, 2, 0xc),
+        Field::new(4, "i", "i", Kind::Int64, Label::Optional, 3, 0xc),
     ],
     positions: &[255, 0, 1, 2, 3],
 };
@@ -170,13 +170,13 @@ pub static NODE_DEF: Message = Message {
     name: "tensorflow.NodeDef",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "name", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "op", Kind::String, Label::Implicit, 1, 0x2),
-        Field::new(3, "input", Kind::String, Label::Repeated, 2, 0x0),
-        Field::new(4, "device", Kind::String, Label::Implicit, 3, 0x8),
-        Field::new(5, "attr", Kind::Message(&NODE_DEF_ATTR_ENTRY), Label::Map, 4, 0x0),
-        Field::new(6, "experimental_debug_info", Kind::Message(&NODE_DEF_EXPERIMENTAL_DEBUG_INFO), Label::Optional, 5, 0x20),
-        Field::new(7, "experimental_type", Kind::Message(&FULL_TYPE_DEF), Label::Optional, 6, 0x40),
+        Field::new(1, "name", "name", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "op", "op", Kind::String, Label::Implicit, 1, 0x2),
+        Field::new(3, "input", "input", Kind::String, Label::Repeated, 2, 0x0),
+        Field::new(4, "device", "device", Kind::String, Label::Implicit, 3, 0x8),
+        Field::new(5, "attr", "attr", Kind::Message(&NODE_DEF_ATTR_ENTRY), Label::Map, 4, 0x0),
+        Field::new(6, "experimental_debug_info", "experimentalDebugInfo", Kind::Message(&NODE_DEF_EXPERIMENTAL_DEBUG_INFO), Label::Optional, 5, 0x20),
+        Field::new(7, "experimental_type", "experimentalType", Kind::Message(&FULL_TYPE_DEF), Label::Optional, 6, 0x40),
     ],
     positions: &[255, 0, 1, 2, 3, 4, 5, 6],
 };
@@ -185,8 +185,8 @@ pub static NODE_DEF_EXPERIMENTAL_DEBUG_INFO: Message = Message {
     name: "tensorflow.NodeDef.ExperimentalDebugInfo",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "original_node_names", Kind::String, Label::Repeated, 0, 0x0),
-        Field::new(2, "original_func_names", Kind::String, Label::Repeated, 1, 0x0),
+        Field::new(1, "original_node_names", "originalNodeNames", Kind::String, Label::Repeated, 0, 0x0),
+        Field::new(2, "original_func_names", "originalFuncNames", Kind::String, Label::Repeated, 1, 0x0),
     ],
     positions: &[255, 0, 1],
 };
@@ -195,8 +195,8 @@ pub static NODE_DEF_ATTR_ENTRY: Message = Message {
     name: "tensorflow.NodeDef.AttrEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "value", Kind::Message(&ATTR_VALUE), Label::Optional, 1, 0x2),
+        Field::new(1, "key", "key", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "value", "value", Kind::Message(&ATTR_VALUE), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -205,19 +205,19 @@ pub static OP_DEF: Message = Message {
     name: "tensorflow.OpDef",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "name", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "input_arg", Kind::Message(&OP_DEF_ARG_DEF), Label::Repeated, 1, 0x0),
-        Field::new(3, "output_arg", Kind::Message(&OP_DEF_ARG_DEF), Label::Repeated, 2, 0x0),
-        Field::new(4, "attr", Kind::Message(&OP_DEF_ATTR_DEF), Label::Repeated, 3, 0x0),
-        Field::new(5, "summary", Kind::String, Label::Implicit, 4, 0x10),
-        Field::new(6, "description", Kind::String, Label::Implicit, 5, 0x20),
-        Field::new(8, "deprecation", Kind::Message(&OP_DEPRECATION), Label::Optional, 6, 0x40),
-        Field::new(16, "is_aggregate", Kind::Bool, Label::Implicit, 7, 0x80),
-        Field::new(17, "is_stateful", Kind::Bool, Label::Implicit, 8, 0x100),
-        Field::new(18, "is_commutative", Kind::Bool, Label::Implicit, 9, 0x200),
-        Field::new(19, "allows_uninitialized_input", Kind::Bool, Label::Implicit, 10, 0x400),
-        Field::new(20, "control_output", Kind::String, Label::Repeated, 11, 0x0),
-        Field::new(21, "is_distributed_communication", Kind::Bool, Label::Implicit, 12, 0x1000),
+        Field::new(1, "name", "name", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "input_arg", "inputArg", Kind::Message(&OP_DEF_ARG_DEF), Label::Repeated, 1, 0x0),
+        Field::new(3, "output_arg", "outputArg", Kind::Message(&OP_DEF_ARG_DEF), Label::Repeated, 2, 0x0),
+        Field::new(4, "attr", "attr", Kind::Message(&OP_DEF_ATTR_DEF), Label::Repeated, 3, 0x0),
+        Field::new(5, "summary", "summary", Kind::String, Label::Implicit, 4, 0x10),
+        Field::new(6, "description", "description", Kind::String, Label::Implicit, 5, 0x20),
+        Field::new(8, "deprecation", "deprecation", Kind::Message(&OP_DEPRECATION), Label::Optional, 6, 0x40),
+        Field::new(16, "is_aggregate", "isAggregate", Kind::Bool, Label::Implicit, 7, 0x80),
+        Field::new(17, "is_stateful", "isStateful", Kind::Bool, Label::Implicit, 8, 0x100),
+        Field::new(18, "is_commutative", "isCommutative", Kind::Bool, Label::Implicit, 9, 0x200),
+        Field::new(19, "allows_uninitialized_input", "allowsUninitializedInput", Kind::Bool, Label::Implicit, 10, 0x400),
+        Field::new(20, "control_output", "controlOutput", Kind::String, Label::Repeated, 11, 0x0),
+        Field::new(21, "is_distributed_communication", "isDistributedCommunication", Kind::Bool, Label::Implicit, 12, 0x1000),
     ],
     positions: &[255, 0, 1, 2, 3, 4, 5, 255, 6, 255, 255, 255, 255, 255, 255, 255, 7, 8, 9, 10, 11, 12],
 };
@@ -226,15 +226,15 @@ pub static OP_DEF_ARG_DEF: Message = Message {
     name: "tensorflow.OpDef.ArgDef",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "name", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "description", Kind::String, Label::Implicit, 1, 0x2),
-        Field::new(3, "type", Kind::Enum(&DATA_TYPE), Label::Implicit, 2, 0x4),
-        Field::new(4, "type_attr", Kind::String, Label::Implicit, 3, 0x8),
-        Field::new(5, "number_attr", Kind::String, Label::Implicit, 4, 0x10),
-        Field::new(6, "type_list_attr", Kind::String, Label::Implicit, 5, 0x20),
-        Field::new(7, "handle_data", Kind::Message(&RESOURCE_HANDLE_PROTO_DTYPE_AND_SHAPE), Label::Repeated, 6, 0x0),
-        Field::new(16, "is_ref", Kind::Bool, Label::Implicit, 7, 0x80),
-        Field::new(17, "experimental_full_type", Kind::Message(&FULL_TYPE_DEF), Label::Optional, 8, 0x100),
+        Field::new(1, "name", "name", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "description", "description", Kind::String, Label::Implicit, 1, 0x2),
+        Field::new(3, "type", "type", Kind::Enum(&DATA_TYPE), Label::Implicit, 2, 0x4),
+        Field::new(4, "type_attr", "typeAttr", Kind::String, Label::Implicit, 3, 0x8),
+        Field::new(5, "number_attr", "numberAttr", Kind::String, Label::Implicit, 4, 0x10),
+        Field::new(6, "type_list_attr", "typeListAttr", Kind::String, Label::Implicit, 5, 0x20),
+        Field::new(7, "handle_data", "handleData", Kind::Message(&RESOURCE_HANDLE_PROTO_DTYPE_AND_SHAPE), Label::Repeated, 6, 0x0),
+        Field::new(16, "is_ref", "isRef", Kind::Bool, Label::Implicit, 7, 0x80),
+        Field::new(17, "experimental_full_type", "experimentalFullType", Kind::Message(&FULL_TYPE_DEF), Label::Optional, 8, 0x100),
     ],
     positions: &[255, 0, 1, 2, 3, 4, 5, 6, 255, 255, 255, 255, 255, 255, 255, 255, 7, 8],
 };
@@ -243,13 +243,13 @@ pub static OP_DEF_ATTR_DEF: Message = Message {
     name: "tensorflow.OpDef.AttrDef",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "name", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "type", Kind::String, Label::Implicit, 1, 0x2),
-        Field::new(3, "default_value", Kind::Message(&ATTR_VALUE), Label::Optional, 2, 0x4),
-        Field::new(4, "description", Kind::String, Label::Implicit, 3, 0x8),
-        Field::new(5, "has_minimum", Kind::Bool, Label::Implicit, 4, 0x10),
-        Field::new(6, "minimum", Kind::Int64, Label::Implicit, 5, 0x20),
-        Field::new(7, "allowed_values", Kind::Message(&ATTR_VALUE), Label::Optional, 6, 0x40),
+        Field::new(1, "name", "name", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "type", "type", Kind::String, Label::Implicit, 1, 0x2),
+        Field::new(3, "default_value", "defaultValue", Kind::Message(&ATTR_VALUE), Label::Optional, 2, 0x4),
+        Field::new(4, "description", "description", Kind::String, Label::Implicit, 3, 0x8),
+        Field::new(5, "has_minimum", "hasMinimum", Kind::Bool, Label::Implicit, 4, 0x10),
+        Field::new(6, "minimum", "minimum", Kind::Int64, Label::Implicit, 5, 0x20),
+        Field::new(7, "allowed_values", "allowedValues", Kind::Message(&ATTR_VALUE), Label::Optional, 6, 0x40),
     ],
     positions: &[255, 0, 1, 2, 3, 4, 5, 6],
 };
@@ -258,8 +258,8 @@ pub static OP_DEPRECATION: Message = Message {
     name: "tensorflow.OpDeprecation",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "version", Kind::Int32, Label::Implicit, 0, 0x1),
-        Field::new(2, "explanation", Kind::String, Label::Implicit, 1, 0x2),
+        Field::new(1, "version", "version", Kind::Int32, Label::Implicit, 0, 0x1),
+        Field::new(2, "explanation", "explanation", Kind::String, Label::Implicit, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -268,7 +268,7 @@ pub static OP_LIST: Message = Message {
     name: "tensorflow.OpList",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "op", Kind::Message(&OP_DEF), Label::Repeated, 0, 0x0),
+        Field::new(1, "op", "op", Kind::Message(&OP_DEF), Label::Repeated, 0, 0x0),
     ],
     positions: &[255, 0],
 };
@@ -277,9 +277,9 @@ pub static FUNCTION_DEF_LIBRARY: Message = Message {
     name: "tensorflow.FunctionDefLibrary",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "function", Kind::Message(&FUNCTION_DEF), Label::Repeated, 0, 0x0),
-        Field::new(2, "gradient", Kind::Message(&GRADIENT_DEF), Label::Repeated, 1, 0x0),
-        Field::new(3, "registered_gradients", Kind::Message(&REGISTERED_GRADIENT), Label::Repeated, 2, 0x0),
+        Field::new(1, "function", "function", Kind::Message(&FUNCTION_DEF), Label::Repeated, 0, 0x0),
+        Field::new(2, "gradient", "gradient", Kind::Message(&GRADIENT_DEF), Label::Repeated, 1, 0x0),
+        Field::new(3, "registered_gradients", "registeredGradients", Kind::Message(&REGISTERED_GRADIENT), Label::Repeated, 2, 0x0),
     ],
     positions: &[255, 0, 1, 2],
 };
@@ -288,13 +288,13 @@ pub static FUNCTION_DEF: Message = Message {
     name: "tensorflow.FunctionDef",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "signature", Kind::Message(&OP_DEF), Label::Optional, 0, 0x1),
-        Field::new(3, "node_def", Kind::Message(&NODE_DEF), Label::Repeated, 1, 0x0),
-        Field::new(4, "ret", Kind::Message(&FUNCTION_DEF_RET_ENTRY), Label::Map, 2, 0x0),
-        Field::new(5, "attr", Kind::Message(&FUNCTION_DEF_ATTR_ENTRY), Label::Map, 3, 0x0),
-        Field::new(6, "control_ret", Kind::Message(&FUNCTION_DEF_CONTROL_RET_ENTRY), Label::Map, 4, 0x0),
-        Field::new(7, "arg_attr", Kind::Message(&FUNCTION_DEF_ARG_ATTR_ENTRY), Label::Map, 5, 0x0),
-        Field::new(8, "resource_arg_unique_id", Kind::Message(&FUNCTION_DEF_RESOURCE_ARG_UNIQUE_ID_ENTRY), Label::Map, 6, 0x0),
+        Field::new(1, "signature", "signature", Kind::Message(&OP_DEF), Label::Optional, 0, 0x1),
+        Field::new(3, "node_def", "nodeDef", Kind::Message(&NODE_DEF), Label::Repeated, 1, 0x0),
+        Field::new(4, "ret", "ret", Kind::Message(&FUNCTION_DEF_RET_ENTRY), Label::Map, 2, 0x0),
+        Field::new(5, "attr", "attr", Kind::Message(&FUNCTION_DEF_ATTR_ENTRY), Label::Map, 3, 0x0),
+        Field::new(6, "control_ret", "controlRet", Kind::Message(&FUNCTION_DEF_CONTROL_RET_ENTRY), Label::Map, 4, 0x0),
+        Field::new(7, "arg_attr", "argAttr", Kind::Message(&FUNCTION_DEF_ARG_ATTR_ENTRY), Label::Map, 5, 0x0),
+        Field::new(8, "resource_arg_unique_id", "resourceArgUniqueId", Kind::Message(&FUNCTION_DEF_RESOURCE_ARG_UNIQUE_ID_ENTRY), Label::Map, 6, 0x0),
     ],
     positions: &[255, 0, 255, 1, 2, 3, 4, 5, 6],
 };
@@ -303,7 +303,7 @@ pub static FUNCTION_DEF_ARG_ATTRS: Message = Message {
     name: "tensorflow.FunctionDef.ArgAttrs",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "attr", Kind::Message(&FUNCTION_DEF_ARG_ATTRS_ATTR_ENTRY), Label::Map, 0, 0x0),
+        Field::new(1, "attr", "attr", Kind::Message(&FUNCTION_DEF_ARG_ATTRS_ATTR_ENTRY), Label::Map, 0, 0x0),
     ],
     positions: &[255, 0],
 };
@@ -312,8 +312,8 @@ pub static FUNCTION_DEF_ARG_ATTRS_ATTR_ENTRY: Message = Message {
     name: "tensorflow.FunctionDef.ArgAttrs.AttrEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "value", Kind::Message(&ATTR_VALUE), Label::Optional, 1, 0x2),
+        Field::new(1, "key", "key", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "value", "value", Kind::Message(&ATTR_VALUE), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -322,8 +322,8 @@ pub static FUNCTION_DEF_ATTR_ENTRY: Message = Message {
     name: "tensorflow.FunctionDef.AttrEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "value", Kind::Message(&ATTR_VALUE), Label::Optional, 1, 0x2),
+        Field::new(1, "key", "key", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "value", "value", Kind::Message(&ATTR_VALUE), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -332,8 +332,8 @@ pub static FUNCTION_DEF_ARG_ATTR_ENTRY: Message = Message {
     name: "tensorflow.FunctionDef.ArgAttrEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::Uint32, Label::Implicit, 0, 0x1),
-        Field::new(2, "value", Kind::Message(&FUNCTION_DEF_ARG_ATTRS), Label::Optional, 1, 0x2),
+        Field::new(1, "key", "key", Kind::Uint32, Label::Implicit, 0, 0x1),
+        Field::new(2, "value", "value", Kind::Message(&FUNCTION_DEF_ARG_ATTRS), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -342,8 +342,8 @@ pub static FUNCTION_DEF_RESOURCE_ARG_UNIQUE_ID_ENTRY: Message = Message {
     name: "tensorflow.FunctionDef.ResourceArgUniqueIdEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::Uint32, Label::Implicit, 0, 0x1),
-        Field::new(2, "value", Kind::Uint32, Label::Implicit, 1, 0x2),
+        Field::new(1, "key", "key", Kind::Uint32, Label::Implicit, 0, 0x1),
+        Field::new(2, "value", "value", Kind::Uint32, Label::Implicit, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -352,8 +352,8 @@ pub static FUNCTION_DEF_RET_ENTRY: Message = Message {
     name: "tensorflow.FunctionDef.RetEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "value", Kind::String, Label::Implicit, 1, 0x2),
+        Field::new(1, "key", "key", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "value", "value", Kind::String, Label::Implicit, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -362,8 +362,8 @@ pub static FUNCTION_DEF_CONTROL_RET_ENTRY: Message = Message {
     name: "tensorflow.FunctionDef.ControlRetEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "value", Kind::String, Label::Implicit, 1, 0x2),
+        Field::new(1, "key", "key", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "value", "value", Kind::String, Label::Implicit, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -372,8 +372,8 @@ pub static GRADIENT_DEF: Message = Message {
     name: "tensorflow.GradientDef",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "function_name", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "gradient_func", Kind::String, Label::Implicit, 1, 0x2),
+        Field::new(1, "function_name", "functionName", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "gradient_func", "gradientFunc", Kind::String, Label::Implicit, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -382,8 +382,8 @@ pub static REGISTERED_GRADIENT: Message = Message {
     name: "tensorflow.RegisteredGradient",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "gradient_func", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "registered_op_type", Kind::String, Label::Implicit, 1, 0x2),
+        Field::new(1, "gradient_func", "gradientFunc", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "registered_op_type", "registeredOpType", Kind::String, Label::Implicit, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -392,11 +392,11 @@ pub static GRAPH_DEBUG_INFO: Message = Message {
     name: "tensorflow.GraphDebugInfo",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "files", Kind::UncheckedString, Label::Repeated, 0, 0x0),
-        Field::new(2, "traces", Kind::Message(&GRAPH_DEBUG_INFO_TRACES_ENTRY), Label::Map, 1, 0x0),
-        Field::new(4, "frames_by_id", Kind::Message(&GRAPH_DEBUG_INFO_FRAMES_BY_ID_ENTRY), Label::Map, 2, 0x0),
-        Field::new(5, "name_to_trace_id", Kind::Message(&GRAPH_DEBUG_INFO_NAME_TO_TRACE_ID_ENTRY), Label::Map, 3, 0x0),
-        Field::new(6, "traces_by_id", Kind::Message(&GRAPH_DEBUG_INFO_TRACES_BY_ID_ENTRY), Label::Map, 4, 0x0),
+        Field::new(1, "files", "files", Kind::UncheckedString, Label::Repeated, 0, 0x0),
+        Field::new(2, "traces", "traces", Kind::Message(&GRAPH_DEBUG_INFO_TRACES_ENTRY), Label::Map, 1, 0x0),
+        Field::new(4, "frames_by_id", "framesById", Kind::Message(&GRAPH_DEBUG_INFO_FRAMES_BY_ID_ENTRY), Label::Map, 2, 0x0),
+        Field::new(5, "name_to_trace_id", "nameToTraceId", Kind::Message(&GRAPH_DEBUG_INFO_NAME_TO_TRACE_ID_ENTRY), Label::Map, 3, 0x0),
+        Field::new(6, "traces_by_id", "tracesById", Kind::Message(&GRAPH_DEBUG_INFO_TRACES_BY_ID_ENTRY), Label::Map, 4, 0x0),
     ],
     positions: &[255, 0, 1, 255, 2, 3, 4],
 };
@@ -405,11 +405,11 @@ pub static GRAPH_DEBUG_INFO_FILE_LINE_COL: Message = Message {
     name: "tensorflow.GraphDebugInfo.FileLineCol",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "file_index", Kind::Int32, Label::Optional, 0, 0x1),
-        Field::new(2, "line", Kind::Int32, Label::Optional, 1, 0x2),
-        Field::new(3, "col", Kind::Int32, Label::Optional, 2, 0x4),
-        Field::new(4, "func", Kind::UncheckedString, Label::Optional, 3, 0x8),
-        Field::new(5, "code", Kind::UncheckedString, Label::Optional, 4, 0x10),
+        Field::new(1, "file_index", "fileIndex", Kind::Int32, Label::Optional, 0, 0x1),
+        Field::new(2, "line", "line", Kind::Int32, Label::Optional, 1, 0x2),
+        Field::new(3, "col", "col", Kind::Int32, Label::Optional, 2, 0x4),
+        Field::new(4, "func", "func", Kind::UncheckedString, Label::Optional, 3, 0x8),
+        Field::new(5, "code", "code", Kind::UncheckedString, Label::Optional, 4, 0x10),
     ],
     positions: &[255, 0, 1, 2, 3, 4],
 };
@@ -418,8 +418,8 @@ pub static GRAPH_DEBUG_INFO_STACK_TRACE: Message = Message {
     name: "tensorflow.GraphDebugInfo.StackTrace",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "file_line_cols", Kind::Message(&GRAPH_DEBUG_INFO_FILE_LINE_COL), Label::Repeated, 0, 0x0),
-        Field::new(2, "frame_id", Kind::Fixed64, Label::Packed, 1, 0x0),
+        Field::new(1, "file_line_cols", "fileLineCols", Kind::Message(&GRAPH_DEBUG_INFO_FILE_LINE_COL), Label::Repeated, 0, 0x0),
+        Field::new(2, "frame_id", "frameId", Kind::Fixed64, Label::Packed, 1, 0x0),
     ],
     positions: &[255, 0, 1],
 };
@@ -428,8 +428,8 @@ pub static GRAPH_DEBUG_INFO_FRAMES_BY_ID_ENTRY: Message = Message {
     name: "tensorflow.GraphDebugInfo.FramesByIdEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::Fixed64, Label::Optional, 0, 0x1),
-        Field::new(2, "value", Kind::Message(&GRAPH_DEBUG_INFO_FILE_LINE_COL), Label::Optional, 1, 0x2),
+        Field::new(1, "key", "key", Kind::Fixed64, Label::Optional, 0, 0x1),
+        Field::new(2, "value", "value", Kind::Message(&GRAPH_DEBUG_INFO_FILE_LINE_COL), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -438,8 +438,8 @@ pub static GRAPH_DEBUG_INFO_TRACES_BY_ID_ENTRY: Message = Message {
     name: "tensorflow.GraphDebugInfo.TracesByIdEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::Fixed64, Label::Optional, 0, 0x1),
-        Field::new(2, "value", Kind::Message(&GRAPH_DEBUG_INFO_STACK_TRACE), Label::Optional, 1, 0x2),
+        Field::new(1, "key", "key", Kind::Fixed64, Label::Optional, 0, 0x1),
+        Field::new(2, "value", "value", Kind::Message(&GRAPH_DEBUG_INFO_STACK_TRACE), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -448,8 +448,8 @@ pub static GRAPH_DEBUG_INFO_TRACES_ENTRY: Message = Message {
     name: "tensorflow.GraphDebugInfo.TracesEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::UncheckedString, Label::Optional, 0, 0x1),
-        Field::new(2, "value", Kind::Message(&GRAPH_DEBUG_INFO_STACK_TRACE), Label::Optional, 1, 0x2),
+        Field::new(1, "key", "key", Kind::UncheckedString, Label::Optional, 0, 0x1),
+        Field::new(2, "value", "value", Kind::Message(&GRAPH_DEBUG_INFO_STACK_TRACE), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -458,8 +458,8 @@ pub static GRAPH_DEBUG_INFO_NAME_TO_TRACE_ID_ENTRY: Message = Message {
     name: "tensorflow.GraphDebugInfo.NameToTraceIdEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::UncheckedString, Label::Optional, 0, 0x1),
-        Field::new(2, "value", Kind::Fixed64, Label::Optional, 1, 0x2),
+        Field::new(1, "key", "key", Kind::UncheckedString, Label::Optional, 0, 0x1),
+        Field::new(2, "value", "value", Kind::Fixed64, Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -468,9 +468,9 @@ pub static VERSION_DEF: Message = Message {
     name: "tensorflow.VersionDef",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "producer", Kind::Int32, Label::Implicit, 0, 0x1),
-        Field::new(2, "min_consumer", Kind::Int32, Label::Implicit, 1, 0x2),
-        Field::new(3, "bad_consumers", Kind::Int32, Label::Packed, 2, 0x0),
+        Field::new(1, "producer", "producer", Kind::Int32, Label::Implicit, 0, 0x1),
+        Field::new(2, "min_consumer", "minConsumer", Kind::Int32, Label::Implicit, 1, 0x2),
+        Field::new(3, "bad_consumers", "badConsumers", Kind::Int32, Label::Packed, 2, 0x0),
     ],
     positions: &[255, 0, 1, 2],
 };
@@ -479,11 +479,11 @@ pub static GRAPH_DEF: Message = Message {
     name: "tensorflow.GraphDef",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "node", Kind::Message(&NODE_DEF), Label::Repeated, 0, 0x0),
-        Field::new(2, "library", Kind::Message(&FUNCTION_DEF_LIBRARY), Label::Optional, 1, 0x2),
-        Field::new(3, "version", Kind::Int32, Label::Implicit, 2, 0x4),
-        Field::new(4, "versions", Kind::Message(&VERSION_DEF), Label::Optional, 3, 0x8),
-        Field::new(5, "debug_info", Kind::Message(&GRAPH_DEBUG_INFO), Label::Optional, 4, 0x10),
+        Field::new(1, "node", "node", Kind::Message(&NODE_DEF), Label::Repeated, 0, 0x0),
+        Field::new(2, "library", "library", Kind::Message(&FUNCTION_DEF_LIBRARY), Label::Optional, 1, 0x2),
+        Field::new(3, "version", "version", Kind::Int32, Label::Implicit, 2, 0x4),
+        Field::new(4, "versions", "versions", Kind::Message(&VERSION_DEF), Label::Optional, 3, 0x8),
+        Field::new(5, "debug_info", "debugInfo", Kind::Message(&GRAPH_DEBUG_INFO), Label::Optional, 4, 0x10),
     ],
     positions: &[255, 0, 1, 2, 3, 4],
 };
@@ -492,15 +492,15 @@ pub static VARIABLE_DEF: Message = Message {
     name: "tensorflow.VariableDef",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "variable_name", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "initializer_name", Kind::String, Label::Implicit, 1, 0x2),
-        Field::new(3, "snapshot_name", Kind::String, Label::Implicit, 2, 0x4),
-        Field::new(4, "save_slice_info_def", Kind::Message(&SAVE_SLICE_INFO_DEF), Label::Optional, 3, 0x8),
-        Field::new(5, "is_resource", Kind::Bool, Label::Implicit, 4, 0x10),
-        Field::new(6, "initial_value_name", Kind::String, Label::Implicit, 5, 0x20),
-        Field::new(7, "trainable", Kind::Bool, Label::Implicit, 6, 0x40),
-        Field::new(8, "synchronization", Kind::Enum(&VARIABLE_SYNCHRONIZATION), Label::Implicit, 7, 0x80),
-        Field::new(9, "aggregation", Kind::Enum(&VARIABLE_AGGREGATION), Label::Implicit, 8, 0x100),
+        Field::new(1, "variable_name", "variableName", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "initializer_name", "initializerName", Kind::String, Label::Implicit, 1, 0x2),
+        Field::new(3, "snapshot_name", "snapshotName", Kind::String, Label::Implicit, 2, 0x4),
+        Field::new(4, "save_slice_info_def", "saveSliceInfoDef", Kind::Message(&SAVE_SLICE_INFO_DEF), Label::Optional, 3, 0x8),
+        Field::new(5, "is_resource", "isResource", Kind::Bool, Label::Implicit, 4, 0x10),
+        Field::new(6, "initial_value_name", "initialValueName", Kind::String, Label::Implicit, 5, 0x20),
+        Field::new(7, "trainable", "trainable", Kind::Bool, Label::Implicit, 6, 0x40),
+        Field::new(8, "synchronization", "synchronization", Kind::Enum(&VARIABLE_SYNCHRONIZATION), Label::Implicit, 7, 0x80),
+        Field::new(9, "aggregation", "aggregation", Kind::Enum(&VARIABLE_AGGREGATION), Label::Implicit, 8, 0x100),
     ],
     positions: &[255, 0, 1, 2, 3, 4, 5, 6, 7, 8],
 };
@@ -509,10 +509,10 @@ pub static SAVE_SLICE_INFO_DEF: Message = Message {
     name: "tensorflow.SaveSliceInfoDef",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "full_name", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "full_shape", Kind::Int64, Label::Packed, 1, 0x0),
-        Field::new(3, "var_offset", Kind::Int64, Label::Packed, 2, 0x0),
-        Field::new(4, "var_shape", Kind::Int64, Label::Packed, 3, 0x0),
+        Field::new(1, "full_name", "fullName", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "full_shape", "fullShape", Kind::Int64, Label::Packed, 1, 0x0),
+        Field::new(3, "var_offset", "varOffset", Kind::Int64, Label::Packed, 2, 0x0),
+        Field::new(4, "var_shape", "varShape", Kind::Int64, Label::Packed, 3, 0x0),
     ],
     positions: &[255, 0, 1, 2, 3],
 };
@@ -521,22 +521,22 @@ pub static STRUCTURED_VALUE: Message = Message {
     name: "tensorflow.StructuredValue",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "none_value", Kind::Message(&NONE_VALUE), Label::Optional, 0, 0xffff),
-        Field::new(11, "float64_value", Kind::Double, Label::Optional, 1, 0xffff),
-        Field::new(12, "int64_value", Kind::Sint64, Label::Optional, 2, 0xffff),
-        Field::new(13, "string_value", Kind::String, Label::Optional, 3, 0xffff),
-        Field::new(14, "bool_value", Kind::Bool, Label::Optional, 4, 0xffff),
-        Field::new(31, "tensor_shape_value", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Optional, 5, 0xffff),
-        Field::new(32, "tensor_dtype_value", Kind::Enum(&DATA_TYPE), Label::Optional, 6, 0xffff),
-        Field::new(33, "tensor_spec_value", Kind::Message(&TENSOR_SPEC_PROTO), Label::Optional, 7, 0xffff),
-        Field::new(34, "type_spec_value", Kind::Message(&TYPE_SPEC_PROTO), Label::Optional, 8, 0xffff),
-        Field::new(35, "bounded_tensor_spec_value", Kind::Message(&BOUNDED_TENSOR_SPEC_PROTO), Label::Optional, 9, 0xffff),
-        Field::new(51, "list_value", Kind::Message(&LIST_VALUE), Label::Optional, 10, 0xffff),
-        Field::new(52, "tuple_value", Kind::Message(&TUPLE_VALUE), Label::Optional, 11, 0xffff),
-        Field::new(53, "dict_value", Kind::Message(&DICT_VALUE), Label::Optional, 12, 0xffff),
-        Field::new(54, "named_tuple_value", Kind::Message(&NAMED_TUPLE_VALUE), Label::Optional, 13, 0xffff),
-        Field::new(55, "tensor_value", Kind::Message(&TENSOR_PROTO), Label::Optional, 14, 0xffff),
-        Field::new(56, "numpy_value", Kind::Message(&TENSOR_PROTO), Label::Optional, 15, 0xffff),
+        Field::new(1, "none_value", "noneValue", Kind::Message(&NONE_VALUE), Label::Optional, 0, 0xffff),
+        Field::new(11, "float64_value", "float64Value", Kind::Double, Label::Optional, 1, 0xffff),
+        Field::new(12, "int64_value", "int64Value", Kind::Sint64, Label::Optional, 2, 0xffff),
+        Field::new(13, "string_value", "stringValue", Kind::String, Label::Optional, 3, 0xffff),
+        Field::new(14, "bool_value", "boolValue", Kind::Bool, Label::Optional, 4, 0xffff),
+        Field::new(31, "tensor_shape_value", "tensorShapeValue", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Optional, 5, 0xffff),
+        Field::new(32, "tensor_dtype_value", "tensorDtypeValue", Kind::Enum(&DATA_TYPE), Label::Optional, 6, 0xffff),
+        Field::new(33, "tensor_spec_value", "tensorSpecValue", Kind::Message(&TENSOR_SPEC_PROTO), Label::Optional, 7, 0xffff),
+        Field::new(34, "type_spec_value", "typeSpecValue", Kind::Message(&TYPE_SPEC_PROTO), Label::Optional, 8, 0xffff),
+        Field::new(35, "bounded_tensor_spec_value", "boundedTensorSpecValue", Kind::Message(&BOUNDED_TENSOR_SPEC_PROTO), Label::Optional, 9, 0xffff),
+        Field::new(51, "list_value", "listValue", Kind::Message(&LIST_VALUE), Label::Optional, 10, 0xffff),
+        Field::new(52, "tuple_value", "tupleValue", Kind::Message(&TUPLE_VALUE), Label::Optional, 11, 0xffff),
+        Field::new(53, "dict_value", "dictValue", Kind::Message(&DICT_VALUE), Label::Optional, 12, 0xffff),
+        Field::new(54, "named_tuple_value", "namedTupleValue", Kind::Message(&NAMED_TUPLE_VALUE), Label::Optional, 13, 0xffff),
+        Field::new(55, "tensor_value", "tensorValue", Kind::Message(&TENSOR_PROTO), Label::Optional, 14, 0xffff),
+        Field::new(56, "numpy_value", "numpyValue", Kind::Message(&TENSOR_PROTO), Label::Optional, 15, 0xffff),
     ],
     positions: &[255, 0, 255, 255, 255, 255, 255, 255, 255, 255, 255, 1, 2, 3, 4, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 5, 6, 7, 8, 9, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 10, 11, 12, 13, 14, 15],
 };
@@ -553,7 +553,7 @@ pub static LIST_VALUE: Message = Message {
     name: "tensorflow.ListValue",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "values", Kind::Message(&STRUCTURED_VALUE), Label::Repeated, 0, 0x0),
+        Field::new(1, "values", "values", Kind::Message(&STRUCTURED_VALUE), Label::Repeated, 0, 0x0),
     ],
     positions: &[255, 0],
 };
@@ -562,7 +562,7 @@ pub static TUPLE_VALUE: Message = Message {
     name: "tensorflow.TupleValue",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "values", Kind::Message(&STRUCTURED_VALUE), Label::Repeated, 0, 0x0),
+        Field::new(1, "values", "values", Kind::Message(&STRUCTURED_VALUE), Label::Repeated, 0, 0x0),
     ],
     positions: &[255, 0],
 };
@@ -571,7 +571,7 @@ pub static DICT_VALUE: Message = Message {
     name: "tensorflow.DictValue",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "fields", Kind::Message(&DICT_VALUE_FIELDS_ENTRY), Label::Map, 0, 0x0),
+        Field::new(1, "fields", "fields", Kind::Message(&DICT_VALUE_FIELDS_ENTRY), Label::Map, 0, 0x0),
     ],
     positions: &[255, 0],
 };
@@ -580,8 +580,8 @@ pub static DICT_VALUE_FIELDS_ENTRY: Message = Message {
     name: "tensorflow.DictValue.FieldsEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "value", Kind::Message(&STRUCTURED_VALUE), Label::Optional, 1, 0x2),
+        Field::new(1, "key", "key", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "value", "value", Kind::Message(&STRUCTURED_VALUE), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -590,8 +590,8 @@ pub static PAIR_VALUE: Message = Message {
     name: "tensorflow.PairValue",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "key", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "value", Kind::Message(&STRUCTURED_VALUE), Label::Optional, 1, 0x2),
+        Field::new(1, "key", "key", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "value", "value", Kind::Message(&STRUCTURED_VALUE), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -600,8 +600,8 @@ pub static NAMED_TUPLE_VALUE: Message = Message {
     name: "tensorflow.NamedTupleValue",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "name", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "values", Kind::Message(&PAIR_VALUE), Label::Repeated, 1, 0x0),
+        Field::new(1, "name", "name", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "values", "values", Kind::Message(&PAIR_VALUE), Label::Repeated, 1, 0x0),
     ],
     positions: &[255, 0, 1],
 };
@@ -610,9 +610,9 @@ pub static TENSOR_SPEC_PROTO: Message = Message {
     name: "tensorflow.TensorSpecProto",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "name", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "shape", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Optional, 1, 0x2),
-        Field::new(3, "dtype", Kind::Enum(&DATA_TYPE), Label::Implicit, 2, 0x4),
+        Field::new(1, "name", "name", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "shape", "shape", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Optional, 1, 0x2),
+        Field::new(3, "dtype", "dtype", Kind::Enum(&DATA_TYPE), Label::Implicit, 2, 0x4),
     ],
     positions: &[255, 0, 1, 2],
 };
@@ -621,11 +621,11 @@ pub static BOUNDED_TENSOR_SPEC_PROTO: Message = Message {
     name: "tensorflow.BoundedTensorSpecProto",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "name", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "shape", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Optional, 1, 0x2),
-        Field::new(3, "dtype", Kind::Enum(&DATA_TYPE), Label::Implicit, 2, 0x4),
-        Field::new(4, "minimum", Kind::Message(&TENSOR_PROTO), Label::Optional, 3, 0x8),
-        Field::new(5, "maximum", Kind::Message(&TENSOR_PROTO), Label::Optional, 4, 0x10),
+        Field::new(1, "name", "name", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "shape", "shape", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Optional, 1, 0x2),
+        Field::new(3, "dtype", "dtype", Kind::Enum(&DATA_TYPE), Label::Implicit, 2, 0x4),
+        Field::new(4, "minimum", "minimum", Kind::Message(&TENSOR_PROTO), Label::Optional, 3, 0x8),
+        Field::new(5, "maximum", "maximum", Kind::Message(&TENSOR_PROTO), Label::Optional, 4, 0x10),
     ],
     positions: &[255, 0, 1, 2, 3, 4],
 };
@@ -634,10 +634,10 @@ pub static TYPE_SPEC_PROTO: Message = Message {
     name: "tensorflow.TypeSpecProto",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "type_spec_class", Kind::Enum(&TYPE_SPEC_PROTO_TYPE_SPEC_CLASS), Label::Implicit, 0, 0x1),
-        Field::new(2, "type_state", Kind::Message(&STRUCTURED_VALUE), Label::Optional, 1, 0x2),
-        Field::new(3, "type_spec_class_name", Kind::String, Label::Implicit, 2, 0x4),
-        Field::new(4, "num_flat_components", Kind::Int32, Label::Implicit, 3, 0x8),
+        Field::new(1, "type_spec_class", "typeSpecClass", Kind::Enum(&TYPE_SPEC_PROTO_TYPE_SPEC_CLASS), Label::Implicit, 0, 0x1),
+        Field::new(2, "type_state", "typeState", Kind::Message(&STRUCTURED_VALUE), Label::Optional, 1, 0x2),
+        Field::new(3, "type_spec_class_name", "typeSpecClassName", Kind::String, Label::Implicit, 2, 0x4),
+        Field::new(4, "num_flat_components", "numFlatComponents", Kind::Int32, Label::Implicit, 3, 0x8),
     ],
     positions: &[255, 0, 1, 2, 3],
 };
@@ -646,7 +646,7 @@ pub static GOOGLE_DOUBLE_VALUE: Message = Message {
     name: "google.protobuf.DoubleValue",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "value", Kind::Double, Label::Implicit, 0, 0x1),
+        Field::new(1, "value", "value", Kind::Double, Label::Implicit, 0, 0x1),
     ],
     positions: &[255, 0],
 };
@@ -655,7 +655,7 @@ pub static GOOGLE_FLOAT_VALUE: Message = Message {
     name: "google.protobuf.FloatValue",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "value", Kind::Float, Label::Implicit, 0, 0x1),
+        Field::new(1, "value", "value", Kind::Float, Label::Implicit, 0, 0x1),
     ],
     positions: &[255, 0],
 };
@@ -664,7 +664,7 @@ pub static GOOGLE_INT64_VALUE: Message = Message {
     name: "google.protobuf.Int64Value",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "value", Kind::Int64, Label::Implicit, 0, 0x1),
+        Field::new(1, "value", "value", Kind::Int64, Label::Implicit, 0, 0x1),
     ],
     positions: &[255, 0],
 };
@@ -673,7 +673,7 @@ pub static GOOGLE_UINT64_VALUE: Message = Message {
     name: "google.protobuf.UInt64Value",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "value", Kind::Uint64, Label::Implicit, 0, 0x1),
+        Field::new(1, "value", "value", Kind::Uint64, Label::Implicit, 0, 0x1),
     ],
     positions: &[255, 0],
 };
@@ -682,7 +682,7 @@ pub static GOOGLE_INT32_VALUE: Message = Message {
     name: "google.protobuf.Int32Value",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "value", Kind::Int32, Label::Implicit, 0, 0x1),
+        Field::new(1, "value", "value", Kind::Int32, Label::Implicit, 0, 0x1),
     ],
     positions: &[255, 0],
 };
@@ -691,7 +691,7 @@ pub static GOOGLE_UINT32_VALUE: Message = Message {
     name: "google.protobuf.UInt32Value",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "value", Kind::Uint32, Label::Implicit, 0, 0x1),
+        Field::new(1, "value", "value", Kind::Uint32, Label::Implicit, 0, 0x1),
     ],
     positions: &[255, 0],
 };
@@ -700,7 +700,7 @@ pub static GOOGLE_BOOL_VALUE: Message = Message {
     name: "google.protobuf.BoolValue",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "value", Kind::Bool, Label::Implicit, 0, 0x1),
+        Field::new(1, "value", "value", Kind::Bool, Label::Implicit, 0, 0x1),
     ],
     positions: &[255, 0],
 };
@@ -709,7 +709,7 @@ pub static GOOGLE_STRING_VALUE: Message = Message {
     name: "google.protobuf.StringValue",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "value", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(1, "value", "value", Kind::String, Label::Implicit, 0, 0x1),
     ],
     positions: &[255, 0],
 };
@@ -718,7 +718,7 @@ pub static GOOGLE_BYTES_VALUE: Message = Message {
     name: "google.protobuf.BytesValue",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "value", Kind::Bytes, Label::Implicit, 0, 0x1),
+        Field::new(1, "value", "value", Kind::Bytes, Label::Implicit, 0, 0x1),
     ],
     positions: &[255, 0],
 };
@@ -727,7 +727,7 @@ pub static TRACKABLE_OBJECT_GRAPH: Message = Message {
     name: "tensorflow.TrackableObjectGraph",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "nodes", Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT), Label::Repeated, 0, 0x0),
+        Field::new(1, "nodes", "nodes", Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT), Label::Repeated, 0, 0x0),
     ],
     positions: &[255, 0],
 };
@@ -736,11 +736,11 @@ pub static TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT: Message = Message {
     name: "tensorflow.TrackableObjectGraph.TrackableObject",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "children", Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_OBJECT_REFERENCE), Label::Repeated, 0, 0x0),
-        Field::new(2, "attributes", Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_SERIALIZED_TENSOR), Label::Repeated, 1, 0x0),
-        Field::new(3, "slot_variables", Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_SLOT_VARIABLE_REFERENCE), Label::Repeated, 2, 0x0),
-        Field::new(4, "registered_saver", Kind::Message(&REGISTERED_SAVER), Label::Optional, 3, 0x8),
-        Field::new(5, "has_checkpoint_values", Kind::Message(&GOOGLE_BOOL_VALUE), Label::Optional, 4, 0x10),
+        Field::new(1, "children", "children", Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_OBJECT_REFERENCE), Label::Repeated, 0, 0x0),
+        Field::new(2, "attributes", "attributes", Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_SERIALIZED_TENSOR), Label::Repeated, 1, 0x0),
+        Field::new(3, "slot_variables", "slotVariables", Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_SLOT_VARIABLE_REFERENCE), Label::Repeated, 2, 0x0),
+        Field::new(4, "registered_saver", "registeredSaver", Kind::Message(&REGISTERED_SAVER), Label::Optional, 3, 0x8),
+        Field::new(5, "has_checkpoint_values", "hasCheckpointValues", Kind::Message(&GOOGLE_BOOL_VALUE), Label::Optional, 4, 0x10),
     ],
     positions: &[255, 0, 1, 2, 3, 4],
 };
@@ -749,8 +749,8 @@ pub static TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_OBJECT_REFERENCE: Message = M
     name: "tensorflow.TrackableObjectGraph.TrackableObject.ObjectReference",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "node_id", Kind::Int32, Label::Implicit, 0, 0x1),
-        Field::new(2, "local_name", Kind::String, Label::Implicit, 1, 0x2),
+        Field::new(1, "node_id", "nodeId", Kind::Int32, Label::Implicit, 0, 0x1),
+        Field::new(2, "local_name", "localName", Kind::String, Label::Implicit, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -759,9 +759,9 @@ pub static TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_SERIALIZED_TENSOR: Message = 
     name: "tensorflow.TrackableObjectGraph.TrackableObject.SerializedTensor",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "name", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "full_name", Kind::String, Label::Implicit, 1, 0x2),
-        Field::new(3, "checkpoint_key", Kind::String, Label::Implicit, 2, 0x4),
+        Field::new(1, "name", "name", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "full_name", "fullName", Kind::String, Label::Implicit, 1, 0x2),
+        Field::new(3, "checkpoint_key", "checkpointKey", Kind::String, Label::Implicit, 2, 0x4),
     ],
     positions: &[255, 0, 1, 2],
 };
@@ -770,9 +770,9 @@ pub static TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_SLOT_VARIABLE_REFERENCE: Mess
     name: "tensorflow.TrackableObjectGraph.TrackableObject.SlotVariableReference",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "original_variable_node_id", Kind::Int32, Label::Implicit, 0, 0x1),
-        Field::new(2, "slot_name", Kind::String, Label::Implicit, 1, 0x2),
-        Field::new(3, "slot_variable_node_id", Kind::Int32, Label::Implicit, 2, 0x4),
+        Field::new(1, "original_variable_node_id", "originalVariableNodeId", Kind::Int32, Label::Implicit, 0, 0x1),
+        Field::new(2, "slot_name", "slotName", Kind::String, Label::Implicit, 1, 0x2),
+        Field::new(3, "slot_variable_node_id", "slotVariableNodeId", Kind::Int32, Label::Implicit, 2, 0x4),
     ],
     positions: &[255, 0, 1, 2],
 };
@@ -781,8 +781,8 @@ pub static REGISTERED_SAVER: Message = Message {
     name: "tensorflow.RegisteredSaver",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "name", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "object_name", Kind::String, Label::Implicit, 1, 0x2),
+        Field::new(1, "name", "name", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "object_name", "objectName", Kind::String, Label::Implicit, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -791,8 +791,8 @@ pub static SAVED_OBJECT_GRAPH: Message = Message {
     name: "tensorflow.SavedObjectGraph",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "nodes", Kind::Message(&SAVED_OBJECT), Label::Repeated, 0, 0x0),
-        Field::new(2, "concrete_functions", Kind::Message(&SAVED_OBJECT_GRAPH_CONCRETE_FUNCTIONS_ENTRY), Label::Map, 1, 0x0),
+        Field::new(1, "nodes", "nodes", Kind::Message(&SAVED_OBJECT), Label::Repeated, 0, 0x0),
+        Field::new(2, "concrete_functions", "concreteFunctions", Kind::Message(&SAVED_OBJECT_GRAPH_CONCRETE_FUNCTIONS_ENTRY), Label::Map, 1, 0x0),
     ],
     positions: &[255, 0, 1],
 };
@@ -801,8 +801,8 @@ pub static SAVED_OBJECT_GRAPH_CONCRETE_FUNCTIONS_ENTRY: Message = Message {
     name: "tensorflow.SavedObjectGraph.ConcreteFunctionsEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "value", Kind::Message(&SAVED_CONCRETE_FUNCTION), Label::Optional, 1, 0x2),
+        Field::new(1, "key", "key", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "value", "value", Kind::Message(&SAVED_CONCRETE_FUNCTION), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -811,21 +811,21 @@ pub static SAVED_OBJECT: Message = Message {
     name: "tensorflow.SavedObject",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "children", Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_OBJECT_REFERENCE), Label::Repeated, 0, 0x0),
-        Field::new(3, "slot_variables", Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_SLOT_VARIABLE_REFERENCE), Label::Repeated, 1, 0x0),
-        Field::new(4, "user_object", Kind::Message(&SAVED_USER_OBJECT), Label::Optional, 2, 0x5fc),
-        Field::new(5, "asset", Kind::Message(&SAVED_ASSET), Label::Optional, 3, 0x5fc),
-        Field::new(6, "function", Kind::Message(&SAVED_FUNCTION), Label::Optional, 4, 0x5fc),
-        Field::new(7, "variable", Kind::Message(&SAVED_VARIABLE), Label::Optional, 5, 0x5fc),
-        Field::new(8, "bare_concrete_function", Kind::Message(&SAVED_BARE_CONCRETE_FUNCTION), Label::Optional, 6, 0x5fc),
-        Field::new(9, "constant", Kind::Message(&SAVED_CONSTANT), Label::Optional, 7, 0x5fc),
-        Field::new(10, "resource", Kind::Message(&SAVED_RESOURCE), Label::Optional, 8, 0x5fc),
-        Field::new(11, "saveable_objects", Kind::Message(&SAVED_OBJECT_SAVEABLE_OBJECTS_ENTRY), Label::Map, 9, 0x0),
-        Field::new(12, "captured_tensor", Kind::Message(&CAPTURED_TENSOR), Label::Optional, 10, 0x5fc),
-        Field::new(13, "registered_name", Kind::String, Label::Implicit, 11, 0x800),
-        Field::new(14, "serialized_user_proto", Kind::Message(&GOOGLE_ANY), Label::Optional, 12, 0x1000),
-        Field::new(15, "dependencies", Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_OBJECT_REFERENCE), Label::Repeated, 13, 0x0),
-        Field::new(16, "registered_saver", Kind::String, Label::Implicit, 14, 0x4000),
+        Field::new(1, "children", "children", Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_OBJECT_REFERENCE), Label::Repeated, 0, 0x0),
+        Field::new(3, "slot_variables", "slotVariables", Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_SLOT_VARIABLE_REFERENCE), Label::Repeated, 1, 0x0),
+        Field::new(4, "user_object", "userObject", Kind::Message(&SAVED_USER_OBJECT), Label::Optional, 2, 0x5fc),
+        Field::new(5, "asset", "asset", Kind::Message(&SAVED_ASSET), Label::Optional, 3, 0x5fc),
+        Field::new(6, "function", "function", Kind::Message(&SAVED_FUNCTION), Label::Optional, 4, 0x5fc),
+        Field::new(7, "variable", "variable", Kind::Message(&SAVED_VARIABLE), Label::Optional, 5, 0x5fc),
+        Field::new(8, "bare_concrete_function", "bareConcreteFunction", Kind::Message(&SAVED_BARE_CONCRETE_FUNCTION), Label::Optional, 6, 0x5fc),
+        Field::new(9, "constant", "constant", Kind::Message(&SAVED_CONSTANT), Label::Optional, 7, 0x5fc),
+        Field::new(10, "resource", "resource", Kind::Message(&SAVED_RESOURCE), Label::Optional, 8, 0x5fc),
+        Field::new(11, "saveable_objects", "saveableObjects", Kind::Message(&SAVED_OBJECT_SAVEABLE_OBJECTS_ENTRY), Label::Map, 9, 0x0),
+        Field::new(12, "captured_tensor", "capturedTensor", Kind::Message(&CAPTURED_TENSOR), Label::Optional, 10, 0x5fc),
+        Field::new(13, "registered_name", "registeredName", Kind::String, Label::Implicit, 11, 0x800),
+        Field::new(14, "serialized_user_proto", "serializedUserProto", Kind::Message(&GOOGLE_ANY), Label::Optional, 12, 0x1000),
+        Field::new(15, "dependencies", "dependencies", Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_OBJECT_REFERENCE), Label::Repeated, 13, 0x0),
+        Field::new(16, "registered_saver", "registeredSaver", Kind::String, Label::Implicit, 14, 0x4000),
     ],
     positions: &[255, 0, 255, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14],
 };
@@ -834,8 +834,8 @@ pub static SAVED_OBJECT_SAVEABLE_OBJECTS_ENTRY: Message = Message {
     name: "tensorflow.SavedObject.SaveableObjectsEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "value", Kind::Message(&SAVEABLE_OBJECT), Label::Optional, 1, 0x2),
+        Field::new(1, "key", "key", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "value", "value", Kind::Message(&SAVEABLE_OBJECT), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -844,9 +844,9 @@ pub static SAVED_USER_OBJECT: Message = Message {
     name: "tensorflow.SavedUserObject",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "identifier", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "version", Kind::Message(&VERSION_DEF), Label::Optional, 1, 0x2),
-        Field::new(3, "metadata", Kind::String, Label::Implicit, 2, 0x4),
+        Field::new(1, "identifier", "identifier", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "version", "version", Kind::Message(&VERSION_DEF), Label::Optional, 1, 0x2),
+        Field::new(3, "metadata", "metadata", Kind::String, Label::Implicit, 2, 0x4),
     ],
     positions: &[255, 0, 1, 2],
 };
@@ -855,7 +855,7 @@ pub static SAVED_ASSET: Message = Message {
     name: "tensorflow.SavedAsset",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "asset_file_def_index", Kind::Int32, Label::Implicit, 0, 0x1),
+        Field::new(1, "asset_file_def_index", "assetFileDefIndex", Kind::Int32, Label::Implicit, 0, 0x1),
     ],
     positions: &[255, 0],
 };
@@ -864,8 +864,8 @@ pub static SAVED_FUNCTION: Message = Message {
     name: "tensorflow.SavedFunction",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "concrete_functions", Kind::String, Label::Repeated, 0, 0x0),
-        Field::new(2, "function_spec", Kind::Message(&FUNCTION_SPEC), Label::Optional, 1, 0x2),
+        Field::new(1, "concrete_functions", "concreteFunctions", Kind::String, Label::Repeated, 0, 0x0),
+        Field::new(2, "function_spec", "functionSpec", Kind::Message(&FUNCTION_SPEC), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -874,8 +874,8 @@ pub static CAPTURED_TENSOR: Message = Message {
     name: "tensorflow.CapturedTensor",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "name", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "concrete_function", Kind::String, Label::Implicit, 1, 0x2),
+        Field::new(1, "name", "name", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "concrete_function", "concreteFunction", Kind::String, Label::Implicit, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -884,9 +884,9 @@ pub static SAVED_CONCRETE_FUNCTION: Message = Message {
     name: "tensorflow.SavedConcreteFunction",
     is_map_entry: false,
     fields: &[
-        Field::new(2, "bound_inputs", Kind::Int32, Label::Packed, 0, 0x0),
-        Field::new(3, "canonicalized_input_signature", Kind::Message(&STRUCTURED_VALUE), Label::Optional, 1, 0x2),
-        Field::new(4, "output_signature", Kind::Message(&STRUCTURED_VALUE), Label::Optional, 2, 0x4),
+        Field::new(2, "bound_inputs", "boundInputs", Kind::Int32, Label::Packed, 0, 0x0),
+        Field::new(3, "canonicalized_input_signature", "canonicalizedInputSignature", Kind::Message(&STRUCTURED_VALUE), Label::Optional, 1, 0x2),
+        Field::new(4, "output_signature", "outputSignature", Kind::Message(&STRUCTURED_VALUE), Label::Optional, 2, 0x4),
     ],
     positions: &[255, 255, 0, 1, 2],
 };
@@ -895,10 +895,10 @@ pub static SAVED_BARE_CONCRETE_FUNCTION: Message = Message {
     name: "tensorflow.SavedBareConcreteFunction",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "concrete_function_name", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "argument_keywords", Kind::String, Label::Repeated, 1, 0x0),
-        Field::new(3, "allowed_positional_arguments", Kind::Int64, Label::Implicit, 2, 0x4),
-        Field::new(4, "function_spec", Kind::Message(&FUNCTION_SPEC), Label::Optional, 3, 0x8),
+        Field::new(1, "concrete_function_name", "concreteFunctionName", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "argument_keywords", "argumentKeywords", Kind::String, Label::Repeated, 1, 0x0),
+        Field::new(3, "allowed_positional_arguments", "allowedPositionalArguments", Kind::Int64, Label::Implicit, 2, 0x4),
+        Field::new(4, "function_spec", "functionSpec", Kind::Message(&FUNCTION_SPEC), Label::Optional, 3, 0x8),
     ],
     positions: &[255, 0, 1, 2, 3],
 };
@@ -907,7 +907,7 @@ pub static SAVED_CONSTANT: Message = Message {
     name: "tensorflow.SavedConstant",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "operation", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(1, "operation", "operation", Kind::String, Label::Implicit, 0, 0x1),
     ],
     positions: &[255, 0],
 };
@@ -916,14 +916,14 @@ pub static SAVED_VARIABLE: Message = Message {
     name: "tensorflow.SavedVariable",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "dtype", Kind::Enum(&DATA_TYPE), Label::Implicit, 0, 0x1),
-        Field::new(2, "shape", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Optional, 1, 0x2),
-        Field::new(3, "trainable", Kind::Bool, Label::Implicit, 2, 0x4),
-        Field::new(4, "synchronization", Kind::Enum(&VARIABLE_SYNCHRONIZATION), Label::Implicit, 3, 0x8),
-        Field::new(5, "aggregation", Kind::Enum(&VARIABLE_AGGREGATION), Label::Implicit, 4, 0x10),
-        Field::new(6, "name", Kind::String, Label::Implicit, 5, 0x20),
-        Field::new(7, "device", Kind::String, Label::Implicit, 6, 0x40),
-        Field::new(8, "experimental_distributed_variable_components", Kind::Message(&SAVED_VARIABLE), Label::Repeated, 7, 0x0),
+        Field::new(1, "dtype", "dtype", Kind::Enum(&DATA_TYPE), Label::Implicit, 0, 0x1),
+        Field::new(2, "shape", "shape", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Optional, 1, 0x2),
+        Field::new(3, "trainable", "trainable", Kind::Bool, Label::Implicit, 2, 0x4),
+        Field::new(4, "synchronization", "synchronization", Kind::Enum(&VARIABLE_SYNCHRONIZATION), Label::Implicit, 3, 0x8),
+        Field::new(5, "aggregation", "aggregation", Kind::Enum(&VARIABLE_AGGREGATION), Label::Implicit, 4, 0x10),
+        Field::new(6, "name", "name", Kind::String, Label::Implicit, 5, 0x20),
+        Field::new(7, "device", "device", Kind::String, Label::Implicit, 6, 0x40),
+        Field::new(8, "experimental_distributed_variable_components", "experimentalDistributedVariableComponents", Kind::Message(&SAVED_VARIABLE), Label::Repeated, 7, 0x0),
     ],
     positions: &[255, 0, 1, 2, 3, 4, 5, 6, 7],
 };
@@ -932,10 +932,10 @@ pub static FUNCTION_SPEC: Message = Message {
     name: "tensorflow.FunctionSpec",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "fullargspec", Kind::Message(&STRUCTURED_VALUE), Label::Optional, 0, 0x1),
-        Field::new(2, "is_method", Kind::Bool, Label::Implicit, 1, 0x2),
-        Field::new(5, "input_signature", Kind::Message(&STRUCTURED_VALUE), Label::Optional, 2, 0x4),
-        Field::new(6, "jit_compile", Kind::Enum(&FUNCTION_SPEC_JIT_COMPILE), Label::Implicit, 3, 0x8),
+        Field::new(1, "fullargspec", "fullargspec", Kind::Message(&STRUCTURED_VALUE), Label::Optional, 0, 0x1),
+        Field::new(2, "is_method", "isMethod", Kind::Bool, Label::Implicit, 1, 0x2),
+        Field::new(5, "input_signature", "inputSignature", Kind::Message(&STRUCTURED_VALUE), Label::Optional, 2, 0x4),
+        Field::new(6, "jit_compile", "jitCompile", Kind::Enum(&FUNCTION_SPEC_JIT_COMPILE), Label::Implicit, 3, 0x8),
     ],
     positions: &[255, 0, 1, 255, 255, 2, 3],
 };
@@ -944,7 +944,7 @@ pub static SAVED_RESOURCE: Message = Message {
     name: "tensorflow.SavedResource",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "device", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(1, "device", "device", Kind::String, Label::Implicit, 0, 0x1),
     ],
     positions: &[255, 0],
 };
@@ -953,8 +953,8 @@ pub static SAVEABLE_OBJECT: Message = Message {
     name: "tensorflow.SaveableObject",
     is_map_entry: false,
     fields: &[
-        Field::new(2, "save_function", Kind::Int32, Label::Implicit, 0, 0x1),
-        Field::new(3, "restore_function", Kind::Int32, Label::Implicit, 1, 0x2),
+        Field::new(2, "save_function", "saveFunction", Kind::Int32, Label::Implicit, 0, 0x1),
+        Field::new(3, "restore_function", "restoreFunction", Kind::Int32, Label::Implicit, 1, 0x2),
     ],
     positions: &[255, 255, 0, 1],
 };
@@ -963,13 +963,13 @@ pub static SAVER_DEF: Message = Message {
     name: "tensorflow.SaverDef",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "filename_tensor_name", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "save_tensor_name", Kind::String, Label::Implicit, 1, 0x2),
-        Field::new(3, "restore_op_name", Kind::String, Label::Implicit, 2, 0x4),
-        Field::new(4, "max_to_keep", Kind::Int32, Label::Implicit, 3, 0x8),
-        Field::new(5, "sharded", Kind::Bool, Label::Implicit, 4, 0x10),
-        Field::new(6, "keep_checkpoint_every_n_hours", Kind::Float, Label::Implicit, 5, 0x20),
-        Field::new(7, "version", Kind::Enum(&SAVER_DEF_CHECKPOINT_FORMAT_VERSION), Label::Implicit, 6, 0x40),
+        Field::new(1, "filename_tensor_name", "filenameTensorName", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "save_tensor_name", "saveTensorName", Kind::String, Label::Implicit, 1, 0x2),
+        Field::new(3, "restore_op_name", "restoreOpName", Kind::String, Label::Implicit, 2, 0x4),
+        Field::new(4, "max_to_keep", "maxToKeep", Kind::Int32, Label::Implicit, 3, 0x8),
+        Field::new(5, "sharded", "sharded", Kind::Bool, Label::Implicit, 4, 0x10),
+        Field::new(6, "keep_checkpoint_every_n_hours", "keepCheckpointEveryNHours", Kind::Float, Label::Implicit, 5, 0x20),
+        Field::new(7, "version", "version", Kind::Enum(&SAVER_DEF_CHECKPOINT_FORMAT_VERSION), Label::Implicit, 6, 0x40),
     ],
     positions: &[255, 0, 1, 2, 3, 4, 5, 6],
 };
@@ -978,13 +978,13 @@ pub static META_GRAPH_DEF: Message = Message {
     name: "tensorflow.MetaGraphDef",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "meta_info_def", Kind::Message(&META_GRAPH_DEF_META_INFO_DEF), Label::Optional, 0, 0x1),
-        Field::new(2, "graph_def", Kind::Message(&GRAPH_DEF), Label::Optional, 1, 0x2),
-        Field::new(3, "saver_def", Kind::Message(&SAVER_DEF), Label::Optional, 2, 0x4),
-        Field::new(4, "collection_def", Kind::Message(&META_GRAPH_DEF_COLLECTION_DEF_ENTRY), Label::Map, 3, 0x0),
-        Field::new(5, "signature_def", Kind::Message(&META_GRAPH_DEF_SIGNATURE_DEF_ENTRY), Label::Map, 4, 0x0),
-        Field::new(6, "asset_file_def", Kind::Message(&ASSET_FILE_DEF), Label::Repeated, 5, 0x0),
-        Field::new(7, "object_graph_def", Kind::Message(&SAVED_OBJECT_GRAPH), Label::Optional, 6, 0x40),
+        Field::new(1, "meta_info_def", "metaInfoDef", Kind::Message(&META_GRAPH_DEF_META_INFO_DEF), Label::Optional, 0, 0x1),
+        Field::new(2, "graph_def", "graphDef", Kind::Message(&GRAPH_DEF), Label::Optional, 1, 0x2),
+        Field::new(3, "saver_def", "saverDef", Kind::Message(&SAVER_DEF), Label::Optional, 2, 0x4),
+        Field::new(4, "collection_def", "collectionDef", Kind::Message(&META_GRAPH_DEF_COLLECTION_DEF_ENTRY), Label::Map, 3, 0x0),
+        Field::new(5, "signature_def", "signatureDef", Kind::Message(&META_GRAPH_DEF_SIGNATURE_DEF_ENTRY), Label::Map, 4, 0x0),
+        Field::new(6, "asset_file_def", "assetFileDef", Kind::Message(&ASSET_FILE_DEF), Label::Repeated, 5, 0x0),
+        Field::new(7, "object_graph_def", "objectGraphDef", Kind::Message(&SAVED_OBJECT_GRAPH), Label::Optional, 6, 0x40),
     ],
     positions: &[255, 0, 1, 2, 3, 4, 5, 6],
 };
@@ -993,14 +993,14 @@ pub static META_GRAPH_DEF_META_INFO_DEF: Message = Message {
     name: "tensorflow.MetaGraphDef.MetaInfoDef",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "meta_graph_version", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "stripped_op_list", Kind::Message(&OP_LIST), Label::Optional, 1, 0x2),
-        Field::new(3, "any_info", Kind::Message(&GOOGLE_ANY), Label::Optional, 2, 0x4),
-        Field::new(4, "tags", Kind::String, Label::Repeated, 3, 0x0),
-        Field::new(5, "tensorflow_version", Kind::String, Label::Implicit, 4, 0x10),
-        Field::new(6, "tensorflow_git_version", Kind::String, Label::Implicit, 5, 0x20),
-        Field::new(7, "stripped_default_attrs", Kind::Bool, Label::Implicit, 6, 0x40),
-        Field::new(8, "function_aliases", Kind::Message(&META_GRAPH_DEF_META_INFO_DEF_FUNCTION_ALIASES_ENTRY), Label::Map, 7, 0x0),
+        Field::new(1, "meta_graph_version", "metaGraphVersion", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "stripped_op_list", "strippedOpList", Kind::Message(&OP_LIST), Label::Optional, 1, 0x2),
+        Field::new(3, "any_info", "anyInfo", Kind::Message(&GOOGLE_ANY), Label::Optional, 2, 0x4),
+        Field::new(4, "tags", "tags", Kind::String, Label::Repeated, 3, 0x0),
+        Field::new(5, "tensorflow_version", "tensorflowVersion", Kind::String, Label::Implicit, 4, 0x10),
+        Field::new(6, "tensorflow_git_version", "tensorflowGitVersion", Kind::String, Label::Implicit, 5, 0x20),
+        Field::new(7, "stripped_default_attrs", "strippedDefaultAttrs", Kind::Bool, Label::Implicit, 6, 0x40),
+        Field::new(8, "function_aliases", "functionAliases", Kind::Message(&META_GRAPH_DEF_META_INFO_DEF_FUNCTION_ALIASES_ENTRY), Label::Map, 7, 0x0),
     ],
     positions: &[255, 0, 1, 2, 3, 4, 5, 6, 7],
 };
@@ -1009,8 +1009,8 @@ pub static META_GRAPH_DEF_META_INFO_DEF_FUNCTION_ALIASES_ENTRY: Message = Messag
     name: "tensorflow.MetaGraphDef.MetaInfoDef.FunctionAliasesEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "value", Kind::String, Label::Implicit, 1, 0x2),
+        Field::new(1, "key", "key", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "value", "value", Kind::String, Label::Implicit, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -1019,8 +1019,8 @@ pub static META_GRAPH_DEF_COLLECTION_DEF_ENTRY: Message = Message {
     name: "tensorflow.MetaGraphDef.CollectionDefEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "value", Kind::Message(&COLLECTION_DEF), Label::Optional, 1, 0x2),
+        Field::new(1, "key", "key", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "value", "value", Kind::Message(&COLLECTION_DEF), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -1029,8 +1029,8 @@ pub static META_GRAPH_DEF_SIGNATURE_DEF_ENTRY: Message = Message {
     name: "tensorflow.MetaGraphDef.SignatureDefEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "value", Kind::Message(&SIGNATURE_DEF), Label::Optional, 1, 0x2),
+        Field::new(1, "key", "key", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "value", "value", Kind::Message(&SIGNATURE_DEF), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -1039,11 +1039,11 @@ pub static COLLECTION_DEF: Message = Message {
     name: "tensorflow.CollectionDef",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "node_list", Kind::Message(&COLLECTION_DEF_NODE_LIST), Label::Optional, 0, 0x1f),
-        Field::new(2, "bytes_list", Kind::Message(&COLLECTION_DEF_BYTES_LIST), Label::Optional, 1, 0x1f),
-        Field::new(3, "int64_list", Kind::Message(&COLLECTION_DEF_INT64_LIST), Label::Optional, 2, 0x1f),
-        Field::new(4, "float_list", Kind::Message(&COLLECTION_DEF_FLOAT_LIST), Label::Optional, 3, 0x1f),
-        Field::new(5, "any_list", Kind::Message(&COLLECTION_DEF_ANY_LIST), Label::Optional, 4, 0x1f),
+        Field::new(1, "node_list", "nodeList", Kind::Message(&COLLECTION_DEF_NODE_LIST), Label::Optional, 0, 0x1f),
+        Field::new(2, "bytes_list", "bytesList", Kind::Message(&COLLECTION_DEF_BYTES_LIST), Label::Optional, 1, 0x1f),
+        Field::new(3, "int64_list", "int64List", Kind::Message(&COLLECTION_DEF_INT64_LIST), Label::Optional, 2, 0x1f),
+        Field::new(4, "float_list", "floatList", Kind::Message(&COLLECTION_DEF_FLOAT_LIST), Label::Optional, 3, 0x1f),
+        Field::new(5, "any_list", "anyList", Kind::Message(&COLLECTION_DEF_ANY_LIST), Label::Optional, 4, 0x1f),
     ],
     positions: &[255, 0, 1, 2, 3, 4],
 };
@@ -1052,7 +1052,7 @@ pub static COLLECTION_DEF_NODE_LIST: Message = Message {
     name: "tensorflow.CollectionDef.NodeList",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "value", Kind::String, Label::Repeated, 0, 0x0),
+        Field::new(1, "value", "value", Kind::String, Label::Repeated, 0, 0x0),
     ],
     positions: &[255, 0],
 };
@@ -1061,7 +1061,7 @@ pub static COLLECTION_DEF_BYTES_LIST: Message = Message {
     name: "tensorflow.CollectionDef.BytesList",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "value", Kind::Bytes, Label::Repeated, 0, 0x0),
+        Field::new(1, "value", "value", Kind::Bytes, Label::Repeated, 0, 0x0),
     ],
     positions: &[255, 0],
 };
@@ -1070,7 +1070,7 @@ pub static COLLECTION_DEF_INT64_LIST: Message = Message {
     name: "tensorflow.CollectionDef.Int64List",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "value", Kind::Int64, Label::Packed, 0, 0x0),
+        Field::new(1, "value", "value", Kind::Int64, Label::Packed, 0, 0x0),
     ],
     positions: &[255, 0],
 };
@@ -1079,7 +1079,7 @@ pub static COLLECTION_DEF_FLOAT_LIST: Message = Message {
     name: "tensorflow.CollectionDef.FloatList",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "value", Kind::Float, Label::Packed, 0, 0x0),
+        Field::new(1, "value", "value", Kind::Float, Label::Packed, 0, 0x0),
     ],
     positions: &[255, 0],
 };
@@ -1088,7 +1088,7 @@ pub static COLLECTION_DEF_ANY_LIST: Message = Message {
     name: "tensorflow.CollectionDef.AnyList",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "value", Kind::Message(&GOOGLE_ANY), Label::Repeated, 0, 0x0),
+        Field::new(1, "value", "value", Kind::Message(&GOOGLE_ANY), Label::Repeated, 0, 0x0),
     ],
     positions: &[255, 0],
 };
@@ -1097,11 +1097,11 @@ pub static TENSOR_INFO: Message = Message {
     name: "tensorflow.TensorInfo",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "name", Kind::String, Label::Optional, 0, 0x19),
-        Field::new(2, "dtype", Kind::Enum(&DATA_TYPE), Label::Implicit, 1, 0x2),
-        Field::new(3, "tensor_shape", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Optional, 2, 0x4),
-        Field::new(4, "coo_sparse", Kind::Message(&TENSOR_INFO_COO_SPARSE), Label::Optional, 3, 0x19),
-        Field::new(5, "composite_tensor", Kind::Message(&TENSOR_INFO_COMPOSITE_TENSOR), Label::Optional, 4, 0x19),
+        Field::new(1, "name", "name", Kind::String, Label::Optional, 0, 0x19),
+        Field::new(2, "dtype", "dtype", Kind::Enum(&DATA_TYPE), Label::Implicit, 1, 0x2),
+        Field::new(3, "tensor_shape", "tensorShape", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Optional, 2, 0x4),
+        Field::new(4, "coo_sparse", "cooSparse", Kind::Message(&TENSOR_INFO_COO_SPARSE), Label::Optional, 3, 0x19),
+        Field::new(5, "composite_tensor", "compositeTensor", Kind::Message(&TENSOR_INFO_COMPOSITE_TENSOR), Label::Optional, 4, 0x19),
     ],
     positions: &[255, 0, 1, 2, 3, 4],
 };
@@ -1110,9 +1110,9 @@ pub static TENSOR_INFO_COO_SPARSE: Message = Message {
     name: "tensorflow.TensorInfo.CooSparse",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "values_tensor_name", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "indices_tensor_name", Kind::String, Label::Implicit, 1, 0x2),
-        Field::new(3, "dense_shape_tensor_name", Kind::String, Label::Implicit, 2, 0x4),
+        Field::new(1, "values_tensor_name", "valuesTensorName", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "indices_tensor_name", "indicesTensorName", Kind::String, Label::Implicit, 1, 0x2),
+        Field::new(3, "dense_shape_tensor_name", "denseShapeTensorName", Kind::String, Label::Implicit, 2, 0x4),
     ],
     positions: &[255, 0, 1, 2],
 };
@@ -1121,8 +1121,8 @@ pub static TENSOR_INFO_COMPOSITE_TENSOR: Message = Message {
     name: "tensorflow.TensorInfo.CompositeTensor",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "type_spec", Kind::Message(&TYPE_SPEC_PROTO), Label::Optional, 0, 0x1),
-        Field::new(2, "components", Kind::Message(&TENSOR_INFO), Label::Repeated, 1, 0x0),
+        Field::new(1, "type_spec", "typeSpec", Kind::Message(&TYPE_SPEC_PROTO), Label::Optional, 0, 0x1),
+        Field::new(2, "components", "components", Kind::Message(&TENSOR_INFO), Label::Repeated, 1, 0x0),
     ],
     positions: &[255, 0, 1],
 };
@@ -1131,10 +1131,10 @@ pub static SIGNATURE_DEF: Message = Message {
     name: "tensorflow.SignatureDef",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "inputs", Kind::Message(&SIGNATURE_DEF_INPUTS_ENTRY), Label::Map, 0, 0x0),
-        Field::new(2, "outputs", Kind::Message(&SIGNATURE_DEF_OUTPUTS_ENTRY), Label::Map, 1, 0x0),
-        Field::new(3, "method_name", Kind::String, Label::Implicit, 2, 0x4),
-        Field::new(4, "defaults", Kind::Message(&SIGNATURE_DEF_DEFAULTS_ENTRY), Label::Map, 3, 0x0),
+        Field::new(1, "inputs", "inputs", Kind::Message(&SIGNATURE_DEF_INPUTS_ENTRY), Label::Map, 0, 0x0),
+        Field::new(2, "outputs", "outputs", Kind::Message(&SIGNATURE_DEF_OUTPUTS_ENTRY), Label::Map, 1, 0x0),
+        Field::new(3, "method_name", "methodName", Kind::String, Label::Implicit, 2, 0x4),
+        Field::new(4, "defaults", "defaults", Kind::Message(&SIGNATURE_DEF_DEFAULTS_ENTRY), Label::Map, 3, 0x0),
     ],
     positions: &[255, 0, 1, 2, 3],
 };
@@ -1143,8 +1143,8 @@ pub static SIGNATURE_DEF_INPUTS_ENTRY: Message = Message {
     name: "tensorflow.SignatureDef.InputsEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "value", Kind::Message(&TENSOR_INFO), Label::Optional, 1, 0x2),
+        Field::new(1, "key", "key", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "value", "value", Kind::Message(&TENSOR_INFO), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -1153,8 +1153,8 @@ pub static SIGNATURE_DEF_OUTPUTS_ENTRY: Message = Message {
     name: "tensorflow.SignatureDef.OutputsEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "value", Kind::Message(&TENSOR_INFO), Label::Optional, 1, 0x2),
+        Field::new(1, "key", "key", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "value", "value", Kind::Message(&TENSOR_INFO), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -1163,8 +1163,8 @@ pub static SIGNATURE_DEF_DEFAULTS_ENTRY: Message = Message {
     name: "tensorflow.SignatureDef.DefaultsEntry",
     is_map_entry: true,
     fields: &[
-        Field::new(1, "key", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "value", Kind::Message(&TENSOR_PROTO), Label::Optional, 1, 0x2),
+        Field::new(1, "key", "key", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "value", "value", Kind::Message(&TENSOR_PROTO), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -1173,8 +1173,8 @@ pub static ASSET_FILE_DEF: Message = Message {
     name: "tensorflow.AssetFileDef",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "tensor_info", Kind::Message(&TENSOR_INFO), Label::Optional, 0, 0x1),
-        Field::new(2, "filename", Kind::String, Label::Implicit, 1, 0x2),
+        Field::new(1, "tensor_info", "tensorInfo", Kind::Message(&TENSOR_INFO), Label::Optional, 0, 0x1),
+        Field::new(2, "filename", "filename", Kind::String, Label::Implicit, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -1183,8 +1183,8 @@ pub static SAVED_MODEL: Message = Message {
     name: "tensorflow.SavedModel",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "saved_model_schema_version", Kind::Int64, Label::Implicit, 0, 0x1),
-        Field::new(2, "meta_graphs", Kind::Message(&META_GRAPH_DEF), Label::Repeated, 1, 0x0),
+        Field::new(1, "saved_model_schema_version", "savedModelSchemaVersion", Kind::Int64, Label::Implicit, 0, 0x1),
+        Field::new(2, "meta_graphs", "metaGraphs", Kind::Message(&META_GRAPH_DEF), Label::Repeated, 1, 0x0),
     ],
     positions: &[255, 0, 1],
 };
@@ -1193,12 +1193,12 @@ pub static EVENT: Message = Message {
     name: "tensorflow.Event",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "wall_time", Kind::Double, Label::Implicit, 0, 0x1),
-        Field::new(2, "step", Kind::Int64, Label::Implicit, 1, 0x2),
-        Field::new(3, "file_version", Kind::String, Label::Optional, 2, 0x1c),
-        Field::new(4, "graph_def", Kind::Bytes, Label::Optional, 3, 0x1c),
-        Field::new(9, "meta_graph_def", Kind::Bytes, Label::Optional, 4, 0x1c),
-        Field::new(10, "source_metadata", Kind::Message(&SOURCE_METADATA), Label::Optional, 5, 0x20),
+        Field::new(1, "wall_time", "wallTime", Kind::Double, Label::Implicit, 0, 0x1),
+        Field::new(2, "step", "step", Kind::Int64, Label::Implicit, 1, 0x2),
+        Field::new(3, "file_version", "fileVersion", Kind::String, Label::Optional, 2, 0x1c),
+        Field::new(4, "graph_def", "graphDef", Kind::Bytes, Label::Optional, 3, 0x1c),
+        Field::new(9, "meta_graph_def", "metaGraphDef", Kind::Bytes, Label::Optional, 4, 0x1c),
+        Field::new(10, "source_metadata", "sourceMetadata", Kind::Message(&SOURCE_METADATA), Label::Optional, 5, 0x20),
     ],
     positions: &[255, 0, 1, 2, 3, 255, 255, 255, 255, 4, 5],
 };
@@ -1207,7 +1207,7 @@ pub static SOURCE_METADATA: Message = Message {
     name: "tensorflow.SourceMetadata",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "writer", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(1, "writer", "writer", Kind::String, Label::Implicit, 0, 0x1),
     ],
     positions: &[255, 0],
 };
@@ -1216,7 +1216,7 @@ pub static TENSOR_SLICE_PROTO: Message = Message {
     name: "tensorflow.TensorSliceProto",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "extent", Kind::Message(&TENSOR_SLICE_PROTO_EXTENT), Label::Repeated, 0, 0x0),
+        Field::new(1, "extent", "extent", Kind::Message(&TENSOR_SLICE_PROTO_EXTENT), Label::Repeated, 0, 0x0),
     ],
     positions: &[255, 0],
 };
@@ -1225,8 +1225,8 @@ pub static TENSOR_SLICE_PROTO_EXTENT: Message = Message {
     name: "tensorflow.TensorSliceProto.Extent",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "start", Kind::Int64, Label::Implicit, 0, 0x1),
-        Field::new(2, "length", Kind::Int64, Label::Optional, 1, 0x2),
+        Field::new(1, "start", "start", Kind::Int64, Label::Implicit, 0, 0x1),
+        Field::new(2, "length", "length", Kind::Int64, Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -1235,10 +1235,10 @@ pub static SAVED_SLICE_META: Message = Message {
     name: "tensorflow.SavedSliceMeta",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "name", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "shape", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Optional, 1, 0x2),
-        Field::new(3, "type", Kind::Enum(&DATA_TYPE), Label::Implicit, 2, 0x4),
-        Field::new(4, "slice", Kind::Message(&TENSOR_SLICE_PROTO), Label::Repeated, 3, 0x0),
+        Field::new(1, "name", "name", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "shape", "shape", Kind::Message(&TENSOR_SHAPE_PROTO), Label::Optional, 1, 0x2),
+        Field::new(3, "type", "type", Kind::Enum(&DATA_TYPE), Label::Implicit, 2, 0x4),
+        Field::new(4, "slice", "slice", Kind::Message(&TENSOR_SLICE_PROTO), Label::Repeated, 3, 0x0),
     ],
     positions: &[255, 0, 1, 2, 3],
 };
@@ -1247,8 +1247,8 @@ pub static SAVED_TENSOR_SLICE_META: Message = Message {
     name: "tensorflow.SavedTensorSliceMeta",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "tensor", Kind::Message(&SAVED_SLICE_META), Label::Repeated, 0, 0x0),
-        Field::new(2, "versions", Kind::Message(&VERSION_DEF), Label::Optional, 1, 0x2),
+        Field::new(1, "tensor", "tensor", Kind::Message(&SAVED_SLICE_META), Label::Repeated, 0, 0x0),
+        Field::new(2, "versions", "versions", Kind::Message(&VERSION_DEF), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
@@ -1257,9 +1257,9 @@ pub static SAVED_SLICE: Message = Message {
     name: "tensorflow.SavedSlice",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "name", Kind::String, Label::Implicit, 0, 0x1),
-        Field::new(2, "slice", Kind::Message(&TENSOR_SLICE_PROTO), Label::Optional, 1, 0x2),
-        Field::new(3, "data", Kind::Message(&TENSOR_PROTO), Label::Optional, 2, 0x4),
+        Field::new(1, "name", "name", Kind::String, Label::Implicit, 0, 0x1),
+        Field::new(2, "slice", "slice", Kind::Message(&TENSOR_SLICE_PROTO), Label::Optional, 1, 0x2),
+        Field::new(3, "data", "data", Kind::Message(&TENSOR_PROTO), Label::Optional, 2, 0x4),
     ],
     positions: &[255, 0, 1, 2],
 };
@@ -1268,8 +1268,8 @@ pub static SAVED_TENSOR_SLICES: Message = Message {
     name: "tensorflow.SavedTensorSlices",
     is_map_entry: false,
     fields: &[
-        Field::new(1, "meta", Kind::Message(&SAVED_TENSOR_SLICE_META), Label::Optional, 0, 0x1),
-        Field::new(2, "data", Kind::Message(&SAVED_SLICE), Label::Optional, 1, 0x2),
+        Field::new(1, "meta", "meta", Kind::Message(&SAVED_TENSOR_SLICE_META), Label::Optional, 0, 0x1),
+        Field::new(2, "data", "data", Kind::Message(&SAVED_SLICE), Label::Optional, 1, 0x2),
     ],
     positions: &[255, 0, 1],
 };
