@@ -1,4 +1,5 @@
-//! `google.protobuf.Any`: a message's bytes, and a URL that names its type.
+//! `google.protobuf.Any`, which is a message's bytes and a URL that names its type, and the wrappers
+//! of single values that stand beside it in protobuf's own package.
 
 use std::borrow::Cow;
 
@@ -12,6 +13,12 @@ pub(crate) fn type_url_field() -> &'static Field {
 
 pub(crate) fn value_field() -> &'static Field {
     &schema::GOOGLE_ANY.fields[1]
+}
+
+/// Whether JSON shows a message as its one bare value, as it does `BoolValue` and the like.
+#[inline(always)]
+pub(crate) fn is_wrapper(message: &Message) -> bool {
+    message.name.starts_with("google.protobuf.") && *message != schema::GOOGLE_ANY
 }
 
 /// The type that a URL names, if it is one of the schemas.

@@ -1,4 +1,5 @@
-//! Transcodes between protobuf's wire format and TensorFlow's text format, with no message in between.
+//! Transcodes between protobuf's wire format and TensorFlow's text format or protobuf's JSON, with
+//! no message in between.
 //!
 //! ```
 //! use graphdef_proto::schema::GRAPH_DEF;
@@ -12,18 +13,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#![warn(missing_docs)]
+
 mod any;
-mod float;
-mod json;
+mod base64;
 mod marks;
 mod parse;
 mod pipeline;
 mod print;
-mod spans;
 #[cfg(test)]
 mod tests;
 mod vector;
 
-pub use json::{JsonLosses, print_json};
 pub use parse::{ParseError, ParseOptions, Parsed, TextError, parse, parse_with};
-pub use print::{PrintOptions, print};
+pub use print::{JsonLosses, PrintOptions, print, print_json};

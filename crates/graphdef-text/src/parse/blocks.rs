@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use super::lex::{MAX_WORD, Mode};
+use super::token::{MAX_WORD, Mode};
 use crate::vector::is_word;
 
 /// Small enough for a block and its tokens to stay in a core's own cache.
@@ -97,6 +97,9 @@ fn find_cut(text: &[u8]) -> (usize, Mode) {
         let backslash = start + backslash - if follows_high_half { 6 } else { 0 };
         let before = text[..backslash].iter().rev().take_while(|&&byte| byte == b'\\').count();
         (backslash - before % 2, Mode::String(b'"'))
+    } else if let Some(sign) = memchr::memrchr3(b',', b'{', b'}', window) {
+        // Few strings hold these, so the guess is a good one.
+        (start + sign + 1, Mode::Between)
     } else if let Some(gap) =
         window.iter().rposition(|&byte| !is_word(byte) && byte != b'#' && byte != b'@')
     {

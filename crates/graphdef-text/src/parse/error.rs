@@ -5,14 +5,16 @@ use std::{fmt, io};
 use graphdef_proto::schema::{Enum, Kind, Message};
 use graphdef_proto::{Printable, limits};
 
-use super::lex::MAX_WORD;
+use super::token::MAX_WORD;
 use crate::marks;
 
 /// Why text or JSON could not be turned into wire bytes.
 #[derive(Debug, thiserror::Error)]
 pub enum ParseError {
+    /// The input could not be read.
     #[error(transparent)]
     Read(#[from] io::Error),
+    /// The text itself is at fault.
     #[error(transparent)]
     Text(Box<TextError>),
 }
@@ -83,6 +85,8 @@ pub(crate) enum Fault {
     NoIntegerIn(i64, u64),
     #[error("{0}")]
     Described(String),
+    #[error("invalid base64: {0}")]
+    BadBase64(#[from] base64::DecodeError),
     #[error("a key is too long")]
     LongKey,
     #[error("{}", if field == earlier { format!("'{field}' is given twice") } else { format!("'{field}' and '{earlier}' exclude each other") })]
@@ -164,10 +168,6 @@ impl Fault {
             "'{}' is not a known type; give the Any as type_url and value instead",
             shorten(url.as_bytes())
         ))
-    }
-
-    pub fn bad_value(cause: &dyn fmt::Display) -> Self {
-        Fault::Described(shorten(cause.to_string().as_bytes()))
     }
 
     fn unknown(

@@ -96,7 +96,9 @@ fn any_number(word: &[u8], negative: bool) -> Option<(Number, u64)> {
     }
 }
 
-fn parse_digits(digits: &[u8], radix: u32) -> Option<u64> {
+/// The number that these digits spell, if that is all they are and it fits.
+#[inline]
+pub(super) fn parse_digits(digits: &[u8], radix: u32) -> Option<u64> {
     digits.first()?;
     digits.iter().try_fold(0u64, |sum, &digit| {
         sum.checked_mul(radix.into())?.checked_add(char::from(digit).to_digit(radix)?.into())

@@ -1,4 +1,4 @@
-//! Text to wire bytes.
+//! Text or JSON to wire bytes.
 //!
 //! The text is read in blocks, which are lexed in parallel. Their tokens then pass in order through
 //! the grammar to the encoder, so only a few blocks of text are held at any time.
@@ -6,29 +6,28 @@
 mod blocks;
 mod encoder;
 mod error;
+mod grammar;
+mod json;
 mod lex;
 mod literal;
-mod output;
-mod text_grammar;
-mod tidy;
+mod text;
+mod token;
 mod values;
 
 use std::io::{self, Read};
 
 use graphdef_proto::limits;
-use graphdef_proto::schema::{Field, Message};
+use graphdef_proto::schema::Message;
 
-use crate::json::JsonGrammar;
 use crate::pipeline::{self, Then};
 use blocks::{BLOCK_SIZE, Block, Blocks};
-pub(crate) use encoder::Encoder;
-pub(crate) use error::Fault;
+use error::Fault;
 pub use error::{ParseError, TextError};
-use lex::Mode;
-pub(crate) use lex::{Kind, Token, Tokens};
-pub(crate) use literal::Number;
-pub(crate) use text_grammar::TextGrammar;
-pub(crate) use values::zigzag;
+pub(crate) use grammar::Grammar;
+pub(crate) use json::JsonGrammar;
+use lex::Tokens;
+pub(crate) use text::TextGrammar;
+use token::Mode;
 
 /// The most that a token adds to the output, beyond its own text and any that was carried over to it.
 const BYTES_PER_TOKEN: usize = 16;
@@ -68,20 +67,6 @@ pub fn parse_with(
     let parse =
         if options.json { parse_in_blocks::<JsonGrammar> } else { parse_in_blocks::<TextGrammar> };
     parse(input, root, BLOCK_SIZE, idle_limit)
-}
-
-/// A machine that takes the tokens of one block after another, and drives an encoder.
-pub(crate) trait Grammar: Send {
-    const IS_JSON: bool;
-
-    fn new(root: &'static Message) -> Self;
-    fn encoder(&mut self) -> &mut Encoder;
-    /// The field whose value is being read.
-    fn current_field(&self) -> Option<&'static Field>;
-    fn open_brackets(&self) -> usize;
-    /// Takes the tokens of the padded `text`. A fault comes with its offset.
-    fn take(&mut self, text: &[u8], tokens: &Tokens) -> Result<(), (usize, Fault)>;
-    fn finish(&mut self) -> Result<Vec<u8>, Fault>;
 }
 
 pub(crate) fn parse_in_blocks<G: Grammar>(

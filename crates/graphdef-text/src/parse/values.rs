@@ -1,6 +1,6 @@
 //! What a token means as the value of a field that holds numbers.
 
-use graphdef_proto::schema::Kind;
+use graphdef_proto::schema::{Enum, Field, Kind};
 
 use super::error::Fault;
 use super::literal::{self, Number};
@@ -40,10 +40,7 @@ pub(super) fn from_digits(kind: Kind, number: Number, value: u64) -> Result<u64,
 pub(super) fn from_name(kind: Kind, word: &[u8]) -> Result<u64, Fault> {
     let bits = match (kind, word) {
         (Kind::Enum(values), _) => {
-            let found = values.values.iter().find(|value| value.1.as_bytes() == word);
-            return found
-                .map(|value| value.0 as u64)
-                .ok_or_else(|| Fault::unknown_value(values, word));
+            return named(values, word).ok_or_else(|| Fault::unknown_value(values, word));
         }
         (Kind::Bool, b"true" | b"True" | b"t") => Some(1),
         (Kind::Bool, b"false" | b"False" | b"f") => Some(0),
@@ -58,6 +55,18 @@ pub(super) fn from_name(kind: Kind, word: &[u8]) -> Result<u64, Fault> {
     bits.ok_or_else(|| Fault::expected_value(kind))
 }
 
+/// The bits on the wire of the value that has this name.
+#[inline]
+pub(super) fn named(values: &Enum, name: &[u8]) -> Option<u64> {
+    values.values.iter().find(|value| value.1.as_bytes() == name).map(|value| value.0 as u64)
+}
+
+/// Whether the field's values are strings, of characters or of bytes.
+#[inline]
+pub(super) fn holds_strings(field: &Field) -> bool {
+    matches!(field.kind, Kind::String | Kind::UncheckedString | Kind::Bytes)
+}
+
 /// Whether a value may begin with a minus sign.
 pub(super) fn is_signed(kind: Kind) -> bool {
     matches!(
@@ -67,6 +76,6 @@ pub(super) fn is_signed(kind: Kind) -> bool {
 }
 
 /// The bits on the wire of a `sint64`.
-pub(crate) fn zigzag(bits: u64) -> u64 {
+fn zigzag(bits: u64) -> u64 {
     bits << 1 ^ (bits as i64 >> 63) as u64
 }

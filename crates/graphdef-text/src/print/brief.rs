@@ -5,8 +5,8 @@ use graphdef_proto::wire::{Reader, Value};
 use graphdef_tensor::Scalar;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::lines::Lines;
-use crate::float::{write_double, write_float};
+use super::float::{write_double, write_float};
+use super::syntax::Page;
 use crate::marks;
 
 /// The most values that are shown as numbers.
@@ -49,9 +49,9 @@ impl<'a> Summary<'a> {
         }
     }
 
-    pub fn write(&self, lines: &mut Lines, depth: usize) {
+    pub fn write(&self, page: &mut Page, depth: usize) {
         match *self {
-            Summary::Numbers(tensor) => write_numbers(tensor, lines, depth),
+            Summary::Numbers(tensor) => write_numbers(tensor, page, depth),
             Summary::Digest(bytes) => {
                 let (tensor, mut hash) = (TensorView::new(bytes), Xxh3Default::new());
                 for field in Reader::new(bytes) {
@@ -70,31 +70,31 @@ impl<'a> Summary<'a> {
                     tensor.shape().to_shape(),
                     hash.digest()
                 );
-                lines.start(depth, &[marks::BRIEF_DIGEST, ": \"", &digest, "\"\n"]);
+                page.line(depth, &[marks::BRIEF_DIGEST, ": \"", &digest, "\"\n"]);
             }
         }
     }
 }
 
-fn write_numbers(tensor: TensorView, lines: &mut Lines, depth: usize) {
-    lines.start(depth, &[marks::BRIEF_VALUES, ": ["]);
+fn write_numbers(tensor: TensorView, page: &mut Page, depth: usize) {
+    page.line(depth, &[marks::BRIEF_VALUES, ": ["]);
     for element in Scalar::all_in(tensor).into_iter().flatten().take(tensor.stored_count()) {
         // Floats are spelled as in the rest of the text, and a complex number as two of them.
         match element {
-            Scalar::Float(value) => write_floats(&[value], write_float, lines),
-            Scalar::Double(value) => write_floats(&[value], write_double, lines),
-            Scalar::Complex64(parts) => write_floats(&parts, write_float, lines),
-            Scalar::Complex128(parts) => write_floats(&parts, write_double, lines),
-            other => lines.word(&format!("{other}, ")),
+            Scalar::Float(value) => write_floats(&[value], write_float, page),
+            Scalar::Double(value) => write_floats(&[value], write_double, page),
+            Scalar::Complex64(parts) => write_floats(&parts, write_float, page),
+            Scalar::Complex128(parts) => write_floats(&parts, write_double, page),
+            other => page.word(&format!("{other}, ")),
         }
     }
-    lines.text.truncate(lines.text.len() - ", ".len());
-    lines.word("]\n");
+    page.text.truncate(page.text.len() - ", ".len());
+    page.word("]\n");
 }
 
-fn write_floats<T: Copy>(values: &[T], write: fn(T, &mut Vec<u8>), lines: &mut Lines) {
+fn write_floats<T: Copy>(values: &[T], write: fn(T, &mut Vec<u8>), page: &mut Page) {
     for &value in values {
-        write(value, &mut lines.text);
-        lines.word(", ");
+        write(value, &mut page.text);
+        page.word(", ");
     }
 }

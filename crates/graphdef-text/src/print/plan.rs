@@ -2,64 +2,82 @@
 
 use std::borrow::Cow;
 
-use graphdef_proto::schema::{self, Field, Kind, Message};
+use graphdef_proto::schema::{self, Field, Kind};
 use graphdef_proto::wire::{Reader, Value, WireType};
 
-use super::PrintOptions;
-use super::lines::Lines;
-use crate::{any, spans};
+use super::options::PrintOptions;
+use super::render;
+use super::syntax::{Content, Cursor, Syntax};
+use super::{spans, values};
 
+/// A stretch of the output.
 pub(super) enum Piece<'a> {
-    Fields {
-        bytes: &'a [u8],
-        message: &'static Message,
-        depth: usize,
-    },
-    Run {
-        bytes: &'a [u8],
-        field: &'static Field,
-        depth: usize,
-    },
-    /// Part of a string: a field's, or else that of unknown fields.
-    Characters {
-        bytes: &'a [u8],
-        field: Option<&'static Field>,
-    },
-    Text(Vec<u8>),
+    /// Whole fields.
+    Fields(Cursor, Content<'a>),
+    /// Part of a packed run.
+    Run { cursor: Cursor, bytes: &'a [u8], field: &'static Field, depth: usize },
+    /// Part of a string: a field's, or else that of an unknown field.
+    Characters { bytes: &'a [u8], field: Option<&'static Field> },
+    /// The names and brackets around the other pieces, already printed.
+    Printed(Vec<u8>),
 }
 
 impl Piece<'_> {
     /// The wire bytes that it covers.
     pub fn size(&self) -> usize {
         match self {
-            Piece::Fields { bytes, .. }
+            Piece::Fields(_, Content { bytes, .. })
             | Piece::Run { bytes, .. }
             | Piece::Characters { bytes, .. } => bytes.len(),
-            Piece::Text(_) => 0,
+            Piece::Printed(_) => 0,
         }
     }
 }
 
-pub(super) struct Plan<'a> {
+pub(super) struct Plan<'a, S> {
     pub pieces: Vec<Piece<'a>>,
-    pub options: PrintOptions,
+    /// Prints what stands between the other pieces, and keeps the cursor in step with them.
+    pub out: S,
+    options: PrintOptions,
     /// About the most wire bytes in a piece.
-    pub limit: usize,
+    limit: usize,
 }
 
-impl<'a> Plan<'a> {
-    pub fn text(&mut self, write: impl FnOnce(&mut Lines)) {
-        let mut lines = Lines::default();
-        write(&mut lines);
-        self.pieces.push(Piece::Text(lines.text));
+impl<'a, S: Syntax> Plan<'a, S> {
+    /// Plans what follows the text that `out` already has.
+    pub fn new(root: Content<'a>, out: S, options: PrintOptions, limit: usize) -> Self {
+        let mut plan = Plan { pieces: Vec::new(), out, options, limit };
+        plan.out.open_root();
+        plan.fields(root);
+        plan.out.close_root();
+        plan.end_printed();
+        plan
     }
 
-    pub fn message(&mut self, bytes: &'a [u8], message: &'static Message, depth: usize) {
+    fn end_printed(&mut self) {
+        let text = &mut self.out.page().text;
+        if !text.is_empty() {
+            self.pieces.push(Piece::Printed(std::mem::take(text)));
+        }
+    }
+
+    fn push(&mut self, piece: Piece<'a>) {
+        self.end_printed();
+        self.pieces.push(piece);
+    }
+
+    fn fields(&mut self, content: Content<'a>) {
+        let Content { bytes, message, depth } = content;
         for span in spans::in_print_order(bytes, message, self.options.keep_order, self.limit) {
-            if span.bytes.len() <= self.limit
-                || self.large_field(span.bytes, span.field, depth).is_none()
+            if span.bytes.len() > self.limit
+                && self.large_field(span.bytes, span.field, depth).is_some()
             {
-                self.pieces.push(Piece::Fields { bytes: span.bytes, message, depth });
+                continue;
+            }
+            let cursor = self.out.page().cursor;
+            self.push(Piece::Fields(cursor, Content { bytes: span.bytes, ..content }));
+            if values::any_shows(span.bytes, message) {
+                self.out.page().cursor.previous = span.field;
             }
         }
     }
@@ -73,55 +91,58 @@ impl<'a> Plan<'a> {
     ) -> Option<()> {
         let payload = match (field, Reader::new(raw).next()?.value) {
             (None, _) => raw,
-            (_, Value::Bytes(payload)) => payload,
+            (_, Value::Bytes(payload)) if !payload.is_empty() => payload,
             _ => return None,
         };
         let parts = spans::cut_payload(payload, field, self.limit);
         match field {
-            Some(field @ &Field { kind: Kind::Message(message), .. }) => {
-                self.large_message(field, payload, message, depth)?
-            }
+            Some(field @ &Field { kind: Kind::Message(message), .. }) => self.large_message(
+                depth,
+                field,
+                Content { bytes: payload, message, depth: depth + 1 },
+            )?,
             Some(field) if field.wire_type != WireType::Bytes => {
-                self.pieces.extend(parts.map(|bytes| Piece::Run { bytes, field, depth }))
+                for bytes in parts {
+                    let cursor = self.out.page().cursor;
+                    self.push(Piece::Run { cursor, bytes, field, depth });
+                    self.out.page().cursor.previous = Some(field);
+                }
             }
             _ => {
-                self.text(|lines| lines.open_string(depth, field));
-                self.pieces.extend(parts.map(|bytes| Piece::Characters { bytes, field }));
-                self.text(Lines::close_string);
+                self.out.open_string(depth, field);
+                parts.for_each(|bytes| self.push(Piece::Characters { bytes, field }));
+                self.out.close_string(field);
             }
         }
         Some(())
     }
 
+    /// `None` if the message has to stay in one piece.
     fn large_message(
         &mut self,
-        field: &Field,
-        bytes: &'a [u8],
-        message: &'static Message,
         depth: usize,
+        field: &'static Field,
+        value: Content<'a>,
     ) -> Option<()> {
-        if self.options.brief && *message == schema::TENSOR_PROTO {
+        if self.options.abridges(value.message) {
             return None;
         }
-        match (*message == schema::GOOGLE_ANY).then(|| any::expand(bytes, depth + 1)).flatten() {
-            Some(any) => {
-                let Cow::Borrowed(payload) = any.payload else { return None };
-                if self.options.brief && *any.message == schema::TENSOR_PROTO
-                    || *any.message == schema::GOOGLE_ANY
-                {
-                    return None;
-                }
-                self.text(|lines| lines.open(depth, field));
-                self.text(|lines| lines.open_payload(depth + 1, any.url));
-                self.message(payload, any.message, depth + 2);
-                self.text(|lines| lines.close(depth + 1));
+        let Some(any) = render::expanded::<S>(value) else {
+            if let Some(content) = self.out.open(depth, field, value) {
+                self.fields(content);
+                self.out.close(depth, field);
             }
-            None => {
-                self.text(|lines| lines.open(depth, field));
-                self.message(bytes, message, depth + 1);
-            }
+            return Some(());
+        };
+        let Cow::Borrowed(bytes) = any.payload else { return None };
+        if self.options.abridges(any.message) || *any.message == schema::GOOGLE_ANY {
+            return None;
         }
-        self.text(|lines| lines.close(depth));
+        self.out.open(depth, field, value);
+        self.out.open_payload(value.depth, &any);
+        self.fields(Content { bytes, message: any.message, depth: value.depth + 1 });
+        self.out.close_payload(value.depth);
+        self.out.close(depth, field);
         Some(())
     }
 }

@@ -1,18 +1,31 @@
-//! Prints messages that are small enough for one thread.
+//! Walks the messages that are small enough for one thread.
 
 use graphdef_proto::MapKey;
-use graphdef_proto::schema::{self, Field, Kind, Label, Message};
+use graphdef_proto::schema::{self, Field, Kind, Label};
 use graphdef_proto::wire::{Reader, Value, WireType};
 
-use super::lines::Lines;
-use super::{PrintOptions, brief};
-use crate::{any, spans};
+use super::options::PrintOptions;
+use super::syntax::{Content, Syntax};
+use super::{brief, spans, values};
+use crate::any::{self, Expanded};
+
+/// The message in `content`, if that is an `Any` which the syntax shows opened up.
+pub(super) fn expanded<S: Syntax>(content: Content<'_>) -> Option<Expanded<'_>> {
+    if *content.message != schema::GOOGLE_ANY {
+        return None;
+    }
+    any::expand(content.bytes, content.depth)
+        .filter(|any| S::NESTS_ANY || *any.message != schema::GOOGLE_ANY)
+}
 
 /// A message's fields do not lie as they print.
 struct Irregular;
 
-pub(super) struct Renderer<'a, 'b> {
-    lines: &'b mut Lines,
+/// The bits of a map entry that has both its key and its value.
+const WHOLE_ENTRY: u64 = 0b11;
+
+pub(super) struct Renderer<'a, 'b, S> {
+    out: &'b mut S,
     options: PrintOptions,
     /// Whether each message is put in order first. Nearly all are in order already.
     is_careful: bool,
@@ -20,91 +33,78 @@ pub(super) struct Renderer<'a, 'b> {
     entries: Vec<(MapKey<'a>, &'a [u8])>,
 }
 
-impl<'a, 'b> Renderer<'a, 'b> {
-    pub fn new(lines: &'b mut Lines, options: PrintOptions) -> Self {
-        Renderer { lines, options, is_careful: false, entries: Vec::new() }
+impl<'a, 'b, S: Syntax> Renderer<'a, 'b, S> {
+    pub fn new(out: &'b mut S, options: PrintOptions) -> Self {
+        Renderer { out, options, is_careful: false, entries: Vec::new() }
     }
 
-    /// Prints a span of the fields of a `message` at this depth.
-    pub fn span(&mut self, bytes: &'a [u8], message: &Message, depth: usize) {
-        let start = self.lines.text.len();
-        while self.fields(bytes, message, depth).is_err() {
+    /// Prints a span of fields. If a message in it is out of order, it starts again with care.
+    pub fn span(&mut self, span: Content<'a>) {
+        let page = self.out.page();
+        let (length, cursor, losses) = (page.text.len(), page.cursor, page.losses);
+        while self.fields(span).is_err() {
             debug_assert!(
                 !self.is_careful,
                 "spans are regular, and a careful pass prints nothing else"
             );
-            self.lines.text.truncate(start);
+            let page = self.out.page();
+            page.text.truncate(length);
+            (page.cursor, page.losses) = (cursor, losses);
             self.entries.clear();
             self.is_careful = true;
         }
     }
 
     #[inline(always)]
-    fn nested(
-        &mut self,
-        field: &Field,
-        bytes: &'a [u8],
-        message: &Message,
-        depth: usize,
-    ) -> Result<(), Irregular> {
-        self.lines.open(depth, field);
-        if self.is_careful
-            || *message == schema::GOOGLE_ANY
-            || self.options.brief && *message == schema::TENSOR_PROTO
-        {
-            self.careful_message(bytes, message, depth + 1);
-        } else if self.fields(bytes, message, depth + 1)? != 0b11
+    fn nested(&mut self, field: &'static Field, value: Content<'a>) -> Result<(), Irregular> {
+        let depth = value.depth - 1;
+        let Some(content) = self.out.open(depth, field, value) else { return Ok(()) };
+        let message = content.message;
+        if self.is_careful || *message == schema::GOOGLE_ANY || self.options.abridges(message) {
+            self.careful_message(content);
+        } else if self.fields(content)? != WHOLE_ENTRY
             && message.is_map_entry
             && message.fields.iter().any(|field| field.label == Label::Optional)
         {
             return Err(Irregular);
         }
-        self.lines.close(depth);
+        self.out.close(depth, field);
         Ok(())
     }
 
     #[inline(never)]
-    fn careful_message(&mut self, bytes: &[u8], message: &Message, depth: usize) {
-        if *message == schema::GOOGLE_ANY
-            && let Some(any) = any::expand(bytes, depth)
-        {
-            self.lines.open_payload(depth, any.url);
-            self.careful_message(&any.payload, any.message, depth + 1);
-            return self.lines.close(depth);
+    fn careful_message(&mut self, content: Content) {
+        let Content { bytes, message, depth } = content;
+        if let Some(any) = expanded::<S>(content) {
+            self.out.open_payload(depth, &any);
+            self.careful_message(Content {
+                bytes: &any.payload,
+                message: any.message,
+                depth: depth + 1,
+            });
+            return self.out.close_payload(depth);
         }
-        let summary = (self.options.brief && *message == schema::TENSOR_PROTO)
-            .then(|| brief::Summary::of(bytes))
-            .flatten();
-        let mut inner = Renderer {
-            lines: self.lines,
-            options: self.options,
-            is_careful: true,
-            entries: Vec::new(),
-        };
+        let summary = self.options.abridges(message).then(|| brief::Summary::of(bytes)).flatten();
+        let mut inner = Renderer { is_careful: true, ..Renderer::new(self.out, self.options) };
         for span in spans::in_print_order(bytes, message, self.options.keep_order, usize::MAX) {
             if summary.is_none()
                 || span.field.is_some_and(|field| !brief::holds_values(field.number))
             {
-                inner.span(span.bytes, message, depth);
+                inner.span(Content { bytes: span.bytes, ..content });
             }
         }
         if let Some(summary) = summary {
-            summary.write(self.lines, depth);
+            summary.write(self.out.page(), depth);
         }
     }
 
     /// Returns a bit, by position, for each field that occurs.
-    fn fields(
-        &mut self,
-        bytes: &'a [u8],
-        message: &Message,
-        depth: usize,
-    ) -> Result<u64, Irregular> {
+    fn fields(&mut self, Content { bytes, message, depth }: Content<'a>) -> Result<u64, Irregular> {
         let mut seen = 0u64;
         let mut reader = Reader::new(bytes);
         while let Some(found) = reader.next() {
             let Some(field) = message.known_field(found.number, found.value.wire_type()) else {
-                self.lines.string(depth, None, found.raw);
+                self.out.string(depth, None, found.raw);
                 continue;
             };
             let this_and_later = seen >> field.position;
@@ -113,31 +113,22 @@ impl<'a, 'b> Renderer<'a, 'b> {
             }
             seen |= 1 << field.position;
             match (found.value, field.kind) {
-                (Value::Bytes(_), Kind::Message(_))
-                    if field.label == Label::Map
-                        && this_and_later == 1
-                        && !self.options.keep_order =>
-                {
-                    return Err(Irregular);
+                (Value::Bytes(bytes), Kind::Message(message)) => {
+                    let value = Content { bytes, message, depth: depth + 1 };
+                    if field.label != Label::Map || self.options.keep_order {
+                        self.nested(field, value)?;
+                    } else if this_and_later == 0 {
+                        self.map(field, value, &mut reader)?;
+                    } else {
+                        return Err(Irregular);
+                    }
                 }
-                (Value::Bytes(first), Kind::Message(entry))
-                    if field.label == Label::Map && !self.options.keep_order =>
-                {
-                    self.map(field, first, &mut reader, entry, depth)?;
+                (value, _) if values::is_blank(field, value) => {}
+                (Value::Bytes(string), _) if field.wire_type == WireType::Bytes => {
+                    self.out.string(depth, Some(field), string)
                 }
-                (Value::Bytes(payload), Kind::Message(inner)) => {
-                    self.nested(field, payload, inner, depth)?
-                }
-                (Value::Bytes(run), _) if field.wire_type != WireType::Bytes => {
-                    self.lines.run(depth, field, run)
-                }
-                (Value::Bytes([]), _) if field.label == Label::Implicit => {}
-                (Value::Bytes(string), _) => self.lines.string(depth, Some(field), string),
-                (Value::Varint(bits) | Value::Fixed64(bits), _) => {
-                    self.lines.number(depth, field, bits)
-                }
-                (Value::Fixed32(bits), _) => self.lines.number(depth, field, bits.into()),
-                (Value::Group, _) => {}
+                (Value::Bytes(run), _) => self.out.run(depth, field, run),
+                (number, _) => self.out.number(depth, field, values::bits(number)),
             }
         }
         Ok(seen)
@@ -146,27 +137,26 @@ impl<'a, 'b> Renderer<'a, 'b> {
     /// Prints the `first` entry and those that follow it in `reader`, sorted by key.
     fn map(
         &mut self,
-        field: &Field,
-        first: &'a [u8],
+        field: &'static Field,
+        first: Content<'a>,
         reader: &mut Reader<'a>,
-        entry: &Message,
-        depth: usize,
     ) -> Result<(), Irregular> {
+        let keyed = |entry| (MapKey::of(field.number, entry, first.message), entry);
         let start = self.entries.len();
         let mut ahead = reader.clone();
         while let Some(found) = ahead.next().filter(|found| found.number == field.number)
-            && let Value::Bytes(payload) = found.value
+            && let Value::Bytes(entry) = found.value
         {
-            self.entries.push((MapKey::of(field.number, payload, entry), payload));
+            self.entries.push(keyed(entry));
             *reader = ahead.clone();
         }
         if self.entries.len() == start {
-            return self.nested(field, first, entry, depth);
+            return self.nested(field, first);
         }
-        self.entries.push((MapKey::of(field.number, first, entry), first));
+        self.entries.push(keyed(first.bytes));
         self.entries[start..].sort_unstable_by(|a, b| a.0.cmp(&b.0));
         for index in start..self.entries.len() {
-            self.nested(field, self.entries[index].1, entry, depth)?;
+            self.nested(field, Content { bytes: self.entries[index].1, ..first })?;
         }
         self.entries.truncate(start);
         Ok(())

@@ -113,7 +113,7 @@ fn faults_are_named_and_placed() {
         (r#"{"node": [null]}"#, "expected '{'"),
         (r#"{"node": [{},]}"#, "expected a JSON value"),
         (r#"{"node": [{"name": "a" "b"}]}"#, "expected ',' or '}'"),
-        (r#"{"version": 1.5}"#, "expected integer"),
+        (r#"{"version": 1.5}"#, "expected an integer from -2147483648 to 2147483647"),
         (r#"{"version": 1, "version": 2}"#, "given twice"),
         (r#"{"node": [{"name": "n""#, "truncated"),
         ("{} {}", "nothing after the object"),

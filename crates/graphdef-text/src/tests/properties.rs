@@ -6,9 +6,8 @@ use prost_reflect::{DescriptorPool, DynamicMessage};
 
 use super::random::{self, Style};
 use super::*;
-use crate::json::JsonGrammar;
-use crate::parse::{Grammar, TextGrammar, parse_in_blocks};
-use crate::print::print_in_pieces;
+use crate::parse::{Grammar, JsonGrammar, TextGrammar, parse_in_blocks};
+use crate::print::Printing;
 use crate::print_json;
 
 fn samples(style: Style) -> impl Iterator<Item = (u64, &'static Message, Vec<u8>)> {
@@ -60,17 +59,15 @@ fn the_size_of_pieces_does_not_show() {
     for (seed, root, bytes) in samples(Style::Messy).chain(samples(Style::Marked)) {
         let options =
             PrintOptions { keep_order: seed % 2 == 0, brief: seed % 5 == 0, for_terminal: false };
-        let mut text = Vec::new();
-        print_in_pieces(
-            &check(&bytes, root).unwrap(),
-            root,
-            options,
-            &mut text,
-            &|_| {},
-            8 << (seed % 6),
-        )
-        .unwrap();
-        assert!(text == text_with(&bytes, root, options).as_bytes(), "seed {seed}");
+        let bytes = check(&bytes, root).unwrap();
+        let printed = |piece_bytes| {
+            let (mut text, mut json, progress) = (Vec::new(), Vec::new(), &|_| {});
+            Printing { options, out: &mut text, progress, piece_bytes }.text(&bytes, root).unwrap();
+            let losses =
+                Printing { options, out: &mut json, progress, piece_bytes }.json(&bytes, root);
+            (text, losses.ok().map(|losses| (json, losses)))
+        };
+        assert!(printed(8 << (seed % 6)) == printed(1 << 30), "seed {seed}");
     }
 }
 

@@ -41,18 +41,21 @@ pub(crate) enum HighBytes {
 /// Appends `bytes` as they stand between quotes.
 #[inline]
 pub(crate) fn escape(bytes: &[u8], high: HighBytes, out: &mut Vec<u8>) {
-    match bytes.last_chunk() {
+    match bytes.last_chunk::<WINDOW>() {
         None => scalar::escape(bytes, high, out),
-        Some(last) if is_plain(last) && bytes.as_chunks().0.iter().all(is_plain) => {
-            out.extend_from_slice(bytes)
-        }
+        Some(_) if is_plain(bytes) => out.extend_from_slice(bytes),
         Some(_) => escape_mixed(bytes, high, out),
     }
 }
 
+/// Whether all is ASCII that stands for itself in any string.
 #[inline(always)]
-fn is_plain(window: &Window) -> bool {
-    leading_plain(window) == WINDOW
+pub(crate) fn is_plain(bytes: &[u8]) -> bool {
+    let is_whole = |window| leading_plain(window) == WINDOW;
+    match bytes.last_chunk() {
+        Some(last) => is_whole(last) && bytes.as_chunks().0.iter().all(is_whole),
+        None => bytes.iter().all(|&byte| scalar::is_plain(byte)),
+    }
 }
 
 fn escape_mixed(bytes: &[u8], high: HighBytes, out: &mut Vec<u8>) {

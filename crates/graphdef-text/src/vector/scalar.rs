@@ -70,7 +70,7 @@ pub(super) fn unescape(text: &[u8], quote: u8, out: &mut Vec<u8>) -> usize {
 
 /// Whether the byte is ASCII that stands for itself in any string.
 #[inline]
-fn is_plain(byte: u8) -> bool {
+pub(super) fn is_plain(byte: u8) -> bool {
     SPELLINGS[HighBytes::Escape as usize][usize::from(byte)].1 == 1
 }
 

@@ -4,69 +4,9 @@ mod comments;
 
 use super::blocks::Block;
 use super::error::Fault;
-use super::literal::{self, Number};
+use super::literal;
+use super::token::{Kind, MAX_WORD, Mode, Token};
 use crate::vector::{self, WINDOW, Window, is_word};
-
-/// The longest name or number. The exact decimal form of any double fits.
-pub(super) const MAX_WORD: usize = 2048;
-
-/// What the lexer is in the middle of.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Mode {
-    #[default]
-    Between,
-    Comment,
-    /// With the quote that will end it.
-    String(u8),
-    /// The same, for the string of a marked comment.
-    MarkedString(u8),
-    /// The rest of a marked comment's line.
-    AfterMark,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    /// `value` is the first eight bytes, padded with zeros, which is all of most field names.
-    Word,
-    /// A word and the colon and space right after it.
-    Label,
-    Number(Number),
-    /// ASCII without escapes. `value` is the length between the quotes.
-    PlainString,
-    /// Any other string, or this block's part of one. `value` is its start and length in `Tokens::decoded`.
-    DecodedString,
-    /// `value` is the character.
-    Punctuation,
-    UnknownFieldsMark,
-    NanBitsMark,
-    /// Follows a mark's one value.
-    MarkEnd,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Token {
-    pub kind: Kind,
-    /// Offset in the block.
-    pub start: u32,
-    /// Of a word or label.
-    pub length: u16,
-    pub value: u64,
-}
-
-impl Kind {
-    #[inline]
-    pub fn is_string(self) -> bool {
-        matches!(self, Kind::PlainString | Kind::DecodedString)
-    }
-}
-
-impl Token {
-    /// The text of a word or label.
-    #[inline]
-    pub fn word(self, text: &[u8]) -> &[u8] {
-        &text[self.start as usize..][..self.length.into()]
-    }
-}
 
 #[derive(Default)]
 pub(crate) struct Tokens {
@@ -110,7 +50,8 @@ impl Tokens {
         self.decoded.clear();
         self.numbers.clear();
         (self.newlines, self.end_mode, self.has_disputed_escape) = (0, Mode::Between, false);
-        self.fault = self.lex_all(block.padded_text(), block.text().len(), mode).err();
+        let lex_all = if is_json { Tokens::lex_all::<true> } else { Tokens::lex_all::<false> };
+        self.fault = lex_all(self, block.padded_text(), block.text().len(), mode).err();
         // In a loop of their own, the slow steps of several numbers overlap.
         for &index in &self.numbers {
             let token = &mut self.list[index as usize];
@@ -121,7 +62,12 @@ impl Tokens {
         }
     }
 
-    fn lex_all(&mut self, text: &[u8], end: usize, mode: Mode) -> Result<(), (usize, Fault)> {
+    fn lex_all<const IS_JSON: bool>(
+        &mut self,
+        text: &[u8],
+        end: usize,
+        mode: Mode,
+    ) -> Result<(), (usize, Fault)> {
         let mut at = match mode {
             Mode::Between => 0,
             Mode::Comment => self.skip_comment(&text[..end], 0),
@@ -148,7 +94,8 @@ impl Tokens {
                         .map(|length| newline + 1 + length);
                     at = newline + 1 + run(line, vector::leading_spaces);
                     match text[at] {
-                        b'a'..=b'z' => at = self.word(text, at)?,
+                        b'a'..=b'z' if !IS_JSON => at = self.word(text, at)?,
+                        b'"' if IS_JSON => at = self.quoted::<true>(text, end, at)?,
                         b'}' => {
                             self.push(Kind::Punctuation, at, b'}'.into());
                             at += 1;
@@ -161,15 +108,7 @@ impl Tokens {
                     self.push(Kind::Punctuation, start, byte.into());
                     at += 1;
                 }
-                quote @ (b'"' | b'\'') => {
-                    let length = run(&text[at + 1..], vector::leading_plain);
-                    if text[at + 1 + length] == quote {
-                        self.push(Kind::PlainString, start, length as u64);
-                        at += length + 2;
-                    } else {
-                        at = self.decode_string(&text[..end], start, at + 1, quote)?;
-                    }
-                }
+                b'"' | b'\'' => at = self.quoted::<IS_JSON>(text, end, at)?,
                 b'0'..=b'9' | b'-' | b'+' | b'.' | b'/' => {
                     let length = word_length(text, at)?;
                     self.numbers.push(self.list.len() as u32);
@@ -183,6 +122,27 @@ impl Tokens {
                 _ => return Err((at, Fault::stray(&text[at..end]))),
             }
         }
+    }
+
+    /// Takes a string, in JSON with the colon that makes it a key, and returns their end.
+    #[inline(always)]
+    fn quoted<const IS_JSON: bool>(
+        &mut self,
+        text: &[u8],
+        end: usize,
+        start: usize,
+    ) -> Result<usize, (usize, Fault)> {
+        let (quote, inside) = (text[start], &text[start + 1..]);
+        let length = run(inside, vector::leading_plain);
+        if inside[length] != quote {
+            return self.decode_string(&text[..end], start, start + 1, quote);
+        }
+        if IS_JSON && inside[length + 1] == b':' && (1..MAX_WORD).contains(&length) {
+            self.push_word(Kind::Key, &text[1..], start, length);
+            return Ok(start + length + 3 + usize::from(inside[length + 2] == b' '));
+        }
+        self.push(Kind::PlainString, start, length as u64);
+        Ok(start + length + 2)
     }
 
     /// Takes a word, with the colon or brace that usually follows it, and returns their end.

@@ -4,11 +4,8 @@ use graphdef_proto::MapKey;
 use graphdef_proto::schema::{Field, Kind, Label, Message};
 use graphdef_proto::wire::{self, Reader, Value, WireType};
 
-/// About the wire bytes that one thread prints at a time. Their text then stays in its own cache.
-pub(crate) const SPAN_BYTES: usize = 64 << 10;
-
 /// Neighbouring occurrences of one field. It is longer than the limit only if it holds just one.
-pub(crate) struct Span<'a> {
+pub(super) struct Span<'a> {
     pub bytes: &'a [u8],
     /// `None` for unknown fields.
     pub field: Option<&'static Field>,
@@ -24,7 +21,7 @@ enum Key<'a> {
 }
 
 /// The fields of a checked message by number, with map entries by key unless `keep_order` is set.
-pub(crate) fn in_print_order<'a>(
+pub(super) fn in_print_order<'a>(
     bytes: &'a [u8],
     message: &Message,
     keep_order: bool,
@@ -84,8 +81,8 @@ fn default_of(field: &Field) -> &'static [u8] {
 }
 
 /// Cuts a packed run between its values, or a string between its characters, into parts of about
-/// `limit` bytes. That is a multiple of eight.
-pub(crate) fn cut_payload<'a>(
+/// `limit` bytes, which is a multiple of eight. Bytes are cut between base64's groups of three.
+pub(super) fn cut_payload<'a>(
     mut rest: &'a [u8],
     field: Option<&Field>,
     limit: usize,
@@ -93,6 +90,8 @@ pub(crate) fn cut_payload<'a>(
     let is_varint = field.is_some_and(|field| field.wire_type == WireType::Varint);
     let is_text =
         field.is_some_and(|field| matches!(field.kind, Kind::String | Kind::UncheckedString));
+    let is_bytes = field.is_some_and(|field| matches!(field.kind, Kind::Bytes));
+    let limit = if is_bytes { limit / 3 * 3 } else { limit };
     std::iter::from_fn(move || {
         let mut end = rest.len().min(limit);
         while end < rest.len()

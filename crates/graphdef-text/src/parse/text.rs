@@ -4,9 +4,11 @@ use graphdef_proto::schema::{self, Field, Kind as FieldKind, Label, Message};
 
 use super::encoder::Encoder;
 use super::error::Fault;
-use super::lex::{Kind, MAX_WORD, Token, Tokens};
+use super::grammar::Grammar;
+use super::lex::Tokens;
 use super::literal::{self, Number};
-use super::{Grammar, values};
+use super::token::{Kind, MAX_WORD, Token};
+use super::values::{self, holds_strings};
 use crate::{any, marks};
 
 /// What may come next.
@@ -96,7 +98,7 @@ impl Grammar for TextGrammar {
             if matches!(self.expect, Expect::Field | Expect::Separator)
                 && matches!(token.kind, Kind::Label | Kind::Word)
             {
-                self.name(text, token).map_err(|fault| (token.start as usize, fault))?;
+                self.name(text, token).map_err(|fault| token.blame(fault))?;
                 let [next, after @ ..] = rest else { break };
                 (token, rest) = (*next, after);
             }
@@ -128,7 +130,7 @@ impl Grammar for TextGrammar {
                 }
                 _ => self.step(text, tokens, token),
             };
-            outcome.map_err(|fault| (token.start as usize, fault))?;
+            outcome.map_err(|fault| token.blame(fault))?;
         }
         match tokens.fault {
             // No more of a string can follow, and it may be the name that the error should give.
@@ -226,22 +228,17 @@ impl TextGrammar {
     #[inline(always)]
     fn name(&mut self, text: &[u8], token: Token) -> Result<(), Fault> {
         let message = self.encoder.message();
-        let found = find_field(message, self.encoder.last_position(), text, token);
+        let found = self.encoder.find_field(|field| is_named(field, text, token));
         self.field = found.ok_or_else(|| Fault::unknown_field(message, token.word(text)))?;
         self.encoder.admit(self.field)?;
         self.expect = if token.kind == Kind::Label { Expect::Value } else { Expect::Colon };
         Ok(())
     }
 
-    #[inline]
-    fn holds_strings(&self) -> bool {
-        matches!(self.field.kind, FieldKind::String | FieldKind::UncheckedString | FieldKind::Bytes)
-    }
-
     /// Whether the field takes this string with no check of its UTF-8.
     #[inline]
     fn takes_unchecked(&self, string: Token) -> bool {
-        self.holds_strings()
+        holds_strings(self.field)
             && (string.kind == Kind::PlainString || !matches!(self.field.kind, FieldKind::String))
     }
 
@@ -249,7 +246,7 @@ impl TextGrammar {
         match token.kind {
             Kind::Number(number) => self.digits(number, token.value)?,
             Kind::Word => self.named_value(token.word(text))?,
-            Kind::PlainString | Kind::DecodedString if self.holds_strings() => {
+            Kind::PlainString | Kind::DecodedString if holds_strings(self.field) => {
                 self.encoder.open_string(Some(self.field));
                 self.encoder.extend_string(tokens.string(text, token));
                 self.expect = Expect::MoreString;
@@ -361,32 +358,7 @@ impl TextGrammar {
     }
 }
 
-/// Fields mostly come in order, so the search goes round from the `last` one.
-#[inline(always)]
-fn find_field(message: &Message, last: usize, text: &[u8], word: Token) -> Option<&'static Field> {
-    let mut position = last;
-    loop {
-        let field = message.fields.get(position)?;
-        if is_named(field, text, word) {
-            return Some(field);
-        }
-        position = if position + 1 == message.fields.len() { 0 } else { position + 1 };
-        if position == last {
-            return None;
-        }
-    }
-}
-
 #[inline(always)]
 fn is_named(field: &Field, text: &[u8], word: Token) -> bool {
-    let head = u128::from_le_bytes(field.name_head);
-    head as u64 == word.value
-        && match (usize::from(word.length), text[word.start as usize..].first_chunk()) {
-            (..8, _) => true,
-            (length @ ..16, Some(&start)) => {
-                ((u128::from_le_bytes(start) >> 64) as u64 & !(u64::MAX << (8 * (length - 8))))
-                    == (head >> 64) as u64
-            }
-            _ => field.name.as_bytes() == word.word(text),
-        }
+    word.spells(text, field.name, &field.name_head)
 }

@@ -1,13 +1,15 @@
 //! Writes the fields that the text names, by protobuf's rules on presence, packing and maps.
 
+mod output;
+mod tidy;
+
 use graphdef_proto::schema::{self, Field, Kind, Label, Message};
 use graphdef_proto::wire::{self, Reader, WireType};
 use graphdef_proto::{MapKey, limits, pages};
 
 use super::error::Fault;
-use super::output::Output;
-use super::tidy;
 use crate::any;
+use output::Output;
 
 /// Restored unknown fields gather in a field of this number until they are whole.
 const WRAPPER: u32 = 1;
@@ -65,10 +67,23 @@ impl Encoder {
         self.frames[self.depth].message
     }
 
-    /// Where in the message's fields to start looking for the next one.
-    #[inline]
-    pub fn last_position(&self) -> usize {
-        self.frames[self.depth].last_position.into()
+    /// A field of the current message. Fields mostly come in order, so the search goes round from
+    /// the last one.
+    #[inline(always)]
+    pub fn find_field(&self, is_wanted: impl Fn(&Field) -> bool) -> Option<&'static Field> {
+        let frame = &self.frames[self.depth];
+        let (fields, last) = (frame.message.fields, usize::from(frame.last_position));
+        let mut position = last;
+        loop {
+            let field = fields.get(position)?;
+            if is_wanted(field) {
+                return Some(field);
+            }
+            position = if position + 1 == fields.len() { 0 } else { position + 1 };
+            if position == last {
+                return None;
+            }
+        }
     }
 
     pub fn len(&self) -> usize {

@@ -18,7 +18,7 @@ static POWERS_OF_TEN: [f64; 90] = [
 /// A float, rounded to the first of 6, 7, 8 and 9 digits that reads back the same. That is not always
 /// its shortest form.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Rounded {
+pub(super) struct Rounded {
     pub value: f32,
     /// Zero if the digits are left to [`round_by_trial`].
     count: u8,
@@ -60,12 +60,12 @@ impl Rounded {
     }
 }
 
-pub(crate) fn write_float(value: f32, out: &mut Vec<u8>) {
+pub(super) fn write_float(value: f32, out: &mut Vec<u8>) {
     Rounded::all::<1>([value].into_iter())[0].write(out);
 }
 
 /// Appends `value` as Python's `repr` does.
-pub(crate) fn write_double(value: f64, out: &mut Vec<u8>) {
+pub(super) fn write_double(value: f64, out: &mut Vec<u8>) {
     if value.is_nan() {
         return out.extend_from_slice(b"nan");
     }
