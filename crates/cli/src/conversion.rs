@@ -3,10 +3,9 @@
 use std::borrow::Cow;
 
 use anyhow::Result;
-use graphdef_io::Container;
+use graphdef_io::{Container, Content};
 use graphdef_proto::wire::{Reader, Value};
 
-use crate::destination::Destination;
 use crate::input::Opened;
 
 /// `SavedModel.meta_graphs`.
@@ -20,21 +19,21 @@ pub(crate) struct Extent {
 }
 
 impl Extent {
-    /// Where to write. One MetaGraph of several must not replace them all.
-    pub fn destination(&self, opened: &Opened, destination: &Destination) -> Destination {
+    /// What the output holds. One MetaGraph of several must not replace them all.
+    pub fn content(&self, opened: &Opened, container: Container) -> Content {
         let picks_one =
-            !self.graph && opened.tags().is_some() && opened.model.meta_graphs().len() > 1;
-        if picks_one { destination.for_excerpt() } else { destination.clone() }
+            !self.graph && opened.tags().is_some() && opened.stored().meta_graphs().len() > 1;
+        if picks_one { Content::Excerpt(container) } else { Content::Model(container) }
     }
 
     /// The container to write, and its bytes.
     pub fn of<'a>(&self, opened: &'a Opened) -> Result<(Container, Cow<'a, [u8]>)> {
-        let (container, bytes) = (opened.model.container(), opened.model.bytes());
+        let (container, bytes) = (opened.stored().container(), opened.stored().bytes());
         if self.graph || container == Container::Events {
-            return Ok((Container::GraphDef, opened.unwrap()?.graph.bytes().into()));
+            return Ok((Container::GraphDef, opened.bare_graph()?.graph.bytes().into()));
         }
         let chosen = if opened.tags().is_some() { opened.select()?.meta_graph } else { None };
-        let Some(chosen) = chosen.filter(|_| opened.model.meta_graphs().len() > 1) else {
+        let Some(chosen) = chosen.filter(|_| opened.stored().meta_graphs().len() > 1) else {
             return Ok((container, bytes.into()));
         };
         let kept = Reader::new(bytes).filter(|field| match field.value {

@@ -4,14 +4,11 @@ use std::io::{self, BufWriter, IoSlice, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use anyhow::{Context, Result, bail};
-use graphdef_io::{Container, Content, Output, Reads};
-use graphdef_proto::wire::{self, Rope};
-use graphdef_proto::{GraphView, Printable, limits};
+use anyhow::Result;
+use graphdef_io::{Content, Output, Reads};
+use graphdef_proto::Printable;
 
-use crate::input::Opened;
 use crate::progress;
-use crate::run::warning;
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -28,13 +25,10 @@ pub(crate) struct Destination {
     /// Write to this file, which is replaced atomically [default: stdout]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-
-    #[arg(skip)]
-    is_excerpt: bool,
 }
 
 impl Destination {
-    pub fn path(&self) -> Option<&Path> {
+    fn path(&self) -> Option<&Path> {
         self.output.as_deref().filter(|path| *path != Path::new("-"))
     }
 
@@ -42,9 +36,10 @@ impl Destination {
         self.path().is_none() && io::stdout().is_terminal()
     }
 
-    /// For a graph that is taken out of the input, and so must not replace it.
-    pub fn for_excerpt(&self) -> Destination {
-        Destination { is_excerpt: true, ..self.clone() }
+    /// The destination as the library takes it, which spares the files that options name.
+    pub fn target(&self) -> graphdef::Destination {
+        let option_files = OPTION_FILES.lock().expect("nothing panics under this lock").clone();
+        self.path().map_or_else(graphdef::Destination::stdout, Into::into).protecting(option_files)
     }
 
     /// For anything but a model: a report, a picture, text without its weights.
@@ -54,53 +49,12 @@ impl Destination {
         Ok(Writer { outlives_reader: true, ..self.open_for(Content::Other, inputs)? })
     }
 
-    /// For a model in `container`, as text or binary.
-    pub fn open_model(&self, container: Container, input: &Opened) -> Result<Writer> {
-        let content = if self.is_excerpt { Content::Excerpt } else { Content::Model };
-        self.open_for(content(container), &[input])
-    }
-
-    /// Writes a model in binary form.
-    pub fn write_binary(
-        &self,
-        container: Container,
-        mut model: Rope,
-        input: &Opened,
-    ) -> Result<()> {
-        let out = self.open_model(container, input)?;
-        if out.is_terminal {
-            bail!(
-                "will not write a binary {container} to a terminal; use -o FILE, or pipe it into pb2txt"
-            );
-        }
-        // Zero bytes are what a failed step upstream looks like.
-        if model.is_empty() {
-            wire::put_bytes(model.tail(), GraphView::VERSIONS, &[]);
-        }
-        warn_if_too_large(&model);
-        out.commit_with(&model)
-    }
-
     /// For output without a verdict: a closed pipe ends the tool at once.
     pub fn open_for(&self, content: Content, inputs: &[impl AsRef<Path>]) -> Result<Writer> {
-        let Some(path) = self.path() else {
-            return Ok(Writer::new(Output::stdout(), "<stdout>".into()));
-        };
-        let name = Printable(&path.to_string_lossy()).to_string();
-        let option_files = OPTION_FILES.lock().expect("nothing panics under this lock").clone();
-        let reads = option_files.into_iter().fold(Reads::default(), Reads::file);
-        let reads = inputs.iter().fold(reads, |reads, input| reads.model(input.as_ref()));
-        let output = Output::file(path, content, &reads).with_context(|| name.clone())?;
-        Ok(Writer::new(output, name))
-    }
-}
-
-pub(crate) fn warn_if_too_large(model: &Rope) {
-    if model.len() as u64 > limits::TENSORFLOW_BYTES {
-        warning(format_args!(
-            "the output has {} bytes, and TensorFlow cannot load over 2 GiB",
-            model.len()
-        ));
+        let target = self.target();
+        let reads =
+            inputs.iter().fold(Reads::default(), |reads, input| reads.model(input.as_ref()));
+        Ok(Writer::new(target.open(content, &reads)?, Printable(&target.name()).to_string()))
     }
 }
 
@@ -135,16 +89,6 @@ impl Writer {
     /// Whether the pipe is closed, so that nothing more need be formatted.
     pub fn has_lost_reader(&self) -> bool {
         self.has_lost_reader
-    }
-
-    /// Writes `whole` as all the content, past the buffer, which would take a system call a tensor.
-    pub fn commit_with(mut self, whole: &Rope) -> Result<()> {
-        self.attempt((), |buffer| {
-            buffer.flush()?;
-            buffer.get_ref().reserve(whole.len() as u64);
-            whole.write_to(buffer.get_mut())
-        })?;
-        self.commit()
     }
 
     pub fn commit(mut self) -> Result<()> {

@@ -1,13 +1,11 @@
 //! The options of the tools that freeze a model.
 
 use anyhow::Result;
-use graphdef_edit::passes::{self, Freeze};
-use graphdef_edit::{EditError, Module, Report};
-use graphdef_graph::Signature;
+use graphdef::Freeze;
 
-use crate::editing::{Editing, binding, name_and_value};
-use crate::input::Opened;
+use crate::editing::{binding, name_and_value};
 use crate::signature_option::SignatureOption;
+use crate::strs;
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct FreezeOptions {
@@ -36,33 +34,16 @@ pub(crate) struct FreezeOptions {
 }
 
 impl FreezeOptions {
-    /// Freezes the module. `then` gets it, the report to fill, freezing's own, and the signature.
-    pub fn freeze<'a, T>(
-        &self,
-        opened: &'a Opened,
-        editing: &mut Editing<'a>,
-        then: impl FnOnce(
-            &mut Module<'a>,
-            &mut Report,
-            Report,
-            Option<&Signature>,
-        ) -> Result<T, EditError>,
-    ) -> Result<T> {
-        let signature =
-            self.signature.choose_between(opened, &editing.module, &self.from, &self.to)?;
-        let binds = self.bind.iter().map(|(name, value)| binding(name.clone(), value.clone()));
-        let binds = binds.collect::<Result<Vec<_>>>()?;
-        let options = Freeze {
-            binds: &binds,
-            signature: signature.as_ref(),
-            from: &self.from,
-            to: &self.to,
-            keeps_names: self.keep_names,
-            exposes_state: self.state,
-        };
-        editing.run(|module, report| {
-            let frozen = passes::freeze(module, &opened.model, &options)?;
-            then(module, report, frozen, signature.as_ref())
-        })
+    /// Reads the files of `--bind`, and lends `job` the options as the library takes them.
+    pub fn with<T>(&self, job: impl FnOnce(Freeze) -> T) -> Result<T> {
+        let binds = self.bind.iter().map(|(name, value)| binding(name, value));
+        Ok(job(Freeze {
+            signature: self.signature.key.as_deref(),
+            from: &strs(&self.from),
+            to: &strs(&self.to),
+            binds: &binds.collect::<Result<Vec<_>>>()?,
+            keep_names: self.keep_names,
+            state: self.state,
+        }))
     }
 }

@@ -1,21 +1,19 @@
 //! The options that name an input, and an input once it is open.
 
 use std::fmt::Display;
-use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use graphdef_checkpoint::Checkpoint;
+use graphdef::{Checkpoint, Container, Error, Model, OpenError};
 use graphdef_graph::{Graph, nearest_names};
-use graphdef_io::{Container, Model, OpenError, Progress, Reads, Selection};
+use graphdef_io::{Progress, Reads, Selection};
 use graphdef_proto::Printable;
-use graphdef_proto::attr_names::OMITTED_ATTRS;
 use graphdef_proto::wording::suggestion;
 
 use crate::destination::option_file;
-use crate::progress;
 use crate::run::{NoInput, note, refusal, warning};
+use crate::{progress, wording};
 
 const STDIN: &str = Reads::STDIN;
 
@@ -63,30 +61,24 @@ impl Tags {
             bail!(NoInput);
         }
         let path = path.filter(|path| *path != Path::new("-"));
-        let (name, model) = match path {
-            Some(path) => {
-                (path.to_string_lossy().into_owned(), Model::open_reporting(path, progress))
-            }
-            None => (
-                "<stdin>".to_owned(),
-                stdin_file()
-                    .map_err(OpenError::from)
-                    .and_then(|file| Model::from_file(file, progress)),
-            ),
+        let mut model = match path {
+            Some(path) => Model::open_reporting(path, progress)?,
+            None => Model::from_stdin(progress)?,
         };
-        let mut model = model.with_context(|| Printable(&name).to_string())?;
+        if let Some(tags) = &self.tags {
+            model = model.with_tags(tags);
+        }
         if let Some(checkpoint) = &self.checkpoint {
-            model.pair_with(checkpoint).context("--checkpoint")?;
-            model.checkpoint_files().iter().for_each(|file| _ = option_file(file));
+            model = model.with_checkpoint(checkpoint).context("--checkpoint")?;
+            model.stored().checkpoint_files().iter().for_each(|file| _ = option_file(file));
         }
         let opened = Opened {
-            name,
+            name: model.name().into(),
             path: path.unwrap_or(Path::new(STDIN)).into(),
             model,
-            tags: self.tags.clone(),
             given_checkpoint: self.checkpoint.clone(),
         };
-        if let Some(damage) = opened.model.unread_events() {
+        if let Some(damage) = opened.stored().unread_events() {
             warning(format_args!("{opened}: using the last whole graph; the file is {damage}"));
         }
         Ok(opened)
@@ -103,7 +95,7 @@ impl Weighted {
     pub fn from(opened: Result<Opened>) -> Result<Weighted> {
         opened.map(|opened| Weighted::Model(opened.into())).or_else(|error| {
             match error.downcast_ref() {
-                Some(OpenError::BareCheckpoint { prefix }) => {
+                Some(Error::Open { error: OpenError::BareCheckpoint { prefix }, .. }) => {
                     Ok(Weighted::Checkpoint(Checkpoint::open(prefix)?))
                 }
                 _ => Err(error),
@@ -130,15 +122,6 @@ impl AsRef<Path> for Weighted {
     }
 }
 
-/// Stdin as a file, so that a redirected file is mapped like a named one.
-fn stdin_file() -> io::Result<File> {
-    #[cfg(not(windows))]
-    let owned = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?;
-    #[cfg(windows)]
-    let owned = std::os::windows::io::AsHandle::as_handle(&io::stdin()).try_clone_to_owned()?;
-    Ok(owned.into())
-}
-
 /// An open input. It displays as its name, safe for a terminal.
 pub(crate) struct Opened {
     /// The path as given, or `<stdin>`.
@@ -146,22 +129,31 @@ pub(crate) struct Opened {
     path: PathBuf,
     pub model: Model,
     given_checkpoint: Option<PathBuf>,
-    tags: Option<Vec<String>>,
 }
 
 impl Opened {
     /// What `--tags` gave.
     pub fn tags(&self) -> Option<&[String]> {
-        self.tags.as_deref()
+        self.model.tags()
+    }
+
+    /// The file as it is stored.
+    pub fn stored(&self) -> &graphdef_io::Model {
+        self.model.stored()
+    }
+
+    /// Words the error of a job on this input.
+    pub fn explain<T>(&self, result: graphdef::Result<T>) -> Result<T> {
+        result.map_err(|error| wording::failure(self, error))
     }
 
     /// The graph that `--tags` picks.
     pub fn select(&self) -> Result<Selection<'_>> {
-        self.model.select(self.tags.as_deref()).with_context(|| self.to_string())
+        Ok(self.model.select()?)
     }
 
     /// [`Opened::select`], for a tool whose output is that graph without its container.
-    pub fn unwrap(&self) -> Result<Selection<'_>> {
+    pub fn bare_graph(&self) -> Result<Selection<'_>> {
         let selection = self.select()?;
         if selection.meta_graph.is_some()
             && selection.graph.nodes().any(|node| graphdef_ops::is_variable(node.op()))
@@ -181,7 +173,7 @@ impl Opened {
 
     /// Where the values of the graph's variables are.
     pub fn place_of_weights(&self) -> &'static str {
-        if self.model.container() == Container::SavedModel {
+        if self.stored().container() == Container::SavedModel {
             "variables/"
         } else {
             "its checkpoint"
@@ -192,22 +184,10 @@ impl Opened {
     pub fn arguments(&self) -> Vec<String> {
         let file = (self.path != Path::new(STDIN))
             .then(|| Path::new(if self.name.starts_with('-') { "." } else { "" }).join(&self.path));
-        let tags = self.tags.iter().map(|tags| format!("--tags={}", tags.join(",")));
+        let tags = self.tags().into_iter().map(|tags| format!("--tags={}", tags.join(",")));
         let checkpoint = self.given_checkpoint.iter();
         let options = tags.chain(checkpoint.map(|path| format!("--checkpoint={}", path.display())));
         file.map(|file| file.to_string_lossy().into_owned()).into_iter().chain(options).collect()
-    }
-
-    /// Fails if writing this input as a model would pass off a graph without weights as whole.
-    pub fn require_weights(&self) -> Result<()> {
-        match self.model.node_without_weights() {
-            None => Ok(()),
-            Some(node) => bail!(
-                "{self}: the weights of '{}' were left out ({OMITTED_ATTRS}), so no model can be written from this; \
-                 use the original file, or `graph2events --keep-weights`",
-                Printable(node.name()),
-            ),
-        }
     }
 
     /// The body of the function that `--function` names.

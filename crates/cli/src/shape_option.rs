@@ -25,6 +25,11 @@ impl FromStr for NamedShape {
     }
 }
 
+/// The options as the library takes them.
+pub(crate) fn named_shapes(options: &[NamedShape]) -> Vec<(&str, Shape)> {
+    options.iter().map(|option| (option.name.as_str(), option.shape.clone())).collect()
+}
+
 /// The tensors that the options name, each with its shape.
 pub(crate) fn input_shapes(
     opened: &Opened,

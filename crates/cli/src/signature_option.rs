@@ -1,9 +1,9 @@
 //! The option `--signature KEY`.
 
 use anyhow::Result;
-use graphdef_analysis::{SignatureError, choose_signature};
+use graphdef::{Error, Signature, SignatureError, signature_for_names};
+use graphdef_analysis::choose_signature;
 use graphdef_edit::Module;
-use graphdef_graph::{InputName, Signature};
 use graphdef_proto::Printable;
 
 use crate::input::Opened;
@@ -16,70 +16,40 @@ pub(crate) struct SignatureOption {
     pub key: Option<String>,
 }
 
-/// What a tool does when there are several signatures and none is the default.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Doubt {
-    /// A report takes the first, and says so.
-    TakeFirst,
-    /// A tool that writes a model asks.
-    Ask,
-}
-
 impl SignatureOption {
-    /// The signature that is meant, or `None` if the model has none.
-    pub fn choose(
-        &self,
+    /// Runs a job that only reports. If the job needs a signature, and there are several and none
+    /// is the default, it takes the first and says so. A tool that writes a model asks instead.
+    pub fn or_first<'k, T>(
+        &'k self,
         opened: &Opened,
-        module: &Module,
-        doubt: Doubt,
-    ) -> Result<Option<Signature>> {
-        let signatures = module.signatures();
-        match choose_signature(&signatures, self.key.as_deref()) {
-            Ok(signature) => Ok(signature.cloned()),
-            Err(SignatureError::Several { keys }) if doubt == Doubt::TakeFirst => {
+        job: impl Fn(Option<&'k str>) -> graphdef::Result<T>,
+    ) -> Result<T> {
+        opened.explain(match job(self.key.as_deref()) {
+            Err(Error::Signature(SignatureError::Several { mut keys })) => {
                 note(format_args!(
                     "{opened}: using '{}', the first of {} signatures; --signature picks another",
                     Printable(&keys[0]),
                     keys.len()
                 ));
-                Ok(signatures.into_iter().next())
+                job(Some(keys.swap_remove(0).leak()))
             }
-            Err(error @ SignatureError::Several { .. }) => {
-                Err(opened.refusal(Printable(&format!("{error}; pick one with --signature"))))
-            }
-            Err(error) => Err(opened.refusal(Printable(&error.to_string()))),
-        }
+            result => result,
+        })
     }
 
-    /// [`SignatureOption::choose`], for a tool that needs a signature only to understand `names`.
-    /// If they are all nodes, it does not matter that none is the default.
+    /// The signature that a report is about, or `None` if the model has none.
+    pub fn choose(&self, opened: &Opened, module: &Module) -> Result<Option<Signature>> {
+        self.or_first(opened, |key| Ok(choose_signature(&module.signatures(), key)?.cloned()))
+    }
+
+    /// [`SignatureOption::choose`], for a report that needs a signature only to understand `names`.
     pub fn choose_for<'n>(
         &self,
         opened: &Opened,
         module: &Module,
-        doubt: Doubt,
         names: impl IntoIterator<Item = &'n String>,
     ) -> Result<Option<Signature>> {
-        let is_node = |name: &String| module.main().find(InputName::parse(name).node()).is_some();
-        let is_in_doubt =
-            self.key.is_none() && choose_signature(&module.signatures(), None).is_err();
-        if is_in_doubt && names.into_iter().all(is_node) {
-            return Ok(None);
-        }
-        self.choose(opened, module, doubt)
-    }
-
-    /// For a tool that writes the part between `from` and `to`, by default the signature's outputs.
-    pub fn choose_between(
-        &self,
-        opened: &Opened,
-        module: &Module,
-        from: &[String],
-        to: &[String],
-    ) -> Result<Option<Signature>> {
-        match to.is_empty() {
-            true => self.choose(opened, module, Doubt::Ask),
-            false => self.choose_for(opened, module, Doubt::Ask, from.iter().chain(to)),
-        }
+        let names = Vec::from_iter(names);
+        self.or_first(opened, |key| Ok(signature_for_names(module, key, &names)?))
     }
 }

@@ -10,7 +10,7 @@ use graphdef_proto::{GraphView, Printable};
 
 use crate::input::Opened;
 use crate::run::note;
-use crate::signature_option::{Doubt, SignatureOption};
+use crate::signature_option::SignatureOption;
 use crate::{editing, shell};
 
 #[derive(clap::Args, Debug)]
@@ -95,8 +95,8 @@ impl<'a> View<'a> {
             let module = Module::new(selection.graph, selection.meta_graph);
             let is_wrapped = |signature: &Signature| passes::is_wrapped(&module, signature);
             view.signature = match will_open && module.signatures().iter().any(is_wrapped) {
-                true => option.choose(opened, &module, Doubt::TakeFirst)?,
-                false => option.choose_for(opened, &module, Doubt::TakeFirst, names)?,
+                true => option.choose(opened, &module)?,
+                false => option.choose_for(opened, &module, names)?,
             };
             view.module = Some(module);
         }
@@ -107,7 +107,7 @@ impl<'a> View<'a> {
     pub fn chosen(opened: &'a Opened, option: &SignatureOption) -> Result<View<'a>> {
         let selection = opened.select()?;
         let module = Module::new(selection.graph, selection.meta_graph);
-        let signature = option.choose(opened, &module, Doubt::TakeFirst)?;
+        let signature = option.choose(opened, &module)?;
         let signature = signature.filter(|signature| !signature.outputs.is_empty());
         Ok(View { selection, module: Some(module), signature, opened: None })
     }
@@ -173,7 +173,7 @@ impl<'a> View<'a> {
     /// The first words of a command that cuts `graph` out of the same signature, with its weights.
     pub fn cut_command(&self, graph: &Graph, opened: &Opened) -> Vec<String> {
         let has_variables = graph.op_names().iter().any(|op| is_variable(op));
-        let has_values = has_variables && matches!(opened.model.checkpoint(), Ok(Some(_)));
+        let has_values = has_variables && matches!(opened.stored().checkpoint(), Ok(Some(_)));
         let tool = if has_values { "graph-freeze" } else { "graph-cut" };
         let key =
             self.signature.as_ref().map(|it| &it.key).filter(|key| *key != Signature::DEFAULT);

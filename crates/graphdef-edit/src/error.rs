@@ -3,10 +3,8 @@
 use std::fmt::{self, Display};
 
 use graphdef_analysis::NameError;
-use graphdef_analysis::weights::Untied;
-use graphdef_checkpoint::CheckpointError;
+use graphdef_analysis::weights::WeightsError;
 use graphdef_eval::VocabularyError;
-use graphdef_io::{AssetError, PairingError};
 use graphdef_proto::wording::{counted, grouped, suggestion};
 use graphdef_tensor::LiteralError;
 
@@ -89,20 +87,8 @@ pub enum EditError {
     #[error("the signature's '{key}' names '{name}', which is not a tensor of the graph")]
     BrokenSignature { key: String, name: String },
 
-    #[error("the graph reads variables, such as '{variable}', and no checkpoint was found for it")]
-    NoCheckpoint { variable: String },
-
     #[error(transparent)]
-    Untied(#[from] Untied),
-
-    #[error(transparent)]
-    Pairing(#[from] PairingError),
-
-    #[error(transparent)]
-    Checkpoint(#[from] CheckpointError),
-
-    #[error(transparent)]
-    Asset(#[from] AssetError),
+    Weights(#[from] WeightsError),
 
     #[error("the asset '{asset}' cannot fill its table: {reason}")]
     BadVocabulary { asset: String, reason: VocabularyError },
@@ -173,10 +159,7 @@ pub enum EditError {
 impl EditError {
     /// Whether a file could not be read, so that nothing is known to be wrong with the edit.
     pub fn is_unreadable_input(&self) -> bool {
-        matches!(
-            self,
-            Self::NoCheckpoint { .. } | Self::Pairing(_) | Self::Checkpoint(_) | Self::Asset(_)
-        )
+        matches!(self, Self::Weights(error) if !matches!(error, WeightsError::Untied(_)))
     }
 }
 

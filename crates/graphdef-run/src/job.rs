@@ -2,13 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use graphdef_analysis::weights::Untied;
+use graphdef_analysis::weights::WeightsError;
 use graphdef_analysis::{Endpoint, Held, Needs, Run, Writes};
-use graphdef_checkpoint::CheckpointError;
 use graphdef_eval::{Limits, RunError, Session, Watcher};
 use graphdef_graph::{Graph, NodeId, Tensor};
-use graphdef_io::{AssetError, Model, PairingError, Selection};
-use graphdef_proto::Printable;
+use graphdef_io::{Model, Selection};
 use graphdef_tensor::Array;
 
 /// What to compute, and from what.
@@ -29,16 +27,8 @@ pub struct Job<'j, 'a> {
 pub enum JobError {
     #[error(transparent)]
     Run(#[from] RunError),
-    #[error("the variable '{}' has no value, since the model has no checkpoint", Printable(.0))]
-    NoCheckpoint(String),
     #[error(transparent)]
-    Untied(#[from] Untied),
-    #[error(transparent)]
-    Pairing(#[from] PairingError),
-    #[error(transparent)]
-    Checkpoint(#[from] CheckpointError),
-    #[error(transparent)]
-    Asset(#[from] AssetError),
+    Weights(#[from] WeightsError),
 }
 
 impl<'j, 'a> Job<'j, 'a> {
@@ -98,7 +88,7 @@ impl<'j, 'a> Job<'j, 'a> {
         for targets in [init_ops, initializers].iter().filter(|targets| !targets.is_empty()) {
             session.run(&feeds, &[], targets).map_err(|error| match (error, unread.take()) {
                 (RunError::Failed(_, graphdef_eval::KernelError::ForeignFile), Some(asset)) => {
-                    asset.into()
+                    WeightsError::from(asset).into()
                 }
                 (error, _) => JobError::Run(error),
             })?;

@@ -2,13 +2,20 @@
 
 use std::collections::HashSet;
 
-use graphdef_analysis::weights::Weights;
+use graphdef_analysis::weights::{Weights, WeightsError};
 use graphdef_analysis::{Held, Needs, Part, Writes};
 use graphdef_eval::Session;
 use graphdef_graph::{Graph, NodeId};
 use graphdef_ops::{State, declares};
+use graphdef_tensor::Array;
 
 use crate::{Job, JobError};
+
+/// What the checkpoint has for a variable or a table.
+enum Restored<'a> {
+    Variable(Array<'a>),
+    Table { keys: Array<'a>, values: Array<'a> },
+}
 
 impl<'a> Job<'_, 'a> {
     pub(crate) fn restore(
@@ -17,11 +24,26 @@ impl<'a> Job<'_, 'a> {
         init_ops: &[NodeId],
         session: &mut Session<'_, 'a>,
     ) -> Result<(), JobError> {
+        for (id, restored) in self.read_checkpoint(needs, init_ops)? {
+            match restored {
+                Restored::Variable(value) => session.set_variable(id, value)?,
+                Restored::Table { keys, values } => session.set_table(id, keys, values)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// The values of the variables and tables that are needed, with their checksums verified.
+    fn read_checkpoint(
+        &self,
+        needs: &Needs<'a>,
+        init_ops: &[NodeId],
+    ) -> Result<Vec<(NodeId, Restored<'a>)>, WeightsError> {
         let graph = self.graph;
         let tables = graph.nodes_with_op(|op| declares(op) == Some(State::Table));
         let tables = Vec::from_iter(tables.filter(|&id| needs.nodes.contains(id)));
         if needs.variables.is_empty() && tables.is_empty() {
-            return Ok(());
+            return Ok(Vec::new());
         }
         // Such a variable gets its value from the graph, and fails later if it is read before that.
         let assigned = || {
@@ -36,7 +58,10 @@ impl<'a> Job<'_, 'a> {
             let mut empty = variables
                 .filter(|name| !assigned.contains(name))
                 .chain(needs.restored_tables.clone());
-            return empty.next().map_or(Ok(()), |name| Err(JobError::NoCheckpoint(name.into())));
+            return match empty.next() {
+                Some(name) => Err(WeightsError::NoCheckpoint { variable: name.into() }),
+                None => Ok(Vec::new()),
+            };
         };
         let stored = Graph::new(self.selection.graph);
         let weights = Weights::of(&stored, self.selection.meta_graph, checkpoint);
@@ -57,14 +82,15 @@ impl<'a> Job<'_, 'a> {
         if let Some(damage) = checkpoint.verify(entries).into_iter().next() {
             return Err(damage.into());
         }
+        let mut restored = Vec::new();
         for (id, held) in all() {
             let tie = |part| weights.get(held, part).and_then(Result::ok);
-            match (tie(Part::Whole), tie(Part::TableKeys).zip(tie(Part::TableValues))) {
-                (_, Some((keys, values))) => session.set_table(id, keys.read()?, values.read()?)?,
-                (Some(whole), None) => session.set_variable(id, whole.read()?)?,
-                (None, None) => {}
+            if let Some((keys, values)) = tie(Part::TableKeys).zip(tie(Part::TableValues)) {
+                restored.push((id, Restored::Table { keys: keys.read()?, values: values.read()? }));
+            } else if let Some(whole) = tie(Part::Whole) {
+                restored.push((id, Restored::Variable(whole.read()?)));
             }
         }
-        Ok(())
+        Ok(restored)
     }
 }

@@ -14,7 +14,6 @@ use graphdef_proto::wording::counted;
 use crate::destination::Destination;
 use crate::input::{Input, Opened};
 use crate::run::note;
-use crate::signature_option::Doubt;
 use crate::view::{ViewOptions, open_or_say};
 use crate::{Outcome, Tool};
 
@@ -85,7 +84,7 @@ impl Graph2Dot {
     fn layers(&self, opened: &Opened) -> Result<Option<String>> {
         let selection = opened.select()?;
         let mut module = Module::new(selection.graph, selection.meta_graph);
-        let signature = self.view.signature.choose(opened, &module, Doubt::TakeFirst)?;
+        let signature = self.view.signature.choose(opened, &module)?;
         let signature = signature.filter(|signature| !signature.outputs.is_empty());
         let stored_nodes = module.main().stored().len();
         let interface = Interface::of(module.main().stored(), selection.meta_graph);

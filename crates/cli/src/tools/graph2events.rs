@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
+use graphdef::Warning;
 use graphdef_edit::Module;
 use graphdef_edit::passes::{self, LARGEST_VIEWED_ATTR, Omitted};
-use graphdef_io::{Container, add_to_log, event_file};
+use graphdef_io::{Container, Content, add_to_log, event_file};
 
-use crate::destination::{Destination, warn_if_too_large};
+use crate::destination::Destination;
 use crate::input::Input;
-use crate::run::note;
+use crate::run::{note, warning};
 use crate::table::{byte_size, counted, grouped};
 use crate::view::ViewOptions;
 use crate::{Outcome, Tool, shell};
@@ -59,7 +60,7 @@ impl Tool for Graph2Events {
         let wall_time = wall_time()?;
         let opened =
             self.input.tags.open(self.model_path.as_deref().or(self.input.file.as_deref()))?;
-        opened.unwrap()?;
+        opened.bare_graph()?;
         let view = self.view.view(&opened, true, [])?;
         let mut module = Module::new(view.graph_def(), None);
         let omitted = match (self.keep_weights, self.no_shapes) {
@@ -72,12 +73,14 @@ impl Tool for Graph2Events {
         };
         let viewed = module.write_unchecked();
         if let Some(folder) = &self.logdir {
-            warn_if_too_large(&viewed);
+            Warning::of_size(&viewed).into_iter().for_each(warning);
             add_to_log(folder, &viewed, wall_time)
                 .with_context(|| format!("{}: cannot write there", folder.display()))?;
         } else {
             let file = event_file(viewed, wall_time, 0);
-            self.destination.write_binary(Container::Events, file, &opened)?;
+            let content = Content::Model(Container::Events);
+            let saved = opened.model.save_message(content, file, self.destination.target());
+            opened.explain(saved)?.into_iter().for_each(warning);
         }
         if omitted.values > 0 {
             note(format_args!(

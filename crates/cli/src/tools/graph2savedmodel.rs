@@ -2,12 +2,11 @@ use std::convert::Infallible;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use graphdef_edit::passes::{self, Keyed, Serving};
-use graphdef_io::saved_model_target;
+use graphdef::{Keyed, Serve};
 
-use crate::editing::Editing;
+use crate::editing::save_saved_model;
 use crate::input::Input;
-use crate::{Outcome, Tool};
+use crate::{Outcome, Tool, strs};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -57,21 +56,13 @@ fn keyed(text: &str) -> Result<Keyed, Infallible> {
 impl Tool for Graph2SavedModel {
     fn run(self) -> Result<Outcome> {
         let opened = self.model.open()?;
-        let mut editing = Editing::of_graph(&opened)?;
-        let serving = Serving {
+        let serve = Serve {
             signature: &self.signature,
-            tags: &self.set_tags,
+            tags: &strs(&self.set_tags),
             inputs: &self.input,
             outputs: &self.output,
         };
-        let container = editing.run(|module, report| {
-            let container;
-            (container, report.ports) = passes::wrap_for_serving(module, &serving)?;
-            Ok(container)
-        })?;
-        editing.write_saved_model(
-            saved_model_target(&self.folder).unwrap_or(&self.folder),
-            Some(container),
-        )
+        let wrapped = opened.model.edit(&[]).and_then(|graph| graph.into_saved_model(&serve));
+        save_saved_model(&opened, opened.explain(wrapped)?, &self.folder)
     }
 }

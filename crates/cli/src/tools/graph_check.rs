@@ -3,7 +3,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use graphdef_check::{Code, Finding, Options, Section, Severity, check_model, effects_in_model};
+use graphdef_check::{Code, Finding, Options, Section, Severity, effects_in_model};
 use graphdef_io::Model;
 use graphdef_ops::{Release, Version};
 use graphdef_proto::Printable;
@@ -11,8 +11,8 @@ use serde::Serialize;
 
 use crate::destination::{Destination, option_file};
 use crate::input::Opened;
+use crate::inputs::Inputs;
 use crate::json::{Shown, write_line};
-use crate::many::Inputs;
 use crate::table::{counted, grouped};
 use crate::view::{View, ViewOptions};
 use crate::{Outcome, Tool};
@@ -102,8 +102,7 @@ impl Tool for GraphCheck {
             };
             let listed = self.listed_part(opened)?;
             let graph = listed.as_ref().map(View::graph);
-            let sections = check_model(&opened.model, opened.tags(), &options);
-            let mut sections = sections.with_context(|| opened.to_string())?;
+            let mut sections = opened.model.check(&options)?;
             if let Some(graph) = &graph {
                 let is_unlisted = |finding: &Finding| finding.code == Code::UnlistedOp;
                 let findings = &mut sections[0].findings;
@@ -148,7 +147,7 @@ fn read_op_list(path: &Path) -> Result<BTreeSet<String>> {
 
 /// Loaders take `saved_model.pb` and fall back on `saved_model.pbtxt`, so a gate reads both.
 fn other_model_file(opened: &Opened, options: &Options) -> Result<Option<(String, Model)>> {
-    let folder = opened.model.folder().filter(|_| options.deny_effects);
+    let folder = opened.stored().folder().filter(|_| options.deny_effects);
     let Some(path) = folder.and_then(|folder| folder.other_model_file()) else { return Ok(None) };
     let name = path.to_string_lossy().into_owned();
     let model = Model::open(&path).with_context(|| Printable(&name).to_string())?;

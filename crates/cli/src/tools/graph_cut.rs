@@ -1,12 +1,11 @@
 use anyhow::Result;
-use graphdef_edit::{Module, passes};
-use graphdef_graph::{InputName, Signature};
+use graphdef::{Cut, Edited};
 
 use crate::destination::Destination;
-use crate::editing::{Gate, edit_and_write};
-use crate::input::{Input, Opened};
-use crate::signature_option::{Doubt, SignatureOption};
-use crate::{Outcome, Tool};
+use crate::editing::{save_graph, with_notes};
+use crate::input::Input;
+use crate::signature_option::SignatureOption;
+use crate::{Outcome, Tool, strs};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -44,29 +43,11 @@ pub struct GraphCut {
 impl Tool for GraphCut {
     fn run(self) -> Result<Outcome> {
         let opened = self.input.open()?;
-        let signature = self.signature(&opened)?;
-        edit_and_write(&opened, &self.destination, Gate::Check, |module, report| {
-            *report = passes::with_weights(module, &opened.model, |module| {
-                passes::cut_in(module, signature.as_ref(), &self.from, &self.to)
-            })?;
-            Ok(())
-        })
-    }
-}
-
-impl GraphCut {
-    /// `None` keeps the outputs of all signatures, as a cut does that names no key and no output.
-    fn signature(&self, opened: &Opened) -> Result<Option<Signature>> {
-        let selection = opened.select()?;
-        if selection.meta_graph.is_none() && self.signature.key.is_none() {
-            return Ok(None);
-        }
-        let module = Module::new(selection.graph, selection.meta_graph);
-        let names = self.from.iter().chain(&self.to);
-        let signature = self.signature.choose_for(opened, &module, Doubt::Ask, names)?;
-        let is_node = |name: &String| module.main().find(InputName::parse(name).node()).is_some();
-        let is_for_all =
-            self.signature.key.is_none() && self.to.is_empty() && self.from.iter().all(is_node);
-        Ok(signature.filter(|_| !is_for_all))
+        let cut = opened.model.cut(&Cut {
+            signature: self.signature.key.as_deref(),
+            from: &strs(&self.from),
+            to: &strs(&self.to),
+        });
+        save_graph(&opened, with_notes(&opened, cut, Edited::notes)?, &self.destination)
     }
 }

@@ -2,14 +2,14 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use graphdef_edit::passes::{self, Edit};
+use graphdef::{Edit, Edited, SavedModel};
 use graphdef_io::saved_model_target;
 use graphdef_proto::Printable;
 use graphdef_tensor::files::Contents;
 
-use crate::arrays::read_arrays;
+use crate::arrays::array_file;
 use crate::destination::Destination;
-use crate::editing::{Editing, Gate, binding, name_and_value};
+use crate::editing::{binding, name_and_value, save_graph, save_saved_model, with_notes};
 use crate::input::Input;
 use crate::shape_option::NamedShape;
 use crate::{Outcome, Tool};
@@ -45,16 +45,12 @@ impl Tool for GraphEdit {
         let opened = self.input.open()?;
         let edits =
             self.edits.0.into_iter().map(Given::into_edit).collect::<Result<Vec<Edit>>>()?;
-        let folder = self.destination.output.as_deref().and_then(saved_model_target);
-        let mut editing = if folder.is_some() {
-            Editing::of_saved_model(&opened)
+        if let Some(folder) = self.destination.output.as_deref().and_then(saved_model_target) {
+            let edited = opened.model.edit_saved_model(&edits);
+            save_saved_model(&opened, with_notes(&opened, edited, SavedModel::notes)?, folder)
         } else {
-            Editing::of_graph(&opened)
-        }?;
-        editing.run(|module, report| passes::apply(module, &edits, &mut report.notes))?;
-        match folder {
-            Some(folder) => editing.write_saved_model(folder, None),
-            None => editing.write_graph(&self.destination, Gate::Check),
+            let edited = with_notes(&opened, opened.model.edit(&edits), Edited::notes)?;
+            save_graph(&opened, edited, &self.destination)
         }
     }
 }
@@ -69,9 +65,9 @@ enum Given {
 impl Given {
     fn into_edit(self) -> Result<Edit> {
         Ok(match self {
-            Given::Edit(Edit::Bind(name, text)) => binding(name, text)?,
+            Given::Edit(Edit::Bind(name, text)) => binding(&name, &text)?,
             Given::Edit(edit) => edit,
-            Given::Weights(path) => match read_arrays(&path)? {
+            Given::Weights(path) => match array_file(&path)?.contents()? {
                 Contents::Named(arrays) => Edit::Weights(arrays),
                 Contents::One(_) => bail!(
                     "{}: a .npy file has no name for its array; use --bind NAME=@FILE",

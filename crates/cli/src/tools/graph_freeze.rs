@@ -1,7 +1,8 @@
 use anyhow::Result;
+use graphdef::Edited;
 
 use crate::destination::Destination;
-use crate::editing::{Editing, Gate};
+use crate::editing::{save_graph, with_notes};
 use crate::freeze_options::FreezeOptions;
 use crate::input::Input;
 use crate::{Outcome, Tool};
@@ -34,11 +35,7 @@ pub struct GraphFreeze {
 impl Tool for GraphFreeze {
     fn run(self) -> Result<Outcome> {
         let opened = self.input.open()?;
-        let mut editing = Editing::of_graph(&opened)?;
-        self.freezing.freeze(&opened, &mut editing, |_, report, frozen, _| {
-            *report = frozen;
-            Ok(())
-        })?;
-        editing.write_graph(&self.destination.for_excerpt(), Gate::Check)
+        let frozen = self.freezing.with(|freeze| opened.model.freeze(&freeze))?;
+        save_graph(&opened, with_notes(&opened, frozen, Edited::notes)?, &self.destination)
     }
 }

@@ -1,19 +1,14 @@
 use std::io::Write;
-use std::ops::ControlFlow;
 
 use anyhow::{Result, bail, ensure};
-use graphdef_eval::{RunError, is_finite};
-use graphdef_ops::{is_constant, passing};
-use graphdef_proto::Printable;
-use graphdef_run::{Job, JobError};
-use graphdef_tensor::files::{self, Format};
-use graphdef_tensor::{Abridged, Array, Scalar, Statistics};
+use graphdef::{Array, Format, Scalar};
+use graphdef_tensor::Abridged;
 use serde::{Serialize, Serializer};
 
 use crate::arrays::ArrayDestination;
-use crate::input::{Input, Opened};
+use crate::input::Input;
 use crate::json::{self, TypeAndShape};
-use crate::running::{RunOptions, Subject, failure};
+use crate::run_options::RunOptions;
 use crate::table::Table;
 use crate::{Outcome, Tool};
 
@@ -56,32 +51,19 @@ impl Tool for GraphRun {
         let format = self.output.format();
         ensure!(format.is_none() || !self.json, "--json is for text; leave it out to write arrays");
         let opened = self.input.open()?;
-        let subject = Subject::new(&opened, &self.options)?;
-        let labels =
-            subject.outputs.iter().filter(|port| port.is_tensor()).map(|it| it.label.clone());
-        if format == Some(Format::Npy) && labels.clone().count() != 1 {
+        let mut request = self.options.request()?;
+        request.check_numerics = self.check_numerics;
+        let runner = request.runner(&opened)?;
+        if format == Some(Format::Npy) && runner.result_names().count() != 1 {
             bail!("{opened}: a .npy file holds one result; pick it with --fetch, or write .npz");
         }
-        let graph = subject.graph();
-        let (job, fed) = subject.job(&graph, None)?;
-        if let Some((port, value)) = fed.iter().find(|it| self.check_numerics && !is_finite(&it.1))
-        {
-            let (label, flaw) = (Printable(&port.label), flaw(value));
-            bail!(opened.refusal(format_args!("the value for '{label}' has {flaw}")));
-        }
-        let values = match self.check_numerics {
-            true => run_checked(&opened, &job)?,
-            false => job.run().map_err(|error| failure(&opened, &job, error))?,
-        };
-        let mut results = Vec::from_iter(labels.zip(values));
+        let results = opened.explain(runner.run())?;
         if let Some(format) = format {
-            let mut seen = std::collections::HashSet::new();
-            results.retain(|(label, _)| seen.insert(label.clone()));
-            self.output.write(&[&opened], |out| Ok(files::write_all(format, &results, out)?))?;
+            opened.explain(results.save(format, self.output.destination.target()))?;
             return Ok(Outcome::Done);
         }
         let (mut out, mut table) = (self.output.destination.open(&[&opened])?, Table::default());
-        for (name, array) in &results {
+        for (name, array) in results.list() {
             let (dtype, shape) = (array.dtype(), array.shape());
             if self.json {
                 let facts = TypeAndShape::new(dtype, &shape);
@@ -93,31 +75,6 @@ impl Tool for GraphRun {
         out.write_all(table.text("").as_bytes())?;
         out.commit().map(|()| Outcome::Done)
     }
-}
-
-fn flaw(array: &Array) -> &'static str {
-    if Statistics::count_nans(array) > 0 { "a NaN" } else { "an infinity" }
-}
-
-/// A constant that is one infinity is a bound or a mask, and no fault until it gets into a result.
-fn run_checked<'a>(opened: &Opened, job: &Job<'_, 'a>) -> Result<Vec<Array<'a>>> {
-    let mut found = "";
-    let results = job.run_watched(&mut |graph, tensor, array| {
-        let op = graph.op(tensor.node);
-        let hands_on = is_constant(op) || passing(op).is_some();
-        if is_finite(array) || (hands_on && array.len() == 1 && Statistics::count_nans(array) == 0)
-        {
-            return ControlFlow::Continue(());
-        }
-        found = flaw(array);
-        ControlFlow::Break(())
-    });
-    results.map_err(|error| match error {
-        JobError::Run(RunError::Stopped(place)) => {
-            opened.refusal(format_args!("{place} is the first node to give {found}"))
-        }
-        other => failure(opened, job, other),
-    })
 }
 
 #[derive(Serialize)]

@@ -1,20 +1,16 @@
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use graphdef_edit::passes::{self, Freeze};
-use graphdef_edit::{EditError, Module, Note, Pass, Report, Side, Simplified, Simplify, simplify};
-use graphdef_graph::{InputName, Signature};
-use graphdef_io::Model;
-use graphdef_ops::is_placeholder;
+use graphdef::{Edited, Pass, Passes, Simplified, Simplify};
 use graphdef_proto::wording::{counted, grouped};
 
 use crate::destination::Destination;
-use crate::editing::{Editing, Gate};
+use crate::editing::{save_graph, with_notes};
 use crate::input::Input;
 use crate::run::note;
-use crate::shape_option::NamedShape;
+use crate::shape_option::{NamedShape, named_shapes};
 use crate::signature_option::SignatureOption;
 use crate::table::Table;
-use crate::{Outcome, Tool};
+use crate::{Outcome, Tool, strs};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -70,85 +66,18 @@ fn pass_parser() -> impl TypedValueParser<Value = Pass> {
 impl Tool for GraphSimplify {
     fn run(self) -> Result<Outcome> {
         let opened = self.input.open()?;
-        let mut editing = Editing::of_graph(&opened)?;
-        let signature = self.signature.choose_between(&opened, &editing.module, &[], &self.to)?;
-        let simplified = editing.run(|module, report| {
-            let names = Vec::from_iter(self.shape.iter().map(|it| it.name.clone()));
-            if !names.is_empty() {
-                let (inputs, _) = passes::resolve_names(module, signature.as_ref(), &names, &[])?;
-                let shapes = inputs
-                    .iter()
-                    .zip(&self.shape)
-                    .map(|(input, it)| (input.node, it.shape.clone()));
-                report.notes = passes::set_input_shapes(module, &Vec::from_iter(shapes))?;
-            }
-            let part = self.keep_part(module, &opened.model, signature.as_ref())?;
-            report.notes.extend(part.notes);
-            report.ports = part.ports;
-            let outputs = report.ports.iter().filter(|port| port.side != Side::Input);
-            let outputs = Vec::from_iter(outputs.map(|port| port.tensor.clone()));
-            let options = Simplify {
-                outputs: &outputs,
-                skip: &self.skip,
-                unroll: self.unroll,
-                ..Simplify::default()
-            };
-            let mut simplified = simplify(module, &options)?;
-            report.notes.retain(|note| !matches!(note, Note::Unopened { .. }));
-            report.notes.append(&mut simplified.notes);
-            report
-                .ports
-                .retain(|port| module.main().find(InputName::parse(&port.tensor).node()).is_some());
-            Ok(simplified)
-        })?;
-        note(format_args!("{opened}: {}", summary(&simplified)));
-        editing.write_graph(&self.destination.for_excerpt(), Gate::Check)
-    }
-}
-
-impl GraphSimplify {
-    /// A model with a signature or a checkpoint is frozen, as far as it can be.
-    fn keep_part<'a>(
-        &self,
-        module: &mut Module<'a>,
-        model: &'a Model,
-        signature: Option<&Signature>,
-    ) -> Result<Report, EditError> {
-        if signature.is_some() || !model.checkpoint_files().is_empty() {
-            let mut frozen = module.clone();
-            let options = Freeze {
-                signature,
-                to: &self.to,
-                keeps_names: self.keep_names,
-                ..Freeze::default()
-            };
-            match passes::freeze(&mut frozen, model, &options) {
-                Ok(report) => {
-                    *module = frozen;
-                    return Ok(report);
-                }
-                Err(
-                    EditError::WrittenVariables { .. }
-                    | EditError::NeedsVariable { .. }
-                    | EditError::NoCheckpoint { .. }
-                    | EditError::AssignedAtLoad { .. }
-                    | EditError::NeedsAsset { .. }
-                    | EditError::NoOutputs,
-                ) => {}
-                Err(error) => return Err(error),
-            }
+        let simplified = opened.model.simplify(&Simplify {
+            signature: self.signature.key.as_deref(),
+            to: &strs(&self.to),
+            shapes: &named_shapes(&self.shape),
+            keep_names: self.keep_names,
+            passes: Passes { skip: &self.skip, unroll: self.unroll },
+        });
+        let edited = with_notes(&opened, simplified, Edited::notes)?;
+        if let Some(simplified) = edited.simplified() {
+            note(format_args!("{opened}: {}", summary(simplified)));
         }
-        if signature.is_none() && self.to.is_empty() {
-            return Ok(Report::default());
-        }
-        // A client may feed a tensor that is no placeholder, so nothing must be folded across it.
-        let body = module.main();
-        let fed = signature.iter().flat_map(|it| &it.inputs).filter_map(|input| input.tensor);
-        let fed = fed.filter(|tensor| !is_placeholder(body.op(tensor.node)));
-        let from = Vec::from_iter(fed.map(|tensor| body.tensor_name(tensor)));
-        passes::with_weights(module, model, |module| {
-            passes::cut_in(module, signature, &from, &self.to)
-        })
+        save_graph(&opened, edited, &self.destination)
     }
 }
 

@@ -49,11 +49,9 @@ impl Tool for Pb2Txt {
     fn run(self) -> Result<Outcome> {
         let opened = self.input.open()?;
         let (container, bytes) = self.extent.of(&opened)?;
-        let mut out = if self.brief {
-            self.destination.open_for(Content::Other, &[&opened])?
-        } else {
-            self.extent.destination(&opened, &self.destination).open_model(container, &opened)?
-        };
+        let content =
+            if self.brief { Content::Other } else { self.extent.content(&opened, container) };
+        let mut out = self.destination.open_for(content, &[&opened])?;
         let options = PrintOptions {
             keep_order: self.keep_order,
             brief: self.brief,

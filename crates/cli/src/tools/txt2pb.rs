@@ -3,6 +3,7 @@ use anyhow::Result;
 use crate::conversion::Extent;
 use crate::destination::Destination;
 use crate::input::Input;
+use crate::run::warning;
 use crate::{Outcome, Tool};
 
 const AFTER_HELP: &str = "\
@@ -32,10 +33,11 @@ pub struct Txt2Pb {
 impl Tool for Txt2Pb {
     fn run(self) -> Result<Outcome> {
         let opened = self.input.open()?;
-        opened.require_weights()?;
+        opened.explain(opened.model.require_weights())?;
         let (container, bytes) = self.extent.of(&opened)?;
-        let destination = self.extent.destination(&opened, &self.destination);
-        destination.write_binary(container, bytes[..].into(), &opened)?;
+        let content = self.extent.content(&opened, container);
+        let saved = opened.model.save_message(content, bytes[..].into(), self.destination.target());
+        opened.explain(saved)?.into_iter().for_each(warning);
         Ok(Outcome::Done)
     }
 }

@@ -17,6 +17,7 @@
 
 mod catalog;
 mod constants;
+mod error;
 mod fault;
 mod keys;
 mod objects;
@@ -34,6 +35,7 @@ use graphdef_tensor::{Array, Dims};
 
 pub use catalog::{Listed, catalog, sizes_by_role};
 pub use constants::{Constant, constants, is_setting};
+pub use error::WeightsError;
 pub use fault::{Mismatch, TieFault, Untied};
 pub use roles::Role;
 

@@ -55,11 +55,11 @@ pub(super) fn variables(
 pub(super) fn assets(inputs: &[Weighted; 2], notes: &mut Vec<String>) -> Vec<Change<'static>> {
     let [Some(old), Some(new)] = inputs.each_ref().map(model_of) else { return Vec::new() };
     let read = |opened: &Opened| -> Result<_> {
-        let Some(folder) = opened.model.folder() else { return Ok(None) };
+        let Some(folder) = opened.stored().folder() else { return Ok(None) };
         let files = folder
             .asset_names()
             .into_iter()
-            .map(|name| Ok((name.clone(), opened.model.asset(&name)?)));
+            .map(|name| Ok((name.clone(), opened.stored().asset(&name)?)));
         files.collect::<Result<Vec<_>>>().map(Some)
     };
     let files = [old, new].map(read);
@@ -69,7 +69,7 @@ pub(super) fn assets(inputs: &[Weighted; 2], notes: &mut Vec<String>) -> Vec<Cha
     for (opened, files) in [old, new].into_iter().zip(files) {
         let cause = files.err().map(|error| format!(": {error}"));
         if cause.is_some()
-            || opened.model.meta_graphs().iter().any(|meta| !meta.assets().is_empty())
+            || opened.stored().meta_graphs().iter().any(|meta| !meta.assets().is_empty())
         {
             let cause = cause.unwrap_or_default();
             notes.push(format!("{opened}: the contents of its assets were not compared{cause}"));
@@ -89,7 +89,7 @@ fn checkpoint_of<'a>(
 ) -> Result<Option<&'a Checkpoint>> {
     match input {
         Weighted::Checkpoint(checkpoint) => Ok(Some(checkpoint)),
-        Weighted::Model(opened) => opened.model.checkpoint().or_else(|error| {
+        Weighted::Model(opened) => opened.stored().checkpoint().or_else(|error| {
             if matches!(error, PairingError::Unreadable(_)) && !options.ignore_weights {
                 bail!("{error}; {ADVICE}");
             }
@@ -101,7 +101,7 @@ fn checkpoint_of<'a>(
 
 fn has_variables(opened: &Opened) -> bool {
     let mut graphs =
-        Vec::from_iter(opened.model.meta_graphs().iter().filter_map(|meta| meta.graph()));
+        Vec::from_iter(opened.stored().meta_graphs().iter().filter_map(|meta| meta.graph()));
     if graphs.is_empty() {
         graphs.extend(opened.select().map(|selection| selection.graph));
     }

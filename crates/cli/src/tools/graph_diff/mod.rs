@@ -5,17 +5,17 @@ mod results;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
+use graphdef::{CompareError, Tolerance};
 use graphdef_diff::{Change, Options, Side, diff, diff_saved_models};
 use graphdef_graph::Graph;
 use graphdef_io::Container;
-use graphdef_run::Tolerance;
 
 use self::report::{as_json, write_change};
 use crate::destination::Destination;
 use crate::input::{Opened, Tags, Weighted};
 use crate::run::note;
-use crate::running::RunOptions;
-use crate::{Outcome, Tool, json};
+use crate::run_options::RunOptions;
+use crate::{Outcome, Tool, json, wording};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -98,7 +98,7 @@ impl Tool for GraphDiff {
         }
         let options = Options { ignore_weights: self.ignore_weights, tolerance };
         let is_whole =
-            |it: &Opened| it.model.container() == Container::SavedModel && it.tags().is_none();
+            |it: &Opened| it.stored().container() == Container::SavedModel && it.tags().is_none();
         let mut notes = Vec::new();
         let mut changes = match &inputs {
             [Weighted::Model(old), Weighted::Model(new)] if is_whole(old) && is_whole(new) => {
@@ -133,12 +133,19 @@ impl GraphDiff {
         };
         let tolerance = self.tolerance.map_or(results::USUAL_TOLERANCE, Tolerance::Absolute);
         // Exit code 1 would say that the results differ.
-        let lines = results::compare([old, new], &self.running, tolerance)
-            .map_err(|error| anyhow!("{error:#}"))?;
+        let as_trouble = |error: anyhow::Error| anyhow!("{error:#}");
+        let request = self.running.request()?;
+        let old_runner = request.runner(old).map_err(as_trouble)?;
+        let new_runner = request.runner(new).map_err(as_trouble)?;
+        let comparison =
+            old_runner.compare(&new_runner, tolerance).map_err(|error| match error {
+                CompareError::Old(error) => as_trouble(wording::failure(old, error)),
+                CompareError::New(error) => as_trouble(wording::failure(new, error)),
+            })?;
         let mut out = self.destination.open(inputs)?;
-        lines.iter().try_for_each(|line| line.write(&mut out, self.json))?;
+        results::write(&mut out, &comparison, self.json)?;
         out.commit()?;
-        Ok(Outcome::findings_if(lines.iter().any(|line| line.differs)))
+        Ok(Outcome::findings_if(comparison.differs()))
     }
 }
 
@@ -147,7 +154,7 @@ fn whole_models<'a>(
     options: &Options,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Change<'a>>> {
-    let all = inputs.map(|opened| opened.model.meta_graphs());
+    let all = inputs.map(|opened| opened.stored().meta_graphs());
     let mut producers = [0; 2];
     for ((opened, all), producer) in inputs.iter().zip(&all).zip(&mut producers) {
         // With several, there need be no default.
@@ -171,7 +178,7 @@ fn chosen_graphs<'a>(
     let sides =
         [0, 1].map(|side| Side { graph: &graphs[side], meta_graph: selections[side].meta_graph });
     for opened in inputs {
-        if opened.tags().is_none() && opened.model.meta_graphs().len() > 1 {
+        if opened.tags().is_none() && opened.stored().meta_graphs().len() > 1 {
             notes.push(format!("{opened}: only its MetaGraph with the tag serve was compared"));
         }
     }

@@ -1,12 +1,13 @@
 mod list;
 
 use anyhow::Result;
+use graphdef::Edited;
 use graphdef_edit::passes::{
     LoopForm, choose_loop, extract_loops, give_loops_weights, keep_signature, open_calls,
 };
 
 use crate::destination::Destination;
-use crate::editing::{Gate, edit_and_write};
+use crate::editing::{end_with, save_graph, say_saved, with_notes};
 use crate::input::{Input, Opened};
 use crate::view::{View, ViewOptions};
 use crate::{Outcome, Tool};
@@ -68,8 +69,7 @@ impl Tool for GraphLoops {
             }
             _ => LoopForm::Nodes,
         };
-        let gate = if form == LoopForm::Nodes { Gate::Skip } else { Gate::Check };
-        edit_and_write(&opened, &self.destination.for_excerpt(), gate, |module, report| {
+        let loops = opened.model.rewrite(|module, report| {
             let signature = view.signature.as_ref().filter(|_| view.is_opened());
             if signature.is_some() {
                 open_calls(module, signature)?;
@@ -78,13 +78,20 @@ impl Tool for GraphLoops {
             match (form, signature) {
                 (LoopForm::Nodes, Some(signature)) => keep_signature(module, signature),
                 (LoopForm::Nodes, None) => {}
-                _ => report.notes = give_loops_weights(module, &opened.model, signature, name)?,
+                _ => report.notes = give_loops_weights(module, opened.stored(), signature, name)?,
             }
             let extracted = extract_loops(module, name, form)?;
             report.notes.extend(extracted.notes);
             report.ports = extracted.ports;
             Ok(())
-        })
+        });
+        let loops = with_notes(&opened, loops, Edited::notes)?;
+        if form != LoopForm::Nodes {
+            return save_graph(&opened, loops, &self.destination);
+        }
+        let warnings = opened.explain(loops.save_unchecked(self.destination.target()))?;
+        say_saved(&opened, loops.notes(), &warnings, loops.ports());
+        Ok(end_with(loops))
     }
 }
 

@@ -41,7 +41,7 @@ pub(super) fn write(
 /// These converters load a TF2 SavedModel's functions, where the graph's names mean nothing.
 fn by_signature(opened: &Opened, summary: &Summary, target: Target) -> Option<Vec<String>> {
     let meta_graph = summary.meta_graph.filter(|meta| {
-        meta.has_object_graph() && opened.model.container() == Container::SavedModel
+        meta.has_object_graph() && opened.stored().container() == Container::SavedModel
     })?;
     let (key, tags) = (
         &summary.interface.signatures.first()?.key,
@@ -99,7 +99,7 @@ fn explanation(opened: &Opened, summary: &Summary, why: &Unconvertible) -> Strin
 
 fn by_tensors(opened: &Opened, summary: &Summary, target: Target) -> Result<Vec<String>> {
     let graph = summary.graph;
-    let is_saved_model = opened.model.container() == Container::SavedModel;
+    let is_saved_model = opened.stored().container() == Container::SavedModel;
     let converter = match target {
         Target::Tf2onnx => Converter::Tf2onnx,
         Target::Tflite => Converter::Tflite,

@@ -110,8 +110,8 @@ pub(super) fn write(
     let cost = summary.cost();
     let line = Line {
         file: &opened.name,
-        container: opened.model.container().to_string(),
-        encoding: opened.model.encoding().to_string(),
+        container: opened.stored().container().to_string(),
+        encoding: opened.stored().encoding().to_string(),
         tags: meta_graph.iter().flat_map(|meta_graph| meta_graph.tags()).collect(),
         producer: graph.versions().producer,
         nodes: counts.nodes,

@@ -20,9 +20,8 @@ use self::model::Model;
 use self::summarize_graph::Format;
 use crate::destination::Destination;
 use crate::input::Opened;
-use crate::many::Inputs;
+use crate::inputs::Inputs;
 use crate::shape_option::NamedShape;
-use crate::signature_option::Doubt;
 use crate::view::{ViewOptions, open_or_say};
 use crate::{Outcome, Tool, editing};
 
@@ -113,8 +112,8 @@ impl GraphSummary {
         let names = Vec::from_iter(self.shape.iter().map(|option| option.name.clone()));
         let has_model = self.args.is_none() && (self.json || !self.view.as_stored);
         let signature = match has_model {
-            true => self.view.signature.choose(opened, &module, Doubt::TakeFirst)?,
-            false => self.view.signature.choose_for(opened, &module, Doubt::TakeFirst, &names)?,
+            true => self.view.signature.choose(opened, &module)?,
+            false => self.view.signature.choose_for(opened, &module, &names)?,
         };
         let signature = signature.filter(|signature| !signature.outputs.is_empty());
         if has_model {

@@ -43,7 +43,7 @@ impl Model<'_> {
         if summary.census.variables.parameters <= read {
             return Spare { optimizer: 0, others: 0 };
         }
-        let checkpoint = opened.model.checkpoint().ok().flatten();
+        let checkpoint = opened.stored().checkpoint().ok().flatten();
         let sizes = sizes_by_role(summary.graph, summary.meta_graph, checkpoint);
         let total = |role: Role| {
             sizes.iter().filter(|it| it.0 == role).fold(0, |sum, it| it.1.saturating_add(sum))

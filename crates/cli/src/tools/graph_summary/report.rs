@@ -87,7 +87,7 @@ impl Report<'_> {
 
     fn heading(&mut self, opened: &Opened) -> io::Result<()> {
         let Summary { graph, meta_graph, .. } = self.summary;
-        let model = &opened.model;
+        let model = opened.stored();
         let mut parts = vec![
             format!("{} ({})", model.container(), model.encoding()),
             byte_size(model.bytes().len() as u64),

@@ -4,12 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use graphdef_analysis::weights::Role;
-use graphdef_tensor::{Scalar, Statistics};
+use graphdef::{Role, Scalar, Statistics, Weight};
 use serde::Serialize;
 use serde_json::Number;
 
-use super::stored::Stored;
 use crate::destination::Writer;
 use crate::json::{Shown, TypeAndShape, write_line};
 use crate::table::{Table, byte_size, counted, grouped};
@@ -19,7 +17,7 @@ type AllStatistics<'s> = Option<&'s [Option<Statistics>]>;
 
 pub(super) fn write_text(
     out: &mut Writer,
-    tensors: &[Stored],
+    tensors: &[Weight],
     all: AllStatistics,
 ) -> io::Result<()> {
     let mut table = Table::default();
@@ -32,7 +30,7 @@ pub(super) fn write_text(
     );
     let mut totals: BTreeMap<Role, (usize, u64, u64)> = BTreeMap::new();
     for (position, tensor) in tensors.iter().enumerate() {
-        let Stored { name, dtype, shape, role, .. } = tensor;
+        let Weight { name, dtype, shape, role, .. } = tensor;
         let bytes = tensor.bytes();
         let size = bytes.map_or("?".into(), byte_size);
         let mut cells =
@@ -99,7 +97,7 @@ struct Numbers {
 
 pub(super) fn write_json(
     out: &mut Writer,
-    tensors: &[Stored],
+    tensors: &[Weight],
     all: AllStatistics,
 ) -> io::Result<()> {
     let number = |scalar: Scalar| match scalar {

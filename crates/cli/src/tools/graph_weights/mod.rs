@@ -1,20 +1,13 @@
-mod export;
 mod listing;
-mod stored;
 
-use anyhow::{Context, Result, bail, ensure};
-use glob::Pattern;
-use graphdef_graph::{Graph, nearest_names};
-use graphdef_io::Container;
-use graphdef_ops::is_variable;
+use anyhow::{Result, bail, ensure};
+use graphdef::{Container, Error, ExportError, Format, LeftOut, Weights, WeightsError};
 use graphdef_proto::Printable;
-use graphdef_proto::wording::suggestion;
 
-use self::stored::Stored;
 use crate::arrays::ArrayDestination;
 use crate::input::{Input, Opened, Weighted};
-use crate::run::{refusal, warning};
-use crate::{Outcome, Tool};
+use crate::run::warning;
+use crate::{Outcome, Tool, strs, wording};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -68,69 +61,47 @@ impl Tool for GraphWeights {
             Weighted::Checkpoint(_) if self.constants => {
                 bail!("{input}: it has no graph, and so no constants")
             }
-            Weighted::Checkpoint(checkpoint) => Stored::in_checkpoint(checkpoint, None),
+            Weighted::Checkpoint(checkpoint) => Weights::in_checkpoint(checkpoint),
         };
-        let chosen =
-            self.choose(all).map_err(|problem| refusal(format_args!("{input}: {problem}")))?;
-        match format {
-            Some(format) => export::write(&chosen, format, &self.name, &input, &self.output)?,
-            None => {
-                let statistics = self.stats.then(|| stored::statistics(&chosen)).transpose()?;
-                let mut out = self.output.destination.open(&[&input])?;
-                let write = if self.json { listing::write_json } else { listing::write_text };
-                write(&mut out, &chosen, statistics.as_deref())?;
-                out.commit()?;
-            }
+        let explain = |error| wording::failure(&input, error);
+        let chosen = all.matching(&strs(&self.name)).map_err(explain)?;
+        if let Some(format) = format {
+            self.export(&input, &chosen, format).map_err(explain)?;
+            return Ok(Outcome::Done);
         }
-        Ok(Outcome::Done)
+        let statistics = self.stats.then(|| chosen.statistics()).transpose().map_err(explain)?;
+        let mut out = self.output.destination.open(&[&input])?;
+        let write = if self.json { listing::write_json } else { listing::write_text };
+        write(&mut out, chosen.list(), statistics.as_deref())?;
+        out.commit().map(|()| Outcome::Done)
     }
 }
 
 impl GraphWeights {
-    fn of_model<'a>(&self, opened: &'a Opened) -> Result<Vec<Stored<'a>>> {
-        let selection = opened.select()?;
-        let graph = Graph::new(selection.graph);
+    fn of_model<'a>(&self, opened: &'a Opened) -> Result<Weights<'a>> {
         if !self.constants {
-            let has_variables = graph.op_names().iter().any(|op| is_variable(op));
-            if let Some(checkpoint) =
-                opened.model.checkpoint().with_context(|| opened.to_string())?
-            {
-                let mut all =
-                    Stored::in_checkpoint(checkpoint, Some((&graph, selection.meta_graph)));
-                // TF2 saves a checkpoint even for a model whose weights are all constants.
-                if !has_variables && !all.iter().any(Stored::is_exported) {
-                    all.extend(Stored::in_graph(&graph));
-                }
-                return Ok(all);
-            }
             let advice = "name one with --checkpoint";
-            if has_variables && opened.model.container() == Container::GraphDef {
-                warning(format_args!(
-                    "{opened}: these are only its constants; its variables need a checkpoint, so {advice}"
-                ));
-            } else if has_variables {
-                bail!(
+            match opened.model.weights() {
+                Err(Error::Weights(WeightsError::NoCheckpoint { .. })) => ensure!(
+                    opened.stored().container() == Container::GraphDef,
                     "{opened}: its variables have no checkpoint; {advice}, or take its --constants"
-                );
+                ),
+                weights => return opened.explain(weights),
             }
+            warning(format_args!(
+                "{opened}: these are only its constants; its variables need a checkpoint, so {advice}"
+            ));
         }
-        opened.require_weights()?;
-        Ok(Stored::in_graph(&graph))
+        opened.explain(opened.model.constants())
     }
 
-    /// A tensor's own name or key finds it even if that has a glob's signs.
-    fn choose<'a>(&self, mut all: Vec<Stored<'a>>) -> Result<Vec<Stored<'a>>, String> {
-        let globs: Vec<_> = self.name.iter().map(|text| (text, Pattern::new(text).ok())).collect();
-        let matches = |(text, glob): &(&String, Option<Pattern>), tensor: &Stored| {
-            tensor
-                .names()
-                .any(|name| name == *text || glob.as_ref().is_some_and(|it| it.matches(name)))
-        };
-        if let Some((text, _)) = globs.iter().find(|glob| !all.iter().any(|it| matches(glob, it))) {
-            let nearest = suggestion(&nearest_names(text, all.iter().map(|it| &it.name[..])));
-            return Err(Printable(&format!("no tensor matches '{text}'{nearest}")).to_string());
+    fn export(&self, input: &Weighted, weights: &Weights, format: Format) -> graphdef::Result<()> {
+        let saved = weights.save(format, self.output.destination.target());
+        if let Ok(left_out) | Err(Error::Export(ExportError::Nothing { left_out })) = &saved {
+            for LeftOut { name, obstacle } in left_out {
+                warning(format_args!("{input}: '{}' is left out: {obstacle}", Printable(name)));
+            }
         }
-        all.retain(|tensor| globs.is_empty() || globs.iter().any(|glob| matches(glob, tensor)));
-        Ok(all)
+        saved.map(drop)
     }
 }

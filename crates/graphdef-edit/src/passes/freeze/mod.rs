@@ -9,6 +9,7 @@ mod tables;
 mod variables;
 
 use graphdef_analysis::Endpoint;
+use graphdef_analysis::weights::WeightsError;
 use graphdef_graph::{InputName, Interface, NodeId, Signature, SignatureTensor, Tensor};
 use graphdef_io::Model;
 use graphdef_ops::{State, declares, is_placeholder};
@@ -243,7 +244,9 @@ pub fn with_weights<'a>(
     };
     let (kept, notes) = match embed() {
         Ok(outcome) => outcome,
-        Err::<_, EditError>(EditError::NoCheckpoint { .. }) => return Ok(report),
+        Err::<_, EditError>(EditError::Weights(WeightsError::NoCheckpoint { .. })) => {
+            return Ok(report);
+        }
         Err(error) => {
             report.notes.push(Note::WithoutWeights { reason: error.to_string() });
             return Ok(report);

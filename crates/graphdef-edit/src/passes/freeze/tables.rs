@@ -1,7 +1,7 @@
 //! Puts the contents of tables and assets into the graph, behind one target that fills all tables.
 
 use foldhash::{HashMap, HashSet};
-use graphdef_analysis::weights::{Untied, Weights};
+use graphdef_analysis::weights::{Untied, Weights, WeightsError};
 use graphdef_analysis::{Held, Part};
 use graphdef_eval::read_vocabulary;
 use graphdef_graph::{Edge, InputName, NodeId, Tensor};
@@ -99,7 +99,7 @@ fn embed_assets<'a>(module: &mut Module<'a>, model: &Model) -> Result<Vec<Note>,
             notes.extend(is_vocabulary.then(|| Note::ReadsFile { node: body.name(id).into() }));
             continue;
         };
-        let content = model.asset(asset)?;
+        let content = model.asset(asset).map_err(WeightsError::from)?;
         let mut waits: Vec<Edge> = body.control_inputs(id).collect();
         let new = if is_vocabulary {
             let [key_type, value_type] =
@@ -141,7 +141,7 @@ pub(super) fn asset_in_use(module: &Module) -> Option<String> {
         .min()
 }
 
-fn embed_restored<'a>(module: &mut Module<'a>, model: &'a Model) -> Result<(), EditError> {
+fn embed_restored<'a>(module: &mut Module<'a>, model: &'a Model) -> Result<(), WeightsError> {
     let is_table = |op: &str| declares(op) == Some(State::Table);
     let tables = Vec::from_iter(module.main.ids().filter(|&id| is_table(module.main.op(id))));
     let checkpoint = if tables.is_empty() { None } else { model.checkpoint()? };

@@ -1,7 +1,7 @@
 //! Gives each variable its value.
 
 use foldhash::{HashMap, HashSet};
-use graphdef_analysis::weights::{Mismatch, Tie, Untied, Weights};
+use graphdef_analysis::weights::{Mismatch, Tie, Untied, Weights, WeightsError};
 use graphdef_analysis::{Held, Part};
 use graphdef_graph::NodeId;
 use graphdef_io::Model;
@@ -162,7 +162,7 @@ fn restored_values<'a>(
     model: &'a Model,
     init_op: &InitOp,
     declarations: &[Declaration],
-) -> Result<HashMap<Variable, Array<'a>>, EditError> {
+) -> Result<HashMap<Variable, Array<'a>>, WeightsError> {
     let mut seen = HashSet::default();
     let needed = declarations
         .iter()
@@ -171,7 +171,7 @@ fn restored_values<'a>(
     let Some(example) = needed.first() else { return Ok(HashMap::default()) };
     let checkpoint = model
         .checkpoint()?
-        .ok_or_else(|| EditError::NoCheckpoint { variable: example.name.clone() })?;
+        .ok_or_else(|| WeightsError::NoCheckpoint { variable: example.name.clone() })?;
     let weights = Weights::of(module.main.stored(), module.meta_graph(), checkpoint);
     let (mut ties, mut faults): (Vec<(&Variable, &Tie)>, _) = (Vec::new(), Vec::new());
     for Declaration { variable, name, .. } in needed {

@@ -1,17 +1,19 @@
 //! The notes and refusals of edits in words, with the options that help.
 
-use graphdef_edit::{EditError, Fault, FixedReshape, Note, Reach, Remark, Resolved};
+use graphdef::{EditError, Fault, Note, Port, Remark, Side, WeightsError};
+use graphdef_edit::{FixedReshape, Reach, Resolved};
 use graphdef_ops::State;
 use graphdef_proto::Printable;
 use graphdef_proto::wording::counted;
 
 use crate::shell;
+use crate::table::Table;
 
 /// How many faults or loops one message lists.
 const MOST_FAULTS: usize = 8;
 const MOST_LOOPS: usize = 5;
 
-pub(super) fn of_note(note: &Note) -> String {
+pub(crate) fn of_note(note: &Note) -> String {
     match note {
         Note::Bound { node, was_constant, resolved } => {
             let change = if *was_constant { "has its new value" } else { "is now a constant" };
@@ -101,7 +103,26 @@ fn remedy(fixed: &FixedReshape) -> String {
     }
 }
 
-pub(super) fn of_remark(remark: &Remark) -> String {
+pub(crate) fn of_ports(ports: &[Port]) -> String {
+    let mut table = Table::default();
+    for Port { side, tensor, dtype, shape, remark } in ports {
+        let remark = remark.as_ref().map(of_remark);
+        match side {
+            Side::Input => {
+                table.row(&[&"input", tensor, dtype, shape, &remark.unwrap_or_default()])
+            }
+            Side::Output => {
+                table.row(&[&"output", tensor, dtype, shape, &remark.unwrap_or_default()])
+            }
+            Side::Target => {
+                table.row(&[&"target", tensor, &"", &"", &remark.as_deref().unwrap_or("a target")])
+            }
+        }
+    }
+    format!("the new graph has\n{}", table.text("  ").trim_end())
+}
+
+fn of_remark(remark: &Remark) -> String {
     match remark {
         Remark::Was(tensor) => format!("was {tensor}"),
         Remark::Optional => "optional".into(),
@@ -121,7 +142,7 @@ pub(super) fn of_remark(remark: &Remark) -> String {
     }
 }
 
-pub(super) fn of_error(error: &EditError, notes: &[Note]) -> String {
+pub(crate) fn of_error(error: &EditError, notes: &[Note]) -> String {
     let advice = match error {
         EditError::NotAPlaceholder { node, .. } => {
             format!("; make it one with `{}`", shell::command_line(["graph-cut", "--from", node]))
@@ -137,7 +158,7 @@ pub(super) fn of_error(error: &EditError, notes: &[Note]) -> String {
             let more = if names.len() > MOST_LOOPS { " (--list shows all)" } else { "" };
             format!("; pick one with --frame: {}{more}", listed.join(", "))
         }
-        EditError::NoCheckpoint { .. } => "; name one with --checkpoint".into(),
+        EditError::Weights(WeightsError::NoCheckpoint { .. }) => "; name one with --checkpoint".into(),
         EditError::WrittenVariables { .. } => {
             "; --state makes each an input and an output, --bind can turn training off, and --to picks other outputs".into()
         }
@@ -153,14 +174,14 @@ pub(super) fn of_error(error: &EditError, notes: &[Note]) -> String {
                 .into()
         }
         // It has a line for each variable, and has escaped its names.
-        EditError::Untied(_) => return error.to_string(),
+        EditError::Weights(WeightsError::Untied(_)) => return error.to_string(),
         EditError::Breaks(faults) => return format!("{error}:{}", listed(faults, notes)),
         _ => String::new(),
     };
     Printable(&format!("{error}{advice}")).to_string()
 }
 
-pub(super) fn errors_left(errors: &[Fault]) -> String {
+pub(crate) fn errors_left(errors: &[Fault]) -> String {
     format!(
         "TensorFlow still cannot import the result, and graph-check says what to do:{}",
         listed(errors, &[])

@@ -1,0 +1,166 @@
+//! Where a result is saved, and what that may not destroy.
+
+use std::fmt;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use graphdef_io::{Content, Output, Reads};
+use graphdef_proto::wire::{self, Rope};
+use graphdef_proto::{GraphView, limits};
+use graphdef_tensor::files::FileError;
+
+use crate::error::first_lines;
+use crate::{Error, Fault, Model, OutputError, Result};
+
+/// A file or the standard output. Every `save` method takes a plain path as well.
+///
+/// A file is replaced atomically, and only if nothing is lost that the result cannot give back. So
+/// a result never replaces a checkpoint, a training log or an asset of its model; a bare GraphDef
+/// never replaces a SavedModel; and a frozen graph never replaces the file that it came from.
+#[derive(Clone, Debug)]
+pub struct Destination {
+    path: Option<PathBuf>,
+    protected: Vec<PathBuf>,
+}
+
+impl<P: AsRef<Path>> From<P> for Destination {
+    fn from(path: P) -> Self {
+        Destination { path: Some(path.as_ref().into()), protected: Vec::new() }
+    }
+}
+
+impl Destination {
+    /// The standard output. Binary data is refused there if it is a terminal.
+    pub fn stdout() -> Destination {
+        Destination { path: None, protected: Vec::new() }
+    }
+
+    /// Also refuses to replace these files, by whatever name or link. Name here what you read
+    /// besides the model, such as array files.
+    #[must_use]
+    pub fn protecting(mut self, files: impl IntoIterator<Item = PathBuf>) -> Destination {
+        self.protected.extend(files);
+        self
+    }
+
+    /// The path, or `<stdout>`.
+    pub fn name(&self) -> String {
+        self.path.as_ref().map_or("<stdout>".into(), |path| path.to_string_lossy().into())
+    }
+
+    /// Opens it for output of your own that was made from `reads`. A file changes only in
+    /// [`Output::commit`].
+    pub fn open(&self, content: Content, reads: &Reads) -> Result<Output> {
+        let Some(path) = &self.path else { return Ok(Output::stdout()) };
+        let reads = self.protected.iter().fold(reads.clone(), Reads::file);
+        Output::file(path, content, &reads).map_err(|error| self.failure(error))
+    }
+
+    pub(crate) fn open_binary(&self, content: Content, reads: &Reads) -> Result<Output> {
+        let output = self.open(content, reads)?;
+        if output.is_terminal() { Err(Error::Terminal) } else { Ok(output) }
+    }
+
+    /// Writes `bytes` as all the content of `output`, which this destination opened.
+    pub(crate) fn fill(&self, mut output: Output, bytes: &Rope) -> Result<()> {
+        output.reserve(bytes.len() as u64);
+        let written = bytes.write_to(&mut output).and_then(|()| output.commit());
+        written.map_err(|error| self.failure(error))
+    }
+
+    /// Lets `write` fill it with arrays.
+    pub(crate) fn write_arrays(
+        &self,
+        reads: &Reads,
+        write: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
+        let mut buffer =
+            BufWriter::with_capacity(64 << 10, self.open_binary(Content::Other, reads)?);
+        write(&mut buffer).map_err(|error| match error {
+            Error::WritingArrays(FileError::Io(cause)) => self.failure(cause),
+            other => other,
+        })?;
+        let output = buffer.into_inner().map_err(|error| self.failure(error.into_error()))?;
+        output.commit().map_err(|error| self.failure(error))
+    }
+
+    /// The file whose name is this one's and then `.extension`.
+    pub(crate) fn beside(&self, extension: &str) -> Option<Destination> {
+        let path = Some(self.path.as_ref()?.with_added_extension(extension));
+        Some(Destination { path, ..self.clone() })
+    }
+
+    pub(crate) fn file_name(&self) -> Option<&str> {
+        self.path.as_ref()?.file_name()?.to_str()
+    }
+
+    pub(crate) fn failure(&self, error: impl Into<OutputError>) -> Error {
+        Error::Output { file: self.name(), error: error.into() }
+    }
+}
+
+/// What to know about a model that was saved all the same.
+#[derive(Clone, Debug)]
+pub enum Warning {
+    /// The graph has variables, whose values stay behind in the checkpoint.
+    VariablesWithoutValues,
+    /// TensorFlow cannot import the graph, for these faults that the input had too.
+    CannotImport(Vec<Fault>),
+    /// It has so many bytes, and TensorFlow cannot load over 2 GiB.
+    TooLarge(usize),
+}
+
+impl Warning {
+    /// [`Warning::TooLarge`], if that holds for this serialized model.
+    pub fn of_size(model: &Rope) -> Option<Warning> {
+        (model.len() as u64 > limits::TENSORFLOW_BYTES).then(|| Warning::TooLarge(model.len()))
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Warning::VariablesWithoutValues => {
+                f.write_str("the graph has variables, and their values are not in the output")
+            }
+            Warning::CannotImport(faults) => {
+                write!(
+                    f,
+                    "TensorFlow cannot import the output, nor the input:{}",
+                    first_lines(faults)
+                )
+            }
+            Warning::TooLarge(bytes) => {
+                write!(f, "the output has {bytes} bytes, and TensorFlow cannot load over 2 GiB")
+            }
+        }
+    }
+}
+
+impl Model {
+    /// Saves a serialized message that you made from this model, under the rules of
+    /// [`Destination`]. `content` says whether it is the whole model or only a part.
+    pub fn save_message(
+        &self,
+        content: Content,
+        mut message: Rope,
+        destination: impl Into<Destination>,
+    ) -> Result<Vec<Warning>> {
+        let content = match content {
+            Content::Model(container) if self.is_excerpt => Content::Excerpt(container),
+            content => content,
+        };
+        let destination = destination.into();
+        let output = destination.open_binary(content, &self.reads)?;
+        mark_if_empty(&mut message);
+        destination.fill(output, &message)?;
+        Ok(Vec::from_iter(Warning::of_size(&message)))
+    }
+}
+
+/// A graph without nodes gets an empty field, since zero bytes are what a failed step looks like.
+pub(crate) fn mark_if_empty(graph: &mut Rope) {
+    if graph.is_empty() {
+        wire::put_bytes(graph.tail(), GraphView::VERSIONS, &[]);
+    }
+}
