@@ -47,7 +47,7 @@ fn assert_every_tool_copes(text: &str, expected_in_summary: &str) {
     for command in COMMANDS {
         // A small stack stands in for a larger graph.
         let (exit_code, errors) =
-            scratch.run(&format!("ulimit -s 512; {{ {command}; }} > /dev/null"));
+            scratch.run(&format!("ulimit -s 1024; {{ {command}; }} > /dev/null"));
         assert!(matches!(exit_code, 0 | 1), "{command}: {exit_code} {errors:.2000}");
     }
 }

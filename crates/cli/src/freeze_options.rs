@@ -12,7 +12,7 @@ pub(crate) struct FreezeOptions {
     #[command(flatten)]
     signature: SignatureOption,
 
-    /// Make this tensor an input; repeatable
+    /// Make this tensor an input, and drop what computed it; repeatable
     #[arg(long, value_name = "NAME")]
     from: Vec<String>,
 
@@ -28,7 +28,7 @@ pub(crate) struct FreezeOptions {
     #[arg(long)]
     keep_names: bool,
 
-    /// Make each variable that the model writes an input, and NAME/next an output
+    /// Turn each variable that the model writes into the input NAME and the output NAME/next
     #[arg(long)]
     state: bool,
 }

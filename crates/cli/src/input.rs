@@ -81,6 +81,12 @@ impl Tags {
         if let Some(damage) = opened.stored().unread_events() {
             warning(format_args!("{opened}: using the last whole graph; the file is {damage}"));
         }
+        if opened.model.is_opencv_config() {
+            warning(format_args!(
+                "{opened}: this looks like a configuration for OpenCV's readNetFromTensorflow, which \
+                 has no weights and is no complete graph; use the .pb file that it accompanies instead"
+            ));
+        }
         Ok(opened)
     }
 }
@@ -167,7 +173,7 @@ impl Opened {
     pub fn note_missing_weights(&self) {
         let place = self.place_of_weights();
         note(format_args!(
-            "{self}: this model's weights are in {place}, and are not in the output"
+            "{self}: this model's weights are in {place}, and are not in the output; graph-freeze puts them into the graph"
         ));
     }
 

@@ -20,7 +20,7 @@ pub(crate) struct RunOptions {
     #[arg(long, value_name = "NAME=VALUE", value_parser = named_value)]
     feed: Vec<(String, String)>,
 
-    /// Compute this tensor; repeatable [default: the outputs]
+    /// Compute this tensor; repeatable [default: the signature's outputs, else the likely ones]
     #[arg(long, value_name = "NAME")]
     fetch: Vec<String>,
 
@@ -32,7 +32,7 @@ pub(crate) struct RunOptions {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
 
-    /// The shape of an input's random or written-out value; repeatable
+    /// Give this shape to an input whose value is random or written as text; repeatable
     #[arg(long, value_name = "NAME=DIMS")]
     shape: Vec<NamedShape>,
 
@@ -99,7 +99,10 @@ impl Request<'_> {
             })
         })?;
         Ok(runner.on_unused_feed(move |name| {
-            warning(format_args!("{opened}: nothing that is computed reads '{}'", Printable(name)));
+            warning(format_args!(
+                "{opened}: no result depends on the value fed to '{}'",
+                Printable(name)
+            ));
         }))
     }
 }

@@ -11,7 +11,7 @@ use crate::run::note;
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct SignatureOption {
-    /// Pick this signature, whose keys are then names [default: serving_default, else the only one]
+    /// Use this signature, whose keys then work as tensor names [default: serving_default, else the only one]
     #[arg(long = "signature", value_name = "KEY")]
     pub key: Option<String>,
 }

@@ -18,7 +18,7 @@ pub(crate) struct ViewOptions {
     #[command(flatten)]
     pub signature: SignatureOption,
 
-    /// Show the file as it is stored, with its calls closed and its saver
+    /// Show the whole file as it is stored, with its saver and without inlining function calls
     #[arg(long)]
     pub as_stored: bool,
 }
@@ -72,7 +72,7 @@ pub(crate) fn open_or_say(
         }
         Err(error) => {
             note(format_args!(
-                "{opened}: the calls stay closed: {}",
+                "{opened}: the function calls are shown as they are stored, because {}",
                 Printable(&error.to_string())
             ));
             false

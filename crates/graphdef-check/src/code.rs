@@ -76,7 +76,7 @@ codes! {
         InputCount "input-count" "give the node the inputs that its op and attrs call for",
         TypeMismatch "type-mismatch" "correct the node's type attr, or put a Cast before it",
         RefMismatch "ref-mismatch" "if freezing left a training update behind, remove it with `graph-edit --bind FLAG=false` or graph-cut",
-        ResourceMismatch "resource-mismatch" "if freezing left a variable's op behind, freeze the original model again; nothing casts to or from a resource",
+        ResourceMismatch "resource-mismatch" "if freezing left an op of a variable behind, freeze the original model again with graph-freeze",
         ShapeConflict "shape-conflict" "correct the shapes that lead here; graph-ops shows them",
         OutputShapes "output-shapes" "remove the _output_shapes attr, or rewrite it with `graph-edit --add-shapes`",
         Cycle "cycle" "remove an edge of the cycle; only NextIteration into Merge may close one",

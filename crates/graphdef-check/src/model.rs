@@ -138,7 +138,7 @@ fn ambiguities(model: &Model, options: &Options) -> Vec<Finding<'static>> {
     let mut messages: Vec<String> = model.other_readings().iter().map(reading).collect();
     if let Some(entry) = disputed_map_entry(model.bytes(), model.container().schema()) {
         messages.push(format!(
-            "a {} has an unknown field, so Python drops the entry and C++ keeps it",
+            "one {} has an unknown field, so Python drops the entry and C++ keeps it",
             entry.name
         ));
     }

@@ -31,16 +31,16 @@ pub enum EditError {
     #[error("the Merge '{node}' would lose an input, which changes its second output")]
     MergeIndex { node: String },
 
-    #[error("opening the calls would add over {} nodes, which is the limit", grouped(.limit))]
+    #[error("inlining the calls would add over {} nodes, which is the limit", grouped(.limit))]
     TooManyNodes { limit: usize },
 
-    #[error("opening the calls would add over {} bytes of nodes, which is the limit", grouped(.limit))]
+    #[error("inlining the calls would add over {} bytes of nodes, which is the limit", grouped(.limit))]
     TooManyBytes { limit: usize },
 
-    #[error("the function '{function}' calls itself without end, so its calls cannot be opened")]
+    #[error("the function '{function}' calls itself without end, so its calls cannot be inlined")]
     Recursive { function: String },
 
-    #[error("this graph has no likely outputs")]
+    #[error("no tensor of this graph looks like an output")]
     NoOutputs,
 
     #[error("the signature '{signature}' has no outputs")]
@@ -54,7 +54,7 @@ pub enum EditError {
     Handle { tensor: String, instead: Vec<String> },
 
     #[error(
-        "'{tensor}' is in a branch of a conditional, which would then run whatever the predicate; cut at '{merge}'"
+        "'{tensor}' is in a branch of a conditional, which would then run whether or not its predicate holds; cut at '{merge}'"
     )]
     InBranch { tensor: String, merge: String },
 
@@ -78,7 +78,7 @@ pub enum EditError {
     #[error("the loop '{name}' has no LoopCond")]
     NoLoopCond { name: String },
 
-    #[error("the loop '{name}' cannot be taken out: {reason}")]
+    #[error("the loop '{name}' cannot be extracted: {reason}")]
     ClosedLoop { name: String, reason: Unopened },
 
     #[error("'{node}' is a node of type {op}, not a constant")]
@@ -94,7 +94,7 @@ pub enum EditError {
     BadVocabulary { asset: String, reason: VocabularyError },
 
     #[error(
-        "'{node}' is in a function and may decide shapes, so it can change only once calls are opened"
+        "'{node}' is in a function and may decide shapes, so it can change only once the calls are inlined"
     )]
     SizesInFunction { node: String },
 
@@ -104,11 +104,11 @@ pub enum EditError {
     #[error("the graph hands the path of the asset '{asset}' to an op that needs the file itself")]
     NeedsAsset { asset: String },
 
-    #[error("the model writes {}, which no constant can stand for: '{}'", counted(.names.len(), "variable"), .names.join("', '"))]
+    #[error("the model writes {} as it runs, and a constant cannot change: '{}'", counted(.names.len(), "variable"), .names.join("', '"))]
     WrittenVariables { names: Vec<String> },
 
     #[error(
-        "'{variable}' cannot become an input and an output, because '{node}' changes or uses it in a branch, a loop or a function, in part, or in no fixed order"
+        "the variable '{variable}' cannot become an input and an output because of '{node}'; that needs each write to replace the whole value, in a fixed order, outside branches, loops and functions"
     )]
     TangledState { variable: String, node: String },
 
@@ -147,7 +147,7 @@ pub enum EditError {
     ObjectGraph { name: String },
 
     #[error(
-        "the graph is broken at '{node}', which lacks an input, is in a cycle or has a namesake"
+        "the graph is broken at '{node}', which lacks an input, is in a cycle or shares its name with another node"
     )]
     Malformed { node: String },
 
@@ -177,7 +177,7 @@ pub enum Unopened {
     )]
     CustomOp { function: String, op: String },
 
-    #[error("'{function}' has a loop whose effect no result waits for")]
+    #[error("'{function}' has a loop with a side effect that none of its results waits for")]
     EffectInLoop { function: String },
 }
 

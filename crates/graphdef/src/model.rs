@@ -1,5 +1,6 @@
 //! An open model, and the files that it came from.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -7,9 +8,11 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use graphdef_check::{Options, Section, check_model};
 use graphdef_edit::Module;
-use graphdef_io::{Progress, Reads, Selection};
+use graphdef_graph::InputName;
+use graphdef_io::{Encoding, Progress, Reads, Selection};
+use graphdef_proto::GraphView;
 
-use crate::{Error, OpenError, Result, WeightsError};
+use crate::{Container, Error, OpenError, Result, WeightsError};
 
 /// A GraphDef, MetaGraphDef, SavedModel, checkpoint with its graph, or event file, in binary, text
 /// or JSON. A binary file is mapped, and its weights are not read until a job needs them.
@@ -106,6 +109,21 @@ impl Model {
             Some(node) => Err(Error::WeightsOmitted { node: node.name().into() }),
             None => Ok(()),
         }
+    }
+
+    /// Whether this looks like the `.pbtxt` that OpenCV reads beside a frozen `.pb`: a graph in text
+    /// with several convolutions, none of which has its filter.
+    pub fn is_opencv_config(&self) -> bool {
+        if (self.stored.container(), self.stored.encoding())
+            != (Container::GraphDef, Encoding::Text)
+        {
+            return false;
+        }
+        let nodes = || GraphView::new(self.stored.bytes()).nodes();
+        let filters =
+            nodes().filter(|node| node.op() == "Conv2D").filter_map(|it| it.inputs().nth(1));
+        let filters: HashSet<&str> = filters.map(|name| InputName::parse(name).node()).collect();
+        filters.len() > 1 && nodes().all(|node| !filters.contains(node.name()))
     }
 
     /// The graph in its mutable form, for a job that needs its weights.

@@ -24,15 +24,15 @@ pub struct Graph2Dot {
     #[command(flatten)]
     input: Input,
 
-    /// Levels of name scopes to show; with --around, steps to go [default: what fits 150 boxes]
+    /// Show this many levels of name scopes, or with --around this many edges from the node [default: what fits 150 boxes]
     #[arg(long, value_name = "N")]
     depth: Option<NonZeroUsize>,
 
-    /// Only this name scope, and the nodes next to it
+    /// Draw only this name scope, and the nodes next to it
     #[arg(long, value_name = "NAME", conflicts_with = "around")]
     scope: Option<String>,
 
-    /// Only the nodes near this node, each in a box of its own
+    /// Draw only the nodes near this node, each in a box of its own
     #[arg(long, value_name = "NAME")]
     around: Option<String>,
 
@@ -58,8 +58,10 @@ Examples:
   graph2dot model.pb --scope encoder/layer_0 | dot -Tsvg > layer.svg
   graph2dot model.pb --around logits --depth 3 | dot -Tsvg > logits.svg
 
-Exit codes: 0 done; 1 no such node, scope or function; 2 bad usage, unreadable input or a failed
-write.";
+Exit codes:
+  0  done
+  1  no such node, scope or function
+  2  bad usage, unreadable input or a failed write";
 
 impl Tool for Graph2Dot {
     fn run(self) -> Result<Outcome> {

@@ -37,15 +37,15 @@ pub struct Graph2Onnx {
     #[arg(long, value_name = "NAME=DIMS")]
     shape: Vec<NamedShape>,
 
-    /// Write this version of ONNX's ops, from 13 to 21
+    /// The ONNX opset to write, from 13 to 21
     #[arg(long, value_name = "N", default_value_t = ToOnnx::default().opset, value_parser = clap::value_parser!(i64).range(OPSETS))]
     opset: i64,
 
-    /// Give this input or output its channels first; repeatable
+    /// Make this input or output channels-first (NCHW) in the ONNX model; repeatable
     #[arg(long, value_name = "NAME")]
     nchw: Vec<String>,
 
-    /// Replace each loop of known length, and its lists and arrays, by plain ops
+    /// Replace each loop of known length, with its TensorLists and TensorArrays, by plain ops
     #[arg(long)]
     unroll: bool,
 

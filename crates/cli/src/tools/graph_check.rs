@@ -21,7 +21,7 @@ use crate::{Outcome, Tool};
 const SHOWN_FINDINGS: usize = 5;
 const SHOWN_OPS_AND_EFFECTS: usize = 40;
 
-/// Report whether a graph will load, whether it will run, and what it can touch
+/// Report whether a model will load and run, and whether it touches files, the network or Python
 #[derive(clap::Parser, Debug)]
 #[command(name = "graph-check", version, after_help = AFTER_HELP)]
 #[command(mut_arg("key", |key| key.requires("ops")))]
@@ -41,14 +41,14 @@ pub struct GraphCheck {
     #[arg(long)]
     cpu: bool,
 
-    /// Fail on op types of the model that this file does not list; # begins a comment
+    /// Fail if the model uses an op type that FILE does not list; # begins a comment there
     #[arg(long, value_name = "FILE")]
     ops: Option<PathBuf>,
 
     #[command(flatten)]
     view: ViewOptions,
 
-    /// Accept this op type although it is unknown or has effects; repeatable
+    /// Accept this op type although it is unknown, or touches files, the network or Python; repeatable
     #[arg(long, value_name = "TYPE", value_delimiter = ',')]
     allow_op: Vec<String>,
 
@@ -60,7 +60,7 @@ pub struct GraphCheck {
     #[arg(long)]
     all: bool,
 
-    /// One JSON object a finding
+    /// Print each finding as a line of JSON
     #[arg(long)]
     json: bool,
 
@@ -76,8 +76,10 @@ Examples:
   graph-check --ops converter-ops.txt model.pb
   graph-check --deny-effects --allow-op SentencepieceOp downloads/*/saved_model.pb
 
-Exit codes: 0 no errors; 1 errors, or with --strict warnings; 2 bad usage, unreadable input or a
-failed write.";
+Exit codes:
+  0  no errors
+  1  errors, or with --strict warnings
+  2  bad usage, unreadable input or a failed write";
 
 impl Tool for GraphCheck {
     fn run(self) -> Result<Outcome> {

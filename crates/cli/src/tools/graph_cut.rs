@@ -25,11 +25,11 @@ pub struct GraphCut {
     #[command(flatten)]
     input: Input,
 
-    /// Make this tensor a Placeholder; repeatable
+    /// Make this tensor an input, and drop what computed it; repeatable
     #[arg(long, value_name = "NAME")]
     from: Vec<String>,
 
-    /// Keep what this tensor or target needs; repeatable [default: the likely outputs]
+    /// Keep this tensor or node and all that it needs; repeatable [default: the signatures' outputs, else the likely ones]
     #[arg(long, value_name = "NAME")]
     to: Vec<String>,
 

@@ -85,7 +85,7 @@ const OPTIONS: [(&str, Option<&str>, &str, Parser); 12] = [
     (
         "prefix",
         Some("P"),
-        "Put all nodes, frames and shared state under this name scope",
+        "Put all nodes, loop frames and shared names under this name scope",
         |scope| Ok(Given::Edit(Edit::Prefix(scope.into()))),
     ),
     ("rename", Some("OLD=NEW"), "Rename one node", |text| pair(text, Edit::Rename)),
@@ -98,7 +98,7 @@ const OPTIONS: [(&str, Option<&str>, &str, Parser); 12] = [
         "Make a placeholder a constant, and remove the branches that this rules out",
         |text| pair(text, Edit::Bind),
     ),
-    ("inline", None, "Replace each call by the nodes of its function", |_| {
+    ("inline", None, "Replace each function call by the nodes of its function", |_| {
         Ok(Given::Edit(Edit::Inline))
     }),
     (
@@ -113,7 +113,7 @@ const OPTIONS: [(&str, Option<&str>, &str, Parser); 12] = [
         "Rename an input or an output in a SavedModel's signatures",
         |text| pair(text, Edit::RenameKey),
     ),
-    ("set-tags", Some("A,B"), "Give a SavedModel's graph these tags", |tags| {
+    ("set-tags", Some("A,B"), "Give a SavedModel's MetaGraph these tags", |tags| {
         Ok(Given::Edit(Edit::SetTags(tags.split_terminator(',').map(str::to_owned).collect())))
     }),
     (

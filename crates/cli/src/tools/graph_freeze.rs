@@ -18,7 +18,7 @@ Exit codes:
   1  an unknown or unusable name, or a variable that cannot become a constant
   2  bad usage, unreadable input or a failed write";
 
-/// Write one self-contained GraphDef, with variables as constants and calls opened
+/// Write one self-contained GraphDef, with variables as constants and function calls inlined
 #[derive(clap::Parser, Debug)]
 #[command(name = "graph-freeze", version, after_help = AFTER_HELP)]
 pub struct GraphFreeze {

@@ -21,7 +21,7 @@ Examples:
 
 Exit codes:
   0  done
-  1  an op that cannot be run, a missing or unfit input, a node that fails, a NaN that was looked for
+  1  an op without a kernel, a missing or unfit input, a failing node, or a NaN with --check-numerics
   2  bad usage, unreadable input or a failed write";
 
 /// Compute a model's outputs
@@ -38,7 +38,7 @@ pub struct GraphRun {
     #[arg(long)]
     check_numerics: bool,
 
-    /// One line of JSON a result, with all its values
+    /// Print each result as a line of JSON, with all its values
     #[arg(long)]
     json: bool,
 

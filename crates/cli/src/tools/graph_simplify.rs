@@ -33,19 +33,19 @@ pub struct GraphSimplify {
     #[command(flatten)]
     signature: SignatureOption,
 
-    /// Keep only what this tensor or target needs; repeatable [default: all that nothing consumes]
+    /// Keep only this tensor or node and all that it needs; repeatable [default: the signature's outputs, else every node that no other reads]
     #[arg(long, value_name = "NAME")]
     to: Vec<String>,
 
-    /// Give an input this shape, and fold what follows from it; repeatable
+    /// Give an input this shape, and compute ahead what follows from it; repeatable
     #[arg(long, value_name = "NAME=DIMS")]
     shape: Vec<NamedShape>,
 
-    /// Replace each loop of known length, and its lists and arrays, by plain ops
+    /// Replace each loop of known length, with its TensorLists and TensorArrays, by plain ops
     #[arg(long)]
     unroll: bool,
 
-    /// Leave out this pass; repeatable
+    /// Leave out this kind of simplification; repeatable
     #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_parser())]
     skip: Vec<Pass>,
 
@@ -90,7 +90,7 @@ fn summary(simplified: &Simplified) -> String {
     for (pass, name) in Pass::NAMED {
         let Some(&count) = simplified.changes.get(&pass) else { continue };
         let (verb, noun) = match pass {
-            Pass::Calls => ("opened", "call"),
+            Pass::Calls => ("inlined", "call"),
             Pass::Unroll => ("unrolled", "loop"),
             Pass::Lists => ("replaced", "list op"),
             Pass::Conditionals => ("resolved", "Switch, If or Case node"),
@@ -100,7 +100,7 @@ fn summary(simplified: &Simplified) -> String {
             Pass::Arithmetic => ("rewrote", "node"),
             Pass::Duplicates => ("merged", "node"),
             Pass::Dilation => ("dilated", "convolution"),
-            Pass::Edges => ("dropped needless waits at", "node"),
+            Pass::Edges => ("removed needless control inputs of", "node"),
         };
         table.row(&[&name, &format!("{verb} {}", counted(count, noun))]);
     }

@@ -34,7 +34,7 @@ pub struct GraphTensors {
     #[command(flatten)]
     signature: SignatureOption,
 
-    /// One JSON object a line of the report
+    /// Print each row as a line of JSON
     #[arg(long)]
     json: bool,
 
@@ -43,15 +43,17 @@ pub struct GraphTensors {
 }
 
 const AFTER_HELP: &str = "\
-Without --feed and --fetch, it lists the graph's feeds and likely fetches.
+Without --feed and --fetch, it lists the graph's inputs and likely outputs.
 
 Examples:
   graph-tensors model.pb
   graph-tensors model.pb --feed input --fetch logits
   graph-tensors model.pb --fetch top_k:1 --fetch init_all_tables
 
-Exit codes: 0 every name is usable; 1 a name is unknown or unusable; 2 bad usage, unreadable input
-or a failed write.";
+Exit codes:
+  0  every name is usable
+  1  a name is unknown or unusable
+  2  bad usage, unreadable input or a failed write";
 
 /// One line of the report.
 #[derive(Default, Serialize)]
@@ -123,7 +125,7 @@ impl GraphTensors {
                 .and_then(|(module, view)| view.way_to_reach((opened, module), name, purpose))
             {
                 Some(command) => format!(
-                    "'{name}' is inside a call, where Session.run cannot reach it; it can in the graph that `{command}` writes"
+                    "'{name}' is inside a function call, where Session.run cannot reach it; it can in the graph that `{command}` writes"
                 ),
                 None => refusal.to_string(),
             }

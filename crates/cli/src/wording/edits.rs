@@ -15,25 +15,18 @@ const MOST_LOOPS: usize = 5;
 
 pub(crate) fn of_note(note: &Note) -> String {
     match note {
-        Note::Bound { node, was_constant, resolved } => {
-            let change = if *was_constant { "has its new value" } else { "is now a constant" };
-            let Resolved { switches, merges, branchings } = resolved;
-            match (switches + branchings, was_constant) {
-                (0, true) => format!("'{node}' {change}"),
-                (0, false) => format!("'{node}' {change}; it steers no conditional"),
-                _ => format!(
-                    "'{node}' {change}; resolved {switches} Switch, {merges} Merge and {branchings} If or Case nodes"
-                ),
-            }
-        }
+        Note::Bound { node, was_constant, resolved } => of_binding(node, *was_constant, resolved),
         Note::Removed { functions, ops } => {
-            let nodes: usize = ops.iter().map(|(_, count)| count).sum();
+            let nodes = counted(ops.iter().map(|(_, count)| count).sum::<usize>(), "node");
             let listed = Vec::from_iter(ops.iter().map(|(op, count)| format!("{count} {op}")));
             let colon = if listed.is_empty() { "" } else { ": " };
-            format!("removed {functions} functions and {nodes} nodes{colon}{}", listed.join(", "))
+            let functions = counted(functions, "function");
+            format!("removed {functions} and {nodes}{colon}{}", listed.join(", "))
         }
-        Note::Inlined { calls } => format!("opened {}", counted(calls, "call")),
-        Note::Unopened { node, reason } => format!("'{node}' stays a call, because {reason}"),
+        Note::Inlined { calls } => format!("inlined {}", counted(calls, "function call")),
+        Note::Unopened { node, reason } => {
+            format!("the call '{node}' is not inlined, because {reason}")
+        }
         Note::FixedReshape(fixed) => {
             let FixedReshape { reshape, constant, sizes, .. } = fixed;
             let sizes = Vec::from_iter(sizes.iter().map(i64::to_string)).join(",");
@@ -43,12 +36,12 @@ pub(crate) fn of_note(note: &Note) -> String {
             )
         }
         Note::UnusedInput { tensor } => format!("no output needs '{tensor}'"),
-        Note::ReadsCheckpoint { variables, tables: 0 } => {
-            format!("the result reads variables ({variables}), whose values are not in it")
-        }
         Note::ReadsCheckpoint { variables, tables } => {
+            let kinds = [(*variables, "variable"), (*tables, "table")].into_iter();
+            let read = kinds.filter(|&(count, _)| count > 0).map(|(count, it)| counted(count, it));
             format!(
-                "the result reads variables ({variables}) and tables ({tables}), whose values are not in it"
+                "the new graph reads {} from a checkpoint, which it needs in order to run",
+                Vec::from_iter(read).join(" and ")
             )
         }
         Note::EmptyTable { table } => {
@@ -57,33 +50,47 @@ pub(crate) fn of_note(note: &Note) -> String {
         Note::LoopsUseVariables => {
             "the loops use variables, which must be given their values before a run".into()
         }
-        Note::OtherLoops { has_top_level, in_functions: count } => {
-            let advice = "--list shows them, and --frame NAME lifts one out";
-            match (has_top_level, count) {
-                (false, 0) => "no loops; the output is a graph without nodes".into(),
-                (false, _) => {
-                    format!("no loops at the top level, but {count} in functions; {advice}")
+        Note::OtherLoops { has_top_level, in_functions } => {
+            let advice = "--list shows them, and --frame NAME extracts one";
+            match (has_top_level, in_functions) {
+                (false, 0) => "this graph has no loops, so the output has no nodes".into(),
+                (false, _) => format!(
+                    "the top level has no loops, but the functions have {in_functions}; {advice}"
+                ),
+                (true, _) => {
+                    format!("the functions have {}; {advice}", counted(in_functions, "more loop"))
                 }
-                (true, _) => format!("the library holds {count} more in its functions; {advice}"),
             }
         }
         Note::KeyRenamed { key, name } => {
-            format!("the key '{key}' is no name for a node, so its tensor is '{name}:0'")
+            format!("no node can be named after the key '{key}', so its tensor is '{name}:0'")
         }
         Note::ReadsFile { node } => format!(
-            "'{node}' still reads its vocabulary from a file, which is not among the model's assets"
+            "'{node}' still reads its vocabulary from a file that is not among the model's assets, so keep that file where it is"
         ),
-        Note::WithoutWeights { reason } => format!("the weights are left out: {reason}"),
+        Note::WithoutWeights { reason } => {
+            format!("the variables stay variables, without their values, because {reason}")
+        }
         Note::Rolled { loops } => format!(
-            "{} not unrolled, since the length is unknown or too great; --shape may make it known",
+            "could not unroll {}, since the number of iterations is unknown or too large; --shape may make it known",
             counted(loops, "loop")
         ),
-        Note::HandleInputs { names } => {
-            format!(
-                "Session.run cannot feed the handles {}; connect them with input_map",
-                names.join(", ")
-            )
-        }
+        Note::HandleInputs { names } => format!(
+            "Session.run cannot feed the handles {}; connect them with import_graph_def's input_map",
+            names.join(", ")
+        ),
+    }
+}
+
+fn of_binding(node: &str, was_constant: bool, resolved: &Resolved) -> String {
+    let change = if was_constant { "has its new value" } else { "is now a constant" };
+    let Resolved { switches, merges, branchings } = resolved;
+    match (switches + branchings, was_constant) {
+        (0, true) => format!("'{node}' {change}"),
+        (0, false) => format!("'{node}' {change}; this removes no branch of a conditional"),
+        _ => format!(
+            "'{node}' {change}; resolved {switches} Switch, {merges} Merge and {branchings} If or Case nodes"
+        ),
     }
 }
 
@@ -114,9 +121,13 @@ pub(crate) fn of_ports(ports: &[Port]) -> String {
             Side::Output => {
                 table.row(&[&"output", tensor, dtype, shape, &remark.unwrap_or_default()])
             }
-            Side::Target => {
-                table.row(&[&"target", tensor, &"", &"", &remark.as_deref().unwrap_or("a target")])
-            }
+            Side::Target => table.row(&[
+                &"target",
+                tensor,
+                &"",
+                &"",
+                &remark.as_deref().unwrap_or("a node to run"),
+            ]),
         }
     }
     format!("the new graph has\n{}", table.text("  ").trim_end())
@@ -134,8 +145,8 @@ fn of_remark(remark: &Remark) -> String {
         Remark::Is(tensor) => format!("is {tensor}"),
         Remark::IsContentOf(tensor) => format!("is the content of {tensor}"),
         Remark::IsElementOf(tensor) => format!("is an element of {tensor}"),
-        Remark::IsElementPosition => "is that element's position".into(),
-        Remark::IsState => "was a variable; graph-weights has its first value".into(),
+        Remark::IsElementPosition => "is the index of that element".into(),
+        Remark::IsState => "was a variable; graph-weights exports its initial value".into(),
         Remark::IsNextOf(input) => format!("feed it to {input} in the next run"),
         Remark::HasKey(key) => format!("under the key {key}"),
         Remark::IsCondition => "whether to run this iteration".into(),
@@ -163,11 +174,19 @@ pub(crate) fn of_error(error: &EditError, notes: &[Note]) -> String {
             "; --state makes each an input and an output, --bind can turn training off, and --to picks other outputs".into()
         }
         EditError::TangledState { .. } => "; if only training does that, turn it off with --bind".into(),
+        EditError::SizesInFunction { .. } => "; put --inline before it".into(),
+        EditError::NameTaken { .. } => "; choose another name, or rename that node first".into(),
+        EditError::UnknownType { .. } => "; name a tensor before or after those ops".into(),
+        EditError::RuledOut { .. } => "; bind another value, or pick other outputs with --to".into(),
+        EditError::BrokenSignature { .. } => "; export the model again".into(),
+        EditError::NeedsVariable { .. } | EditError::NeedsAsset { .. } => {
+            "; pick outputs that do not need that op with --to, or keep the SavedModel".into()
+        }
         EditError::NotFrozen { .. } => "; use graph-freeze first".into(),
         EditError::Unfed { .. } => {
             "; add it with --input, or give it a value with `graph-edit --bind`".into()
         }
-        EditError::Malformed { .. } => "; graph-check says more".into(),
+        EditError::Malformed { .. } => "; graph-check lists what is wrong".into(),
         EditError::NoContainer => "; write one with -o DIR/".into(),
         EditError::ObjectGraph { .. } => {
             "; use graph-freeze, edit the frozen graph, and wrap it again with graph2savedmodel"

@@ -32,7 +32,9 @@ pub(crate) fn failure(input: &dyn Display, error: Error) -> anyhow::Error {
         | Error::SavedModel { .. }
         | Error::WritingArrays(_)
         | Error::Weights(WeightsError::Checkpoint(_)) => error.into(),
-        Error::Terminal => anyhow!("{error}; name a file with -o, or pipe the output into a tool"),
+        Error::Terminal => {
+            anyhow!("{error}; name a file with -o, or pipe the output into another tool")
+        }
         Error::NoPlaceForOnnxData => anyhow!("{error}; give it one with -o FILE"),
 
         Error::Edit { error, notes } => edit_failure(input, error, notes),

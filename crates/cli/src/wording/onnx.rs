@@ -15,7 +15,7 @@ const SHOWN_NODES: usize = 5;
 pub(crate) fn of_assumption(assumption: &Assumption) -> String {
     match assumption {
         Assumption::Default { input } => format!(
-            "'{input}' keeps its default; --from {} makes it an input",
+            "'{input}' keeps its default value, and is no input of the ONNX model; --from {} makes it an input",
             shell::quoted(input)
         ),
         Assumption::Shape { input, shape } => {

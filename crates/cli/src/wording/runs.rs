@@ -67,7 +67,10 @@ fn unfed(inputs: &[TensorInfo]) -> String {
 fn missing_ops(nodes: &[Place], feeds_after: &[String], fetches_before: &[String]) -> String {
     let mut by_op: BTreeMap<&str, Vec<&Place>> = BTreeMap::new();
     nodes.iter().for_each(|place| by_op.entry(&place.op).or_default().push(place));
-    let mut text = format!("cannot run {}:", counted(by_op.len(), "op"));
+    let mut text = format!(
+        "cannot run this model, since graph-run has no kernel for {}:",
+        counted(by_op.len(), "op")
+    );
     for (op, places) in by_op {
         _ = write!(text, "\n  {}", Printable(&format!("{op}, at '{}'", places[0].node)));
         if places.len() > 1 {
@@ -82,7 +85,7 @@ fn missing_ops(nodes: &[Place], feeds_after: &[String], fetches_before: &[String
             }
         }
     };
-    offer("To start after them", "--feed", "=VALUE", feeds_after);
-    offer("To stop before them", "--fetch", "", fetches_before);
+    offer("To start the run after them", "--feed", "=VALUE", feeds_after);
+    offer("To end the run before them", "--fetch", "", fetches_before);
     text
 }

@@ -96,18 +96,16 @@ impl<'a> AttrRules<'a> {
         let is_idle = is_default || changes_no_result(self.op, name);
         let (code, verdict) = match (rule, ignores_unknown_attrs(release)) {
             (None, true) => return self.unknown(name),
-            (None, false) => (Code::NewerAttr, format!(", nor in {}; blocking", Release::LATEST)),
+            (None, false) => (Code::NewerAttr, format!(", nor in {}", Release::LATEST)),
             (_, true) if is_idle => {
                 (Code::IgnoredAttr, ", which ignores it; no result changes".into())
             }
-            (_, true) => {
-                (Code::NewerAttr, ", which ignores it; blocking, as results can change".into())
-            }
+            (_, true) => (Code::NewerAttr, ", which ignores it, so results can change".into()),
             _ if is_default => {
-                (Code::RemovableAttr, "; removable, as it equals the default".into())
+                (Code::RemovableAttr, "; it equals the default, so it can be removed".into())
             }
             _ if is_idle => (Code::NewerAttr, ", which refuses it; it changes no result".into()),
-            _ => (Code::NewerAttr, "; blocking, as it is not the default".into()),
+            _ => (Code::NewerAttr, ", which refuses it, and its value is not the default".into()),
         };
         (code, lacks + &verdict)
     }
@@ -229,7 +227,7 @@ impl<'a> AttrRules<'a> {
             (Some((known, release)), _) if known.allows_type(release, name, dtype) => None,
             (Some((_, release)), None) => Some((
                 Code::NewerType,
-                format!("{op} does not take {name}={dtype} in TensorFlow {release}; blocking"),
+                format!("{op} does not take {name}={dtype} in TensorFlow {release}"),
             )),
             (_, refusing) => {
                 let allowed: Vec<String> =

@@ -35,7 +35,7 @@ Exit codes:
 #[command(name = "graph-diff", version, after_help = AFTER_HELP, arg_required_else_help = true)]
 #[command(mut_group("running", |group| group.requires("run")))]
 pub struct GraphDiff {
-    /// The old model, in any container, or a checkpoint; - is stdin
+    /// The old model, in any format, or a checkpoint; - is stdin
     #[arg(value_name = "A")]
     old: PathBuf,
 
@@ -46,11 +46,11 @@ pub struct GraphDiff {
     #[command(flatten)]
     tags: Tags,
 
-    /// The checkpoint of A alone
+    /// Take A's variables from this checkpoint
     #[arg(long, value_name = "PREFIX", conflicts_with = "checkpoint")]
     old_checkpoint: Option<PathBuf>,
 
-    /// The checkpoint of B alone
+    /// Take B's variables from this checkpoint
     #[arg(long, value_name = "PREFIX", conflicts_with = "checkpoint")]
     new_checkpoint: Option<PathBuf>,
 
@@ -58,11 +58,11 @@ pub struct GraphDiff {
     #[arg(long)]
     ignore_weights: bool,
 
-    /// Take floats that differ by at most X as equal [default: 0; with --run, 0.0001 of the largest]
+    /// Take floats that differ by at most X as equal [default: 0; with --run, 0.0001 times the largest value]
     #[arg(long, value_name = "X")]
     tolerance: Option<f64>,
 
-    /// One line of JSON a change
+    /// Print each change as a line of JSON
     #[arg(long)]
     json: bool,
 
@@ -129,7 +129,9 @@ impl Tool for GraphDiff {
 impl GraphDiff {
     fn compare_results(&self, inputs: &[Weighted; 2]) -> Result<Outcome> {
         let [Weighted::Model(old), Weighted::Model(new)] = inputs else {
-            bail!("--run needs two graphs, and a checkpoint has none beside it");
+            bail!(
+                "--run needs two graphs, and one input is a checkpoint without a graph; name its graph instead, and give the checkpoint with --old-checkpoint or --new-checkpoint"
+            );
         };
         let tolerance = self.tolerance.map_or(results::USUAL_TOLERANCE, Tolerance::Absolute);
         // Exit code 1 would say that the results differ.

@@ -45,7 +45,7 @@ impl GraphLoops {
         }
         out.commit()?;
         if self.json && loops.is_empty() {
-            note(format_args!("{opened}: no loops"));
+            note(format_args!("{opened}: this graph has no loops"));
         }
         Ok(Outcome::Done)
     }
@@ -146,7 +146,7 @@ fn write_conditionals(out: &mut impl Write, graph: &Graph) -> Result<()> {
     if groups.is_empty() {
         return Ok(());
     }
-    writeln!(out, "\nConditionals outside loops, by the tensor that steers them:")?;
+    writeln!(out, "\nConditionals outside loops, by their predicate:")?;
     let mut table = Table::default();
     for group in &groups {
         let source = group.predicate.node;

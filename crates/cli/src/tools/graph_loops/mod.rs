@@ -20,7 +20,7 @@ Examples:
 
 Exit codes:
   0  done, also if there are no loops
-  1  no such loop, or one that cannot be taken out
+  1  no such loop, or one that cannot be extracted
   2  bad usage, unreadable input or a failed write";
 
 /// List a graph's loops, or write them as a graph of their own
@@ -34,19 +34,19 @@ pub struct GraphLoops {
     #[arg(long)]
     list: bool,
 
-    /// List the loops as JSON, one a line
+    /// Print each loop as a line of JSON
     #[arg(long)]
     json: bool,
 
-    /// Only the loop with this name, and those nested in it
+    /// Take only the loop with this name, and those nested in it
     #[arg(long, value_name = "NAME")]
     frame: Option<String>,
 
-    /// Keep the Enters, with a Placeholder before each, so that the loops run alone
+    /// Keep the Enter nodes, with a Placeholder before each, so that the loops can run alone
     #[arg(long, conflicts_with_all = ["list", "json"])]
     runnable: bool,
 
-    /// Write one iteration: state_N and captured_N in, condition and next_state_N out
+    /// Write one iteration, with the inputs state_N and captured_N and the outputs condition and next_state_N
     #[arg(long, conflicts_with_all = ["list", "json", "runnable"])]
     body: bool,
 

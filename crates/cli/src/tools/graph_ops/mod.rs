@@ -32,11 +32,11 @@ pub struct GraphOps {
     #[command(flatten)]
     input: Input,
 
-    /// Only nodes whose name matches, with their attrs and consumers; * also matches /
+    /// List only nodes whose name matches, with their attrs and consumers; * also matches /
     #[arg(long, value_name = "GLOB")]
     name: Vec<Pattern>,
 
-    /// Only nodes with this op type, with their attrs and consumers
+    /// List only nodes with this op type, with their attrs and consumers
     #[arg(long, value_name = "TYPE")]
     op: Vec<String>,
 
@@ -48,14 +48,14 @@ pub struct GraphOps {
     #[arg(long, value_name = "NAME=DIMS")]
     shape: Vec<NamedShape>,
 
-    /// Show only what TensorFlow's import infers, which is less in loops and after calls
+    /// Show only the shapes that import_graph_def infers, which are vaguer in loops and after calls
     #[arg(long)]
     as_imported: bool,
 
     #[command(flatten)]
     view: ViewOptions,
 
-    /// One JSON object a node
+    /// Print each node as a line of JSON
     #[arg(long)]
     json: bool,
 

@@ -61,9 +61,9 @@ fn explanation(opened: &Opened, summary: &Summary, why: &Unconvertible) -> Strin
     let name = |tensor: &Tensor| summary.graph.tensor_name(*tensor).to_string();
     let shown = |tensor| format!("'{}'", Printable(&name(tensor)));
     match why {
-        Unconvertible::NoInputs => "this graph has no inputs; graph-cut can give it some".into(),
+        Unconvertible::NoInputs => "this graph has no inputs; make a tensor one with graph-cut --from".into(),
         Unconvertible::NoOutputs => {
-            "this graph has no likely outputs that the converter can give; graph-cut can give it some".into()
+            "no tensor of this graph looks like an output that the converter can give; pick one with graph-cut --to".into()
         }
         Unconvertible::Missing(name) => {
             format!("the signature names '{}', which is not in the graph", Printable(name))
@@ -78,7 +78,7 @@ fn explanation(opened: &Opened, summary: &Summary, why: &Unconvertible) -> Strin
             summary.port(*input, None).dtype
         ),
         Unconvertible::Comma(tensor) => format!(
-            "a converter would take {} for two names; graph-edit --rename mends that",
+            "a converter would take {} for two names, because of its comma; rename it with graph-edit --rename",
             shown(tensor)
         ),
         Unconvertible::NeedsCut { tensor, from, to } => {
@@ -88,7 +88,7 @@ fn explanation(opened: &Opened, summary: &Summary, why: &Unconvertible) -> Strin
             let words = ["graph-cut".to_owned()].into_iter().chain(opened.arguments());
             let words = words.chain(options).chain(["-o".into(), "cut.pb".into()]);
             format!(
-                "the converter takes only a graph's own ends, and {} is inside it; {}cut it first, and ask again about cut.pb:\n  {}",
+                "the converter takes only a graph's own inputs and outputs, and {} is inside it; {}cut it first, and ask again about cut.pb:\n  {}",
                 shown(tensor),
                 if summary.counts.variables > 0 { "freeze its variables and " } else { "" },
                 shell::command_line(words)

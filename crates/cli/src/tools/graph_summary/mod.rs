@@ -37,7 +37,7 @@ Examples:
 
 Exit codes:
   0  done
-  1  an input names no node, or --shape does; the converter of --args cannot take the graph
+  1  a node reads an input that is missing, --shape names no tensor, or --args finds no way to convert
   2  bad usage, unreadable input or a failed write";
 
 /// Show what goes into a graph, what comes out, and what is in it
@@ -50,11 +50,11 @@ pub struct GraphSummary {
     #[command(flatten)]
     view: ViewOptions,
 
-    /// List every input, end, signature, layer and scope
+    /// List every input, unread node, signature, layer and scope, and not only the first few
     #[arg(long)]
     all: bool,
 
-    /// One line of JSON a file
+    /// Print each model as a line of JSON
     #[arg(long, conflicts_with_all = ["format", "in_graph", "print_structure", "args"])]
     json: bool,
 

@@ -52,7 +52,7 @@ pub(super) fn write(
         report.devices()?;
         report.ops()?;
     }
-    report.invalid_inputs()
+    report.invalid_inputs(opened)
 }
 
 struct Report<'r> {
@@ -198,11 +198,14 @@ impl Report<'_> {
         if self.all {
             let mut ends = interface.other_ends.clone();
             ends.sort_by_key(|&(_, role)| role);
-            return self.section("Other ends", &ends, usize::MAX, |table, &(id, role)| {
-                table.row(&[&role.name(), &graph.name(id), &graph.op(id)])
-            });
+            return self.section(
+                "Other nodes that nothing reads",
+                &ends,
+                usize::MAX,
+                |table, &(id, role)| table.row(&[&role.name(), &graph.name(id), &graph.op(id)]),
+            );
         }
-        writeln!(self.out, "\nOther ends (--all)")?;
+        writeln!(self.out, "\nOther nodes that nothing reads (--all)")?;
         let counts = self.summary.other_ends().into_iter();
         self.wrapped(counts.map(|(role, count)| format!("{} {}", grouped(count), role.name())))
     }
@@ -352,15 +355,18 @@ impl Report<'_> {
         self.wrapped(ops.iter().map(|(op, count)| format!("{count} {}", Printable(op))))
     }
 
-    fn invalid_inputs(&mut self) -> io::Result<()> {
+    fn invalid_inputs(&mut self, opened: &Opened) -> io::Result<()> {
         let Summary { graph, invalid_inputs, .. } = self.summary;
         if invalid_inputs.is_empty() {
             return Ok(());
+        } else if !self.all && opened.model.is_opencv_config() {
+            let count = counted(invalid_inputs.len(), "input");
+            return writeln!(self.out, "\nLeft to the .pb file: {count} of nodes (--all)");
         }
         self.section(
             "Invalid inputs, which name no node",
             invalid_inputs,
-            usize::MAX,
+            SHOWN_TENSORS,
             |table, &(id, input)| {
                 table.row(&[&format!("'{input}'"), &format!("of node '{}'", graph.name(id))]);
             },

@@ -28,11 +28,11 @@ pub struct GraphWeights {
     #[command(flatten)]
     input: Input,
 
-    /// Only the tensors whose name or key matches; repeatable
+    /// Take only the tensors whose name or checkpoint key matches; repeatable
     #[arg(long, value_name = "GLOB")]
     name: Vec<String>,
 
-    /// The graph's constants, even if it has variables
+    /// Take the graph's constants, even if it has variables
     #[arg(long)]
     constants: bool,
 
@@ -40,7 +40,7 @@ pub struct GraphWeights {
     #[arg(long)]
     stats: bool,
 
-    /// One line of JSON a tensor
+    /// Print each tensor as a line of JSON
     #[arg(long)]
     json: bool,
 
@@ -84,7 +84,7 @@ impl GraphWeights {
             match opened.model.weights() {
                 Err(Error::Weights(WeightsError::NoCheckpoint { .. })) => ensure!(
                     opened.stored().container() == Container::GraphDef,
-                    "{opened}: its variables have no checkpoint; {advice}, or take its --constants"
+                    "{opened}: its variables have no checkpoint; {advice}, or list its constants with --constants"
                 ),
                 weights => return opened.explain(weights),
             }
