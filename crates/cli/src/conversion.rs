@@ -1,15 +1,13 @@
 //! What pb2txt and txt2pb convert: the whole container, unless the options pick a part.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use anyhow::Result;
 use graphdef_io::{Container, Content};
 use graphdef_proto::wire::{Reader, Value};
 
 use crate::input::Opened;
-
-/// `SavedModel.meta_graphs`.
-const META_GRAPHS: u32 = 2;
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Extent {
@@ -36,10 +34,11 @@ impl Extent {
         let Some(chosen) = chosen.filter(|_| opened.stored().meta_graphs().len() > 1) else {
             return Ok((container, bytes.into()));
         };
+        let all = opened.stored().meta_graphs();
+        let mut others: HashSet<_> = all.iter().map(|meta| meta.bytes().as_ptr()).collect();
+        others.remove(&chosen.bytes().as_ptr());
         let kept = Reader::new(bytes).filter(|field| match field.value {
-            Value::Bytes(other) if field.number == META_GRAPHS => {
-                std::ptr::eq(other, chosen.bytes())
-            }
+            Value::Bytes(value) => !others.contains(&value.as_ptr()),
             _ => true,
         });
         Ok((container, kept.map(|field| field.raw).collect::<Vec<_>>().concat().into()))

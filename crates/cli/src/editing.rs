@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use anyhow::Result;
-use graphdef::{Edit, EditError, Edited, Note, Port, SavedModel, Warning};
+use graphdef::{Edit, Edited, Note, Port, SavedModel, Warning};
 use graphdef_proto::Printable;
 
 use crate::Outcome;
 use crate::arrays::array_file;
 use crate::destination::Destination;
 use crate::input::Opened;
-use crate::run::{note, warning};
+use crate::tool::{note, warning};
 use crate::wording::edits;
 
 /// Saves a graph whose notes have been said.
@@ -76,11 +76,6 @@ pub(crate) fn say_saved(opened: &Opened, notes: &[Note], warnings: &[Warning], p
     if !ports.is_empty() {
         note(edits::of_ports(ports));
     }
-}
-
-/// `notes` are those of the edits that led to the error.
-pub(crate) fn refusal(opened: &Opened, error: &EditError, notes: &[Note]) -> anyhow::Error {
-    crate::wording::edit_failure(opened, error, notes)
 }
 
 pub(crate) fn name_and_value(text: &str) -> Result<(String, String), &'static str> {

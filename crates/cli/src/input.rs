@@ -12,7 +12,7 @@ use graphdef_proto::Printable;
 use graphdef_proto::wording::suggestion;
 
 use crate::destination::option_file;
-use crate::run::{NoInput, note, refusal, warning};
+use crate::tool::{NoInput, note, refusal, warning};
 use crate::{progress, wording};
 
 const STDIN: &str = Reads::STDIN;
@@ -34,8 +34,8 @@ impl Input {
     }
 
     /// [`Input::open`], for a tool that can do without a graph.
-    pub fn open_weighted(&self) -> Result<Weighted> {
-        Weighted::from(self.open())
+    pub fn open_model_or_checkpoint(&self) -> Result<ModelOrCheckpoint> {
+        ModelOrCheckpoint::of(self.open())
     }
 }
 
@@ -92,17 +92,17 @@ impl Tags {
 }
 
 /// A model, or a checkpoint that has no graph. It displays as its name, safe for a terminal.
-pub(crate) enum Weighted {
+pub(crate) enum ModelOrCheckpoint {
     Model(Box<Opened>),
     Checkpoint(Checkpoint),
 }
 
-impl Weighted {
-    pub fn from(opened: Result<Opened>) -> Result<Weighted> {
-        opened.map(|opened| Weighted::Model(opened.into())).or_else(|error| {
+impl ModelOrCheckpoint {
+    pub fn of(opened: Result<Opened>) -> Result<ModelOrCheckpoint> {
+        opened.map(|opened| ModelOrCheckpoint::Model(opened.into())).or_else(|error| {
             match error.downcast_ref() {
                 Some(Error::Open { error: OpenError::BareCheckpoint { prefix }, .. }) => {
-                    Ok(Weighted::Checkpoint(Checkpoint::open(prefix)?))
+                    Ok(ModelOrCheckpoint::Checkpoint(Checkpoint::open(prefix)?))
                 }
                 _ => Err(error),
             }
@@ -110,20 +110,20 @@ impl Weighted {
     }
 }
 
-impl Display for Weighted {
+impl Display for ModelOrCheckpoint {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Weighted::Model(opened) => opened.fmt(f),
-            Weighted::Checkpoint(it) => Printable(&it.prefix().to_string_lossy()).fmt(f),
+            ModelOrCheckpoint::Model(opened) => opened.fmt(f),
+            ModelOrCheckpoint::Checkpoint(it) => Printable(&it.prefix().to_string_lossy()).fmt(f),
         }
     }
 }
 
-impl AsRef<Path> for Weighted {
+impl AsRef<Path> for ModelOrCheckpoint {
     fn as_ref(&self) -> &Path {
         match self {
-            Weighted::Model(opened) => &opened.path,
-            Weighted::Checkpoint(checkpoint) => checkpoint.prefix(),
+            ModelOrCheckpoint::Model(opened) => &opened.path,
+            ModelOrCheckpoint::Checkpoint(checkpoint) => checkpoint.prefix(),
         }
     }
 }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::destination::Destination;
 use crate::input::{Opened, Tags};
-use crate::run::{NoInput, report};
+use crate::tool::{NoInput, report};
 use crate::{Outcome, progress};
 
 /// Files that are worked on before their reports are written. It bounds the memory for reports.

@@ -2,6 +2,8 @@
 //!
 //! To work with graphs from Rust, use the `graphdef` crate instead.
 
+#![warn(missing_docs)]
+
 mod arrays;
 mod attr_text;
 mod conversion;
@@ -12,17 +14,17 @@ mod input;
 mod inputs;
 mod json;
 mod progress;
-mod run;
 mod run_options;
 mod shape_option;
 mod shell;
 mod signature_option;
 mod table;
+mod tool;
 pub mod tools;
 mod view;
 mod wording;
 
-pub use run::{Outcome, Tool, main};
+pub use tool::{Outcome, Tool, main};
 
 /// The values of a repeatable option, as the library takes them.
 fn strs(values: &[String]) -> Vec<&str> {

@@ -8,9 +8,9 @@ use graphdef_proto::Printable;
 
 use crate::arrays::array_file;
 use crate::input::Opened;
-use crate::run::warning;
 use crate::shape_option::{NamedShape, named_shapes};
 use crate::signature_option::SignatureOption;
+use crate::tool::warning;
 
 #[derive(clap::Args, Debug)]
 #[group(id = "running", multiple = true)]

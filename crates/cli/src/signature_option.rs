@@ -7,7 +7,7 @@ use graphdef_edit::Module;
 use graphdef_proto::Printable;
 
 use crate::input::Opened;
-use crate::run::note;
+use crate::tool::note;
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct SignatureOption {

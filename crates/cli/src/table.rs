@@ -4,7 +4,6 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use graphdef_proto::Printable;
-pub(crate) use graphdef_proto::wording::{byte_size, counted, grouped, scaled};
 
 /// A longer cell pushes the rest of its own row aside, instead of widening every row.
 const WIDEST_COLUMN: usize = 64;

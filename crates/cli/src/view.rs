@@ -1,7 +1,7 @@
 //! Shows the model in place of the file that wraps it.
 
 use anyhow::Result;
-use graphdef_analysis::{NameError, Use, resolve_key};
+use graphdef_analysis::{NameError, Use};
 use graphdef_edit::{Module, Note, passes};
 use graphdef_graph::{Graph, InputName, Interface, Signature};
 use graphdef_io::Selection;
@@ -9,8 +9,8 @@ use graphdef_ops::is_variable;
 use graphdef_proto::{GraphView, Printable};
 
 use crate::input::Opened;
-use crate::run::note;
 use crate::signature_option::SignatureOption;
+use crate::tool::note;
 use crate::{editing, shell};
 
 #[derive(clap::Args, Debug)]
@@ -183,11 +183,9 @@ impl<'a> View<'a> {
 
     /// The name of the tensor that a key stands for. Any other name stays as it is.
     pub fn spell(&self, name: &str, purpose: Use) -> Result<String, NameError> {
-        let (Some(module), Some(signature)) = (&self.module, &self.signature) else {
-            return Ok(name.to_owned());
-        };
-        let graph = module.main().stored();
-        let keyed = resolve_key(graph, signature, name, purpose)?;
-        Ok(keyed.map_or_else(|| name.to_owned(), |it| graph.tensor_name(it).to_string()))
+        match &self.module {
+            Some(module) => passes::spell_key(module, self.signature.as_ref(), name, purpose),
+            None => Ok(name.to_owned()),
+        }
     }
 }

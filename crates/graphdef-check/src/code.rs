@@ -49,6 +49,7 @@ macro_rules! codes {
         }
 
         impl Code {
+/// Every code, in the order of a report.
             pub const ALL: &[Code] = &[$($(Code::$code,)*)*];
 
             fn facts(self) -> (Class, &'static str, &'static str) {

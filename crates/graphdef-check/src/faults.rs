@@ -12,11 +12,13 @@ use crate::{Code, Options, Severity, rules};
 /// Something that keeps a graph from loading or running. It may hold any text from the graph.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
+    /// Its kind.
     pub code: Code,
     /// The function that it is in; `None` at the top level.
     pub function: Option<String>,
     /// `None` if it is about a whole graph or function.
     pub node: Option<String>,
+    /// What is wrong, without the place.
     pub message: String,
     /// Whether TensorFlow refuses the graph for it, and does not only fail in a run.
     pub stops_import: bool,

@@ -12,12 +12,15 @@ use crate::{Code, Options, Severity};
 /// One thing to know about a graph. Names and the message may hold any text from the graph.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding<'a> {
+    /// How bad it is.
     pub severity: Severity,
+    /// Its kind.
     pub code: Code,
     /// The function that it is in; `None` at the top level.
     pub function: Option<&'a str>,
     /// `None` if it is about a whole graph or function.
     pub node: Option<&'a str>,
+    /// What was found, without the place.
     pub message: String,
     /// How many nodes it stands for. `node` is the first of them.
     pub count: usize,

@@ -13,6 +13,7 @@ use crate::{Code, Finding, Options, Severity, check_graph, effects_in_graph};
 pub struct Section<'a> {
     /// The graph's tags, joined by commas, if the model has several graphs.
     pub tags: Option<String>,
+    /// What was found there.
     pub findings: Vec<Finding<'a>>,
 }
 

@@ -6,7 +6,7 @@ use graphdef_analysis::weights::is_setting;
 use graphdef_proto::{Attr, TensorView};
 use graphdef_tensor::Scalar;
 
-use crate::objects::restore_alike;
+use crate::checkpoint_objects::restore_alike;
 use crate::renames::stem;
 use crate::weights::WeightChange;
 use crate::{Detail, Rules, Value};

@@ -9,8 +9,11 @@ use crate::{ValueChange, WeightChange};
 /// One thing that was added, removed or changed.
 #[derive(Debug)]
 pub struct Change<'a> {
+    /// What kind of thing it is.
     pub subject: Subject,
+    /// Whether it was added, removed or changed.
     pub verdict: Verdict,
+    /// Its name, on the new side if it is there.
     pub name: String,
     /// For a node in a function's body.
     pub function: Option<&'a str>,
@@ -25,9 +28,13 @@ pub struct Change<'a> {
 /// The kind of thing that a change is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Subject {
+    /// A tensor that is fed.
     Input,
+    /// A tensor that a signature gives, or a likely output.
     Output,
+    /// A node of the graph or of a function.
     Node,
+    /// A function's signature, attrs or results.
     Function,
     /// The gradient function of an op.
     Gradient,
@@ -35,25 +42,34 @@ pub enum Subject {
     Versions,
     /// A signature's method or defaults, or the init op, which is stored as a signature.
     Signature,
+    /// An asset, or the content of its file.
     Asset,
+    /// The SaverDef.
     Saver,
+    /// A collection of the MetaGraphDef.
     Collection,
     /// A part of the object graph of a TF2 SavedModel.
     Object,
+    /// A whole MetaGraphDef, or its MetaInfoDef.
     MetaGraph,
     /// A tensor of the checkpoint.
     Variable,
 }
 
+/// What became of a thing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
+    /// Only the new side has it.
     Added,
+    /// Only the old side has it.
     Removed,
+    /// Both have it, and it differs.
     Changed,
 }
 
 /// One way in which a thing changed.
 #[derive(Debug)]
+#[expect(missing_docs, reason = "each variant's comment says what its fields mean")]
 pub enum Detail<'a> {
     /// Such as the `op`, `inputs` or `device`, or the path of a field. An absent one is empty.
     Field { name: String, old: String, new: String },
@@ -74,7 +90,9 @@ pub enum Detail<'a> {
 /// An attr's value, or a part of it.
 #[derive(Clone, Copy, Debug)]
 pub enum Value<'a> {
+    /// A whole value, or an item of a list.
     Attr(Attr<'a>),
+    /// One element of a tensor.
     Element(Scalar<'a>),
 }
 

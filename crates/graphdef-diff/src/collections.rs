@@ -5,15 +5,15 @@ use graphdef_proto::wire::{self, Reader, Value};
 use graphdef_proto::wording::counted;
 
 use crate::change::matched;
-use crate::fields::Part;
 use crate::messages::MessageDiff;
+use crate::reflection::Reflected;
 use crate::{Change, Rules, Subject};
 
 /// Serialized items of these hold maps, whose order differs from one export to the next.
 const CONTEXTS: [&str; 2] = ["cond_context", "while_context"];
 const CONTEXT_DEPTH: usize = 64;
 
-pub(crate) fn compare<'a>(meta_graphs: [Part<'a>; 2], rules: &Rules) -> Vec<Change<'a>> {
+pub(crate) fn compare<'a>(meta_graphs: [Reflected<'a>; 2], rules: &Rules) -> Vec<Change<'a>> {
     let [old, new] = meta_graphs.map(|meta_graph| {
         // Assets are compared as such, and an empty collection is none.
         let entries = meta_graph.entries("collection_def").into_iter();
@@ -21,7 +21,7 @@ pub(crate) fn compare<'a>(meta_graphs: [Part<'a>; 2], rules: &Rules) -> Vec<Chan
             entries.filter(|&(key, it)| key != "saved_model_assets" && !values(it).is_empty());
         entries.map(|entry| (entry.0, entry))
     });
-    let describe = |(key, collection): (&str, Part)| {
+    let describe = |(key, collection): (&str, Reflected)| {
         let names = collection.part("node_list");
         let description = match &names.texts(names.field("value"))[..] {
             [only] => only.clone(),
@@ -51,7 +51,7 @@ pub(crate) fn compare<'a>(meta_graphs: [Part<'a>; 2], rules: &Rules) -> Vec<Chan
 }
 
 /// One value for each item, of whatever kind the list is.
-fn values(collection: Part<'_>) -> Vec<Value<'_>> {
+fn values(collection: Reflected<'_>) -> Vec<Value<'_>> {
     let mut values = Vec::new();
     for list in collection.schema.fields.iter().flat_map(|kind| collection.parts(kind.name)) {
         let field = list.field("value");
@@ -68,7 +68,7 @@ fn values(collection: Part<'_>) -> Vec<Value<'_>> {
 }
 
 /// The serialized variables or savers of a collection, each with its name.
-fn decoded<'a>(key: &str, collection: Part<'a>) -> Option<Vec<(&'a str, Part<'a>)>> {
+fn decoded<'a>(key: &str, collection: Reflected<'a>) -> Option<Vec<(&'a str, Reflected<'a>)>> {
     let (schema, name): (&'static Message, _) = match key {
         "savers" => (&schema::SAVER_DEF, "restore_op_name"),
         _ if key.ends_with("variables") || key == "global_step" => {
@@ -78,7 +78,7 @@ fn decoded<'a>(key: &str, collection: Part<'a>) -> Option<Vec<(&'a str, Part<'a>
     };
     let list = collection.parts("bytes_list").next()?;
     let items = wire::all_bytes(list.bytes, list.field("value").number).map(|bytes| {
-        let item = Part::checked(bytes, schema, 0)?;
+        let item = Reflected::checked(bytes, schema, 0)?;
         Some((item.string(name), item))
     });
     items.collect()

@@ -6,9 +6,9 @@ use graphdef_graph::{Graph, Library};
 use graphdef_proto::{ArgView, FunctionView, NodeView, schema};
 
 use crate::change::matched;
-use crate::fields::Part;
 use crate::messages::MessageDiff;
-use crate::nodes::{Arguments, compare_pairs, respelled};
+use crate::nodes::{NewNames, compare_pairs, respelled};
+use crate::reflection::Reflected;
 use crate::renames::{registered_gradients, stem};
 use crate::{Change, Detail, Rules, Subject, attrs};
 
@@ -86,7 +86,7 @@ fn details<'a>(old: FunctionView<'a>, new: FunctionView<'a>, rules: &Rules) -> V
     }
     let (renamed, same) = (renumbered([old, new]), Default::default());
     let listed = |pairs: &mut dyn Iterator<Item = (&str, &str)>,
-                  [inputs, outputs]: &[Arguments; 2]| {
+                  [inputs, outputs]: &[NewNames; 2]| {
         let pairs = pairs.map(|(name, value)| {
             format!("{} = {}", respelled(name, outputs), respelled(value, inputs))
         });
@@ -107,7 +107,7 @@ fn details<'a>(old: FunctionView<'a>, new: FunctionView<'a>, rules: &Rules) -> V
         ),
     ];
     let mut details: Vec<Detail> = fields.into_iter().flatten().collect();
-    let parts = [old, new].map(|it| Part { bytes: it.bytes(), schema: &schema::FUNCTION_DEF });
+    let parts = [old, new].map(|it| Reflected { bytes: it.bytes(), schema: &schema::FUNCTION_DEF });
     let definitions = parts.map(|it| it.part("signature"));
     let mut rest = MessageDiff::new(rules);
     let [old_controls, new_controls] =
@@ -150,12 +150,12 @@ fn details<'a>(old: FunctionView<'a>, new: FunctionView<'a>, rules: &Rules) -> V
 
 /// The arguments and table initializers, and the results, whose names differ only in a number. Keras numbers those for
 /// captured variables anew in each export, and callers go by position.
-fn renumbered<'a>(pair: [FunctionView<'a>; 2]) -> [Arguments<'a>; 2] {
+fn renumbered<'a>(pair: [FunctionView<'a>; 2]) -> [NewNames<'a>; 2] {
     let [old, new] = pair.map(FunctionView::signature);
     let inputs = [old, new].map(|it| Vec::from_iter(it.inputs().map(ArgView::name)));
     let outputs = [old, new].map(|it| Vec::from_iter(it.outputs().map(ArgView::name)));
     let nodes = BTreeSet::from_iter(pair.iter().flat_map(|it| it.nodes()).map(|node| node.name()));
-    let [mut names, results]: [Arguments; 2] = [inputs, outputs].map(|[old, new]| {
+    let [mut names, results]: [NewNames; 2] = [inputs, outputs].map(|[old, new]| {
         let other = Vec::from_iter(
             old.iter().copied().zip(new.iter().copied()).filter(|(old, new)| old != new),
         );
@@ -175,7 +175,7 @@ fn renumbered<'a>(pair: [FunctionView<'a>; 2]) -> [Arguments<'a>; 2] {
 }
 
 /// `(x: float32) -> (y: T)`
-fn signature(function: FunctionView, renamed: &[Arguments; 2]) -> String {
+fn signature(function: FunctionView, renamed: &[NewNames; 2]) -> String {
     let argument = |argument: ArgView, renamed| {
         let dtype = argument.fixed_type().map(|dtype| dtype.to_string());
         format!(

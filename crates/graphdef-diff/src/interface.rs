@@ -7,7 +7,7 @@ use crate::change::matched;
 use crate::{Change, Detail, Side, Subject};
 
 /// An input or an output.
-struct End {
+struct Port {
     name: String,
     /// For an entry of a signature, which goes by its key.
     tensor: String,
@@ -22,14 +22,14 @@ pub(crate) fn compare<'a>(old: Side, new: Side, same_structure: bool) -> Vec<Cha
         return Vec::new();
     }
     let [old, new] = [old, new].map(|side| {
-        ends(
+        ports(
             Side { meta_graph: side.meta_graph.filter(|_| with_signatures), ..side },
             same_structure,
         )
     });
     let mut changes = Vec::new();
     for ((subject, old), new) in [Subject::Input, Subject::Output].into_iter().zip(&old).zip(&new) {
-        let [old, new] = [old, new].map(|ends| ends.iter().map(|end| (end.name.as_str(), end)));
+        let [old, new] = [old, new].map(|ports| ports.iter().map(|end| (end.name.as_str(), end)));
         changes.extend(matched(old, new).into_iter().filter_map(|pair| {
             Change::of(
                 subject,
@@ -53,13 +53,13 @@ pub(crate) fn compare<'a>(old: Side, new: Side, same_structure: bool) -> Vec<Cha
 }
 
 /// The inputs and the outputs.
-fn ends(side: Side, signatures_only: bool) -> [Vec<End>; 2] {
+fn ports(side: Side, signatures_only: bool) -> [Vec<Port>; 2] {
     let interface = Interface::of(side.graph, side.meta_graph);
     if signatures_only || !interface.signatures.is_empty() {
         return [true, false].map(|is_input| {
             let of_signature = interface.signatures.iter().flat_map(|signature| {
                 let entries = if is_input { &signature.inputs } else { &signature.outputs };
-                entries.iter().map(|entry| End {
+                entries.iter().map(|entry| Port {
                     name: format!("{}[{}]", signature.key, entry.key),
                     tensor: entry.tensor.map_or(entry.name.clone(), |tensor| {
                         side.graph.tensor_name(tensor).to_string()
@@ -73,7 +73,7 @@ fn ends(side: Side, signatures_only: bool) -> [Vec<End>; 2] {
     let inference = infer(side.graph, &Options::default());
     let end = |tensor: Tensor| {
         let facts = inference.tensor(tensor);
-        End {
+        Port {
             name: side.graph.tensor_name(tensor).to_string(),
             tensor: String::new(),
             type_and_shape: format!("{} {}", facts.dtype, facts.shape),

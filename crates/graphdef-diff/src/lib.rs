@@ -1,9 +1,8 @@
 //! What changed between two graphs.
 //!
 //! Nodes are matched by name, functions by name or by their use, and both are compared by meaning.
-//! Their order, the order of maps
-//! and control inputs, `x` against `x:0`, an explicit default attr and another encoding of the same
-//! tensor are not differences.
+//! Their order, the order of maps and control inputs, `x` against `x:0`, an explicit default attr
+//! and another encoding of the same tensor are not differences.
 //!
 //! ```
 //! use graphdef_diff::{Options, Side, Verdict, diff};
@@ -17,17 +16,21 @@
 //! assert_eq!((changes[0].verdict, changes[0].name.as_str()), (Verdict::Removed, "x"));
 //! ```
 
+#![warn(missing_docs)]
+
 mod attrs;
 mod change;
+mod checkpoint_objects;
 mod collections;
-mod fields;
 mod functions;
 mod interface;
 mod messages;
 mod meta_graph;
 mod nodes;
 mod objects;
+mod reflection;
 mod renames;
+mod results;
 mod variables;
 mod weights;
 
@@ -38,6 +41,7 @@ use graphdef_proto::MetaGraphView;
 use graphdef_proto::wording::counted;
 
 pub use change::{Change, Detail, Subject, Value, Verdict};
+pub use results::{Difference, Tolerance};
 pub use variables::{CheckpointChanges, diff_assets, diff_checkpoints};
 pub use weights::{ValueChange, WeightChange};
 
@@ -46,7 +50,9 @@ use crate::renames::Renames;
 /// One of the two graphs, with what holds it.
 #[derive(Clone, Copy)]
 pub struct Side<'s, 'a> {
+    /// The graph.
     pub graph: &'s Graph<'a>,
+    /// `None` for a bare GraphDef.
     pub meta_graph: Option<MetaGraphView<'a>>,
 }
 

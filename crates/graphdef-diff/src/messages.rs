@@ -7,7 +7,7 @@ use graphdef_proto::{Attr, ShapeView, TensorView};
 
 use crate::attrs::AttrDiff;
 use crate::change::matched;
-use crate::fields::{Part, number_text, tensor_text};
+use crate::reflection::{Reflected, number_text, tensor_text};
 use crate::{Detail, Rules};
 
 /// What a field means beyond its type.
@@ -24,7 +24,7 @@ enum Meaning {
     NamedBy(&'static str),
 }
 
-fn meaning(message: Part, field: &Field) -> Meaning {
+fn meaning(message: Reflected, field: &Field) -> Meaning {
     match (message.schema.name.trim_start_matches("tensorflow."), field.name) {
         (_, "summary" | "description" | "explanation" | "experimental_full_type") => {
             Meaning::Nothing
@@ -66,12 +66,12 @@ impl<'d, 'a> MessageDiff<'d, 'a> {
 
     /// Compares all fields but those that the caller has `handled`. It recurses only as deep as
     /// messages nest.
-    pub fn except(mut self, pair: [Part<'a>; 2], handled: &[&str]) -> Vec<Detail<'a>> {
+    pub fn except(mut self, pair: [Reflected<'a>; 2], handled: &[&str]) -> Vec<Detail<'a>> {
         self.fields("", pair, handled);
         self.details
     }
 
-    pub fn fields(&mut self, path: &str, pair: [Part<'a>; 2], handled: &[&str]) {
+    pub fn fields(&mut self, path: &str, pair: [Reflected<'a>; 2], handled: &[&str]) {
         // Equal indices may stand for different objects.
         if pair[0].bytes == pair[1].bytes && self.objects.iter().all(|names| names.is_empty()) {
             return;
@@ -99,7 +99,7 @@ impl<'d, 'a> MessageDiff<'d, 'a> {
         self.details.extend(Detail::if_differs(joined("unknown fields"), old, new));
     }
 
-    fn text(&self, side: usize, message: Part, field: &Field, meaning: Meaning) -> String {
+    fn text(&self, side: usize, message: Reflected, field: &Field, meaning: Meaning) -> String {
         let mut texts = message.texts(field);
         if texts.is_empty() && field.label == Label::Implicit && field.wire_type != WireType::Bytes
         {
@@ -125,7 +125,7 @@ impl<'d, 'a> MessageDiff<'d, 'a> {
         texts.join(", ")
     }
 
-    fn messages(&mut self, path: &str, pair: [Part<'a>; 2], field: &Field, meaning: Meaning) {
+    fn messages(&mut self, path: &str, pair: [Reflected<'a>; 2], field: &Field, meaning: Meaning) {
         if !field.is_repeated() {
             let is_choice = field.rivals.count_ones() > 1;
             let values = pair.map(|holder| holder.parts(field.name).next());
@@ -157,7 +157,8 @@ impl<'d, 'a> MessageDiff<'d, 'a> {
             } else if let Kind::Message(_) = item.field("value").kind {
                 self.values(&path, items.map(|entry| Some(entry?.part("value"))), &[]);
             } else {
-                let text = |entry: Part| self.text(0, entry, entry.field("value"), Meaning::Plain);
+                let text =
+                    |entry: Reflected| self.text(0, entry, entry.field("value"), Meaning::Plain);
                 let [old, new] = items.map(|entry| entry.map(text).unwrap_or_default());
                 self.details.extend(Detail::if_differs(path, old, new));
             }
@@ -165,8 +166,8 @@ impl<'d, 'a> MessageDiff<'d, 'a> {
     }
 
     /// Either may be absent.
-    pub fn values(&mut self, path: &str, pair: [Option<Part<'a>>; 2], handled: &[&str]) {
-        let as_attr = |part: Part<'a>| match part.schema {
+    pub fn values(&mut self, path: &str, pair: [Option<Reflected<'a>>; 2], handled: &[&str]) {
+        let as_attr = |part: Reflected<'a>| match part.schema {
             it if *it == schema::ATTR_VALUE => Some(Attr::new(part.bytes)),
             it if *it == schema::TENSOR_PROTO => Some(Attr::Tensor(TensorView::new(part.bytes))),
             it if *it == schema::TENSOR_SHAPE_PROTO => {
@@ -183,10 +184,14 @@ impl<'d, 'a> MessageDiff<'d, 'a> {
             [Some(old), Some(new)] if old.schema == new.schema => [Some(old), Some(new)],
             _ => pair,
         };
-        let Some(Part { schema, .. }) = pair[0].or(pair[1]) else { return };
+        let Some(Reflected { schema, .. }) = pair[0].or(pair[1]) else { return };
         let before = self.details.len();
         self.depth += 1;
-        self.fields(path, pair.map(|part| part.unwrap_or(Part { bytes: &[], schema })), handled);
+        self.fields(
+            path,
+            pair.map(|part| part.unwrap_or(Reflected { bytes: &[], schema })),
+            handled,
+        );
         self.depth -= 1;
         if self.details.len() == before {
             let [old, new] = pair.map(|part| if part.is_some() { "{}" } else { "" });

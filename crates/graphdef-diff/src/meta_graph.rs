@@ -3,8 +3,8 @@
 use graphdef_proto::{AssetFile, MetaGraphView, schema};
 
 use crate::change::matched;
-use crate::fields::{Part, tensor_text};
 use crate::messages::MessageDiff;
+use crate::reflection::{Reflected, tensor_text};
 use crate::{Change, Detail, Rules, Subject, collections, objects};
 
 /// Of `MetaInfoDef`: who wrote the file, and what follows from its graph. Tags are compared apart.
@@ -19,7 +19,7 @@ const PROVENANCE: [&str; 7] = [
 ];
 
 pub(crate) fn compare<'a>(views: [MetaGraphView<'a>; 2], rules: &Rules) -> Vec<Change<'a>> {
-    let pair = views.map(|view| Part { bytes: view.bytes(), schema: &schema::META_GRAPH_DEF });
+    let pair = views.map(|view| Reflected { bytes: view.bytes(), schema: &schema::META_GRAPH_DEF });
     let mut changes = signatures(pair, rules);
     changes.extend(assets(views));
     let savers = pair.map(|it| it.parts("saver_def").next());
@@ -41,17 +41,17 @@ pub(crate) fn compare<'a>(views: [MetaGraphView<'a>; 2], rules: &Rules) -> Vec<C
 }
 
 /// What the changes of inputs and outputs do not tell.
-fn signatures<'a>(pair: [Part<'a>; 2], rules: &Rules) -> Vec<Change<'a>> {
+fn signatures<'a>(pair: [Reflected<'a>; 2], rules: &Rules) -> Vec<Change<'a>> {
     const SIDES: [&str; 2] = ["inputs", "outputs"];
     let is_for_loader = |key: &str| key.starts_with("__saved_model_");
     let [old, new] = pair.map(|it| it.entries("signature_def").into_iter().map(|it| (it.0, it)));
-    let describe = |(key, signature): (&str, Part)| {
+    let describe = |(key, signature): (&str, Reflected)| {
         let op = signature.entries("outputs").pop().filter(|_| is_for_loader(key));
         let method = Some(signature.string("method_name")).filter(|name| !name.is_empty());
         let description = op.map(|(_, op)| op.string("name")).or(method);
         (key.to_owned(), description.unwrap_or("no method").to_owned())
     };
-    let is_told = |(key, signature): (&str, Part)| {
+    let is_told = |(key, signature): (&str, Reflected)| {
         !is_for_loader(key) && SIDES.iter().any(|side| signature.parts(side).next().is_some())
     };
     let pairs =

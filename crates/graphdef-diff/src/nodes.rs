@@ -7,14 +7,14 @@ use graphdef_proto::{Attr, NodeView, OpView};
 use rayon::prelude::*;
 
 use crate::change::matched;
-use crate::fields::tensor_text;
+use crate::reflection::tensor_text;
 use crate::{Change, Detail, Rules, Subject, attrs};
 
 /// The new name of each argument or node of a function, where that is not its old one.
-pub(crate) type Arguments<'a> = foldhash::HashMap<&'a str, &'a str>;
+pub(crate) type NewNames<'a> = foldhash::HashMap<&'a str, &'a str>;
 
 /// An input of the old function, as the new one would spell it.
-pub(crate) fn respelled(input: &str, arguments: &Arguments) -> String {
+pub(crate) fn respelled(input: &str, arguments: &NewNames) -> String {
     let name = InputName::parse_in_function(input);
     arguments.get(name.node()).map_or(input.into(), |new| name.with_node(new).to_string())
 }
@@ -22,13 +22,13 @@ pub(crate) fn respelled(input: &str, arguments: &Arguments) -> String {
 pub(crate) fn compare<'a>(old: &Graph<'a>, new: &Graph<'a>, rules: &Rules) -> Vec<Change<'a>> {
     let libraries = [old.library(), new.library()];
     let [old, new] = [old, new].map(|graph| graph.ids().map(|id| (graph.name(id), graph.node(id))));
-    compare_pairs(matched(old, new), libraries, &Arguments::default(), rules)
+    compare_pairs(matched(old, new), libraries, &NewNames::default(), rules)
 }
 
 pub(crate) fn compare_pairs<'a>(
     pairs: Vec<(Option<NodeView<'a>>, Option<NodeView<'a>>)>,
     libraries: [&Library<'a>; 2],
-    arguments: &Arguments,
+    arguments: &NewNames,
     rules: &Rules,
 ) -> Vec<Change<'a>> {
     let describe = |node: NodeView| (node.name().to_owned(), node.op().to_owned());
@@ -46,14 +46,14 @@ fn details<'a>(
     old: NodeView<'a>,
     new: NodeView<'a>,
     libraries: [&Library<'a>; 2],
-    arguments: &Arguments,
+    arguments: &NewNames,
     rules: &Rules,
 ) -> Vec<Detail<'a>> {
     if old.bytes() == new.bytes() && arguments.is_empty() {
         return Vec::new();
     }
     let (old_data, old_controls) = inputs(old, arguments);
-    let (new_data, new_controls) = inputs(new, &Arguments::default());
+    let (new_data, new_controls) = inputs(new, &NewNames::default());
     let fields = [
         Detail::if_differs("op", old.op(), new.op())
             .filter(|_| rules.renames.new_name(old.op()) != new.op()),
@@ -67,7 +67,7 @@ fn details<'a>(
 }
 
 /// The data inputs in order and the control inputs as a set, each in one spelling.
-fn inputs(node: NodeView, arguments: &Arguments) -> (String, String) {
+fn inputs(node: NodeView, arguments: &NewNames) -> (String, String) {
     let (mut data, mut controls) = (Vec::new(), BTreeSet::new());
     for input in node.inputs().map(|input| respelled(input, arguments)) {
         match InputName::parse(&input) {

@@ -2,41 +2,17 @@
 
 use std::collections::VecDeque;
 
-use graphdef_proto::types::TrackableObjectGraph;
-use prost::Message;
-
 use crate::change::matched;
-use crate::fields::Part;
+use crate::checkpoint_objects::UNORDERED;
 use crate::messages::MessageDiff;
+use crate::reflection::Reflected;
 use crate::{Change, Detail, Rules, Subject};
 
 /// An object deeper than this goes by its index, so that names stay linear in size.
 const LONGEST_PATH: usize = 300;
 
-/// Keras 3 fills this list from a set, in another order each time, and nothing reads it by index.
-const UNORDERED: &str = "_all_variables";
-
-/// Whether two serialized object graphs of checkpoints restore alike. What the variables were called
-/// in Python has no bearing on that.
-pub(crate) fn restore_alike(pair: [&[u8]; 2]) -> bool {
-    let [old, new] = pair.map(|bytes| {
-        let mut objects = TrackableObjectGraph::decode(bytes).ok()?.nodes;
-        let saved = Vec::from_iter(objects.iter_mut().flat_map(|it| &mut it.attributes));
-        // Many other strings are valid messages too.
-        saved.iter().any(|it| it.checkpoint_key.contains(".ATTRIBUTES/")).then_some(())?;
-        saved.into_iter().for_each(|it| it.full_name.clear());
-        let list = objects[0].children.iter().find(|child| child.local_name == UNORDERED);
-        if let Some(list) = list.map(|it| it.node_id as usize).and_then(|id| objects.get_mut(id)) {
-            list.children.iter_mut().for_each(|child| child.local_name.clear());
-            list.children.sort_by_key(|child| child.node_id);
-        }
-        Some(objects)
-    });
-    old.is_some() && old == new
-}
-
 /// Objects are matched by their path from the root, since one more object renumbers the rest.
-pub(crate) fn compare<'a>(pair: [Part<'a>; 2], rules: &Rules) -> Vec<Change<'a>> {
+pub(crate) fn compare<'a>(pair: [Reflected<'a>; 2], rules: &Rules) -> Vec<Change<'a>> {
     if pair[0].bytes == pair[1].bytes {
         return Vec::new();
     }
@@ -52,7 +28,7 @@ pub(crate) fn compare<'a>(pair: [Part<'a>; 2], rules: &Rules) -> Vec<Change<'a>>
     for lists in [named, functions] {
         let [old, new] = lists.map(|list| list.into_iter().map(|item| (item.0, item)));
         changes.extend(matched(old, new).into_iter().filter_map(|pair| {
-            let describe = |(name, object): (&str, Part)| (name.to_owned(), kind(object));
+            let describe = |(name, object): (&str, Reflected)| (name.to_owned(), kind(object));
             Change::of(Subject::Object, pair, describe, |old, new| {
                 let rest = MessageDiff::with_objects(rules, [&names[0], &names[1]]);
                 if new.0.strip_prefix("root.") != Some(UNORDERED) {
@@ -77,7 +53,7 @@ pub(crate) fn compare<'a>(pair: [Part<'a>; 2], rules: &Rules) -> Vec<Change<'a>>
 }
 
 /// The member of the oneof that is set.
-fn kind(object: Part) -> String {
+fn kind(object: Reflected) -> String {
     let mut choices = object.schema.fields.iter().filter(|field| field.rivals.count_ones() > 1);
     let is_function = choices.clone().next().is_none();
     let chosen = choices.find(|field| object.parts(field.name).next().is_some());
@@ -86,7 +62,7 @@ fn kind(object: Part) -> String {
 }
 
 /// The shortest path to each object, such as `root.layer.kernel`; else its index, such as `#7`.
-fn paths(objects: &[Part]) -> Vec<String> {
+fn paths(objects: &[Reflected]) -> Vec<String> {
     let mut paths: Vec<Option<String>> = vec![None; objects.len()];
     let mut pending = VecDeque::from([(0, "root".to_owned())]);
     while let Some((id, path)) = pending.pop_front() {

@@ -11,7 +11,7 @@ use graphdef_ops::{State, declares};
 use graphdef_proto::{Attr, FunctionView, NodeView, schema};
 
 use crate::change::matched;
-use crate::fields::Part;
+use crate::reflection::Reflected;
 
 /// For names of functions, gradients, tables and groups of alternative functions: the new one of each old one.
 #[derive(Debug, Default)]
@@ -170,7 +170,7 @@ fn made_up_names<'a>(graph: &Graph<'a>) -> HashSet<&'a str> {
 pub(crate) fn registered_gradients<'a>(
     library: &Library<'a>,
 ) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
-    let part = Part { bytes: library.view().bytes(), schema: &schema::FUNCTION_DEF_LIBRARY };
+    let part = Reflected { bytes: library.view().bytes(), schema: &schema::FUNCTION_DEF_LIBRARY };
     let registered = part.parts("registered_gradients");
     registered.map(|it| (it.string("registered_op_type"), it.string("gradient_func")))
 }

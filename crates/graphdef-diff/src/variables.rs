@@ -6,12 +6,13 @@ use graphdef_proto::DataType;
 use graphdef_proto::wording::counted;
 
 use crate::change::matched;
-use crate::objects::restore_alike;
+use crate::checkpoint_objects::restore_alike;
 use crate::{Change, Detail, Options, Side, Subject, ValueChange};
 
 /// What differs in two checkpoints.
 #[derive(Debug, Default)]
 pub struct CheckpointChanges {
+    /// The tensors that were added, removed or changed.
     pub changes: Vec<Change<'static>>,
     /// The names of tensors that only TensorFlow can decode, such as the state of an iterator.
     pub not_compared: Vec<String>,

@@ -11,8 +11,11 @@ const CHUNK_BYTES: usize = 1 << 20;
 /// How two tensors of a checkpoint differ.
 #[derive(Clone, Debug)]
 pub struct ValueChange {
+    /// The type that both have.
     pub dtype: DataType,
+    /// The shape that both have.
     pub shape: Shape,
+    /// How many elements differ by more than the tolerance.
     pub changed_elements: u64,
     /// `None` for strings. Infinite where only one side is NaN.
     pub largest_difference: Option<f64>,
@@ -45,7 +48,9 @@ impl ValueChange {
 /// How two tensors differ.
 #[derive(Clone, Copy, Debug)]
 pub struct WeightChange<'a> {
+    /// The tensor before.
     pub old: TensorView<'a>,
+    /// The tensor after.
     pub new: TensorView<'a>,
     /// `None` if the elements cannot be read: TensorFlow refuses them, or they are handles.
     pub changed_elements: Option<u64>,
@@ -129,9 +134,10 @@ fn tally(old: TensorView, new: TensorView, tolerance: f64) -> Option<Tally> {
     Some(Tally::of(pairs.map(|(old, new)| element_distance(old, new, tolerance)), distinct, total))
 }
 
-/// As [`distance`], for two elements of one type. Strings that differ are no distance apart.
+/// How far two elements of one type lie apart, or `None` if they count as equal.
+/// Strings that differ are no distance apart.
 #[inline]
-fn element_distance(old: Scalar, new: Scalar, tolerance: f64) -> Option<f64> {
+pub(crate) fn element_distance(old: Scalar, new: Scalar, tolerance: f64) -> Option<f64> {
     let of_parts = |old: [f64; 2], new: [f64; 2]| {
         let parts = old.into_iter().zip(new).filter_map(|(old, new)| distance(old, new, 0.0));
         parts.reduce(f64::hypot).filter(|&distance| distance > tolerance)

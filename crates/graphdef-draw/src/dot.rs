@@ -7,9 +7,9 @@ use graphdef_graph::{Flow, FrameId, Graph, NodeId, Tensor};
 use graphdef_infer::Inference;
 use graphdef_proto::wording::{counted, grouped, scaled};
 
-use crate::choice::{Choice, Mark};
-use crate::picture::{Box, Link, Picture};
-use crate::text::{LONGEST_LINE, label, tooltip};
+use crate::picture::{Link, NodeBox, Picture};
+use crate::quoting::{LONGEST_LINE, label, tooltip};
+use crate::selection::{Mark, Selection};
 
 /// The limits on the layout's passes keep it to seconds, at little cost to its looks.
 pub(crate) const HEADER: &str = r##"digraph {
@@ -36,7 +36,7 @@ struct Writer<'w, 'a> {
 pub(crate) fn write(
     graph: &Graph,
     inference: &Inference,
-    choice: &Choice,
+    selection: &Selection,
     picture: &Picture,
 ) -> String {
     let mut writer =
@@ -50,14 +50,14 @@ pub(crate) fn write(
     for (&(from, to), link) in &picture.edges {
         writer.edge(from, to, link);
     }
-    writer.left_out(&choice.left_out);
+    writer.left_out(&selection.left_out);
     writer.text + "}\n"
 }
 
 fn shared_scope<'a>(picture: &Picture<'a>) -> &'a str {
-    let plain = picture.boxes.iter().filter(|held| held.mark.is_none());
+    let plain = picture.boxes.iter().filter(|drawn| drawn.mark.is_none());
     let names: BTreeSet<&str> =
-        plain.flat_map(|held| [Some(held.group.name), held.group.last_name]).flatten().collect();
+        plain.flat_map(|drawn| [Some(drawn.group.name), drawn.group.last_name]).flatten().collect();
     let mut scope = names.last().filter(|_| names.len() > 1).copied().unwrap_or_default();
     while let Some((outer, _)) = scope.rsplit_once('/') {
         let with_slash = &scope[..outer.len() + 1];
@@ -79,9 +79,9 @@ impl Writer<'_, '_> {
         /// Graphviz recurses over clusters, so deeper loops share the one around them.
         const DEEPEST_CLUSTER: usize = 8;
         let frames = self.graph.frames();
-        let path = |held: &Box| {
+        let path = |drawn: &NodeBox| {
             let mut path: Vec<FrameId> =
-                std::iter::successors(held.frame, |&frame| frames[frame].parent).collect();
+                std::iter::successors(drawn.frame, |&frame| frames[frame].parent).collect();
             path.reverse();
             path.truncate(DEEPEST_CLUSTER);
             path
@@ -111,21 +111,21 @@ impl Writer<'_, '_> {
         self.line(format!("subgraph cluster_{id} {{ label={}; {LOOP_STYLE}", label(&[title])));
     }
 
-    fn framed_box(&mut self, position: usize, held: &Box) {
-        if let Some(name) = held.loops.first() {
-            let title = match held.loops.len() {
-                1 if name.starts_with(held.group.name) => "loop".to_owned(),
+    fn framed_box(&mut self, position: usize, drawn: &NodeBox) {
+        if let Some(name) = drawn.loops.first() {
+            let title = match drawn.loops.len() {
+                1 if name.starts_with(drawn.group.name) => "loop".to_owned(),
                 1 => format!("loop {}", self.short(name)),
                 count => counted(count, "loop"),
             };
             self.open_loop(format!("box{position}"), title);
         }
-        let (text, style) = (label(&self.box_lines(held)), self.style(held));
+        let (text, style) = (label(&self.box_lines(drawn)), self.style(drawn));
         self.line(format!(
             "n{position} [label={text}, tooltip={}{style}];",
-            tooltip(held.group.name)
+            tooltip(drawn.group.name)
         ));
-        if !held.loops.is_empty() {
+        if !drawn.loops.is_empty() {
             self.line("}".into());
         }
     }
@@ -134,13 +134,13 @@ impl Writer<'_, '_> {
         name.strip_prefix(self.prefix).filter(|rest| !rest.is_empty()).unwrap_or(name)
     }
 
-    fn box_lines(&self, held: &Box) -> Vec<String> {
-        let (graph, group) = (self.graph, &held.group);
-        let parameters = (held.parameters > 0).then(|| parameter_count(held.parameters));
+    fn box_lines(&self, drawn: &NodeBox) -> Vec<String> {
+        let (graph, group) = (self.graph, &drawn.group);
+        let parameters = (drawn.parameters > 0).then(|| parameter_count(drawn.parameters));
         let mut lines = Vec::new();
         if let [id] = group.nodes[..] {
             lines.push(
-                if held.mark.is_some() { graph.name(id) } else { self.short(graph.name(id)) }
+                if drawn.mark.is_some() { graph.name(id) } else { self.short(graph.name(id)) }
                     .to_owned(),
             );
             let leaf = graph.name(id).rsplit('/').next().unwrap_or_default();
@@ -149,21 +149,21 @@ impl Writer<'_, '_> {
             let is_named_after_op = stem.unwrap_or(leaf).eq_ignore_ascii_case(graph.op(id));
             lines.extend((!is_named_after_op).then(|| graph.op(id).to_owned()));
             lines.extend(self.called(id));
-            if matches!(held.mark, Some(Mark::Input | Mark::Output)) {
+            if matches!(drawn.mark, Some(Mark::Input | Mark::Output)) {
                 lines.extend(self.type_and_shape(id));
             }
             // A node's few numbers are axes and shapes, which nobody thinks of as parameters.
-            lines.extend(parameters.filter(|_| held.parameters > 9));
+            lines.extend(parameters.filter(|_| drawn.parameters > 9));
         } else {
             lines.push(self.short(group.name).to_owned());
             lines.extend(group.last_name.map(|name| format!("to {}", self.short(name))));
             lines.push(self.main_ops(&group.nodes));
-            let nodes = counted(group.nodes.len() + held.weights.len(), "node");
+            let nodes = counted(group.nodes.len() + drawn.weights.len(), "node");
             lines.push([nodes].into_iter().chain(parameters).collect::<Vec<_>>().join(", "));
         }
         lines.extend(
-            (held.undrawn_edges > 0)
-                .then(|| format!("also feeds {} more", grouped(held.undrawn_edges))),
+            (drawn.undrawn_edges > 0)
+                .then(|| format!("also feeds {} more", grouped(drawn.undrawn_edges))),
         );
         lines
     }
@@ -210,13 +210,13 @@ impl Writer<'_, '_> {
         ops.join(", ")
     }
 
-    fn style(&self, held: &Box) -> &'static str {
-        match held.mark {
+    fn style(&self, drawn: &NodeBox) -> &'static str {
+        match drawn.mark {
             Some(Mark::Input) => INPUT_STYLE,
             Some(Mark::Output) => OUTPUT_STYLE,
             Some(Mark::Focus) => r##", fillcolor="#fff0a8", color="#b8860b", penwidth=2"##,
             Some(Mark::Neighbour) => r##", style="dotted,rounded", fontcolor="#6b7580""##,
-            None if held.group.nodes.len() > 1 => {
+            None if drawn.group.nodes.len() > 1 => {
                 r##", style=filled, fillcolor="#dde8f6", color="#4a76a8""##
             }
             None => "",

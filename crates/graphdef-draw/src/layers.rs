@@ -8,7 +8,7 @@ use graphdef_infer::Inference;
 use graphdef_proto::wording::counted;
 
 use crate::dot::{HEADER, INPUT_STYLE, OUTPUT_STYLE, parameter_count};
-use crate::text::{label, tooltip};
+use crate::quoting::{label, tooltip};
 
 /// A taller picture does not fit a page.
 const MOST_LAYERS: usize = 48;

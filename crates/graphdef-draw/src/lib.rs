@@ -15,21 +15,23 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod choice;
+#![warn(missing_docs)]
+
 mod dot;
-mod fold;
+mod grouping;
 mod layers;
 mod picture;
+mod quoting;
+mod selection;
 #[cfg(test)]
 mod tests;
-mod text;
 
 use graphdef_graph::{Graph, Interface};
 use graphdef_proto::wording::suggestion;
 
-use choice::Choice;
 pub use layers::draw_layers;
 use picture::Picture;
+use selection::Selection;
 
 /// Boxes that a picture has at most, unless a depth is given.
 const MOST_BOXES: usize = 150;
@@ -46,6 +48,7 @@ const FEWEST_BOXES: usize = 16;
 /// Which part of a graph to draw.
 #[derive(Clone, Copy, Debug, Default)]
 pub enum Part<'n> {
+    /// All of it.
     #[default]
     Whole,
     /// The nodes in a name scope.
@@ -54,8 +57,10 @@ pub enum Part<'n> {
     Around(&'n str),
 }
 
+/// How to draw a graph's nodes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options<'n> {
+    /// The nodes to draw.
     pub part: Part<'n>,
     /// Levels of scopes to open or, around a node, steps to go. `None` takes what fits.
     pub depth: Option<usize>,
@@ -79,14 +84,14 @@ pub fn draw(
     options: &Options,
 ) -> Result<String, UnknownPart> {
     let inference = graphdef_infer::infer(graph, &Default::default());
-    let choice = Choice::of(graph, &inference, interface, options)?;
+    let selection = Selection::of(graph, &inference, interface, options)?;
     let mut budget = MOST_BOXES;
     loop {
-        let groups = fold::groups(graph, &choice, options, budget);
-        let picture = Picture::of(graph, &choice, groups);
+        let groups = grouping::groups(graph, &selection, options, budget);
+        let picture = Picture::of(graph, &selection, groups);
         let is_fixed = options.depth.is_some() || matches!(options.part, Part::Around(_));
         if is_fixed || picture.edges.len() <= MOST_EDGES || budget <= FEWEST_BOXES {
-            return Ok(dot::write(graph, &inference, &choice, &picture));
+            return Ok(dot::write(graph, &inference, &selection, &picture));
         }
         budget = budget.min(picture.boxes.len()) * 2 / 3;
     }

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use graphdef_graph::{FrameId, Frames, Graph, NodeId, Tensor, Weight};
 use graphdef_ops::is_while;
 
-use crate::choice::{Choice, Mark};
-use crate::fold::Group;
+use crate::grouping::Group;
+use crate::selection::{Mark, Selection};
 
 /// A box that feeds more boxes than this, such as a training flag, would bury the picture in edges.
 const MOST_EDGES_OF_A_BOX: usize = 20;
 
-pub(crate) struct Box<'a> {
+pub(crate) struct NodeBox<'a> {
     pub group: Group<'a>,
     pub mark: Option<Mark>,
     /// The constants and variables that are folded into it.
@@ -34,30 +34,30 @@ pub(crate) struct Link {
 }
 
 pub(crate) struct Picture<'a> {
-    pub boxes: Vec<Box<'a>>,
+    pub boxes: Vec<NodeBox<'a>>,
     /// By the positions of the two boxes.
     pub edges: BTreeMap<(usize, usize), Link>,
 }
 
 impl<'a> Picture<'a> {
-    pub fn of(graph: &Graph<'a>, choice: &Choice, groups: Vec<Group<'a>>) -> Self {
+    pub fn of(graph: &Graph<'a>, selection: &Selection, groups: Vec<Group<'a>>) -> Self {
         let mut box_of = vec![None; graph.len()];
         for (position, group) in groups.iter().enumerate() {
             group.nodes.iter().for_each(|id| box_of[id.index()] = Some(position));
         }
-        let mut boxes: Vec<Box> =
-            groups.into_iter().map(|group| Box::of(graph, choice, group)).collect();
-        for &(weight, owner) in &choice.owned {
+        let mut boxes: Vec<NodeBox> =
+            groups.into_iter().map(|group| NodeBox::of(graph, selection, group)).collect();
+        for &(weight, owner) in &selection.owned {
             if let Some(position) = box_of[owner.index()] {
                 boxes[position].weights.push(weight);
             }
         }
-        for held in &mut boxes {
-            let nodes = held.group.nodes.iter().chain(&held.weights);
+        for drawn in &mut boxes {
+            let nodes = drawn.group.nodes.iter().chain(&drawn.weights);
             let weights = nodes.map(|&id| Weight::of(graph.node(id), graph.op(id)).parameters);
-            held.parameters = weights.fold(0, u128::saturating_add);
+            drawn.parameters = weights.fold(0, u128::saturating_add);
         }
-        let mut picture = Picture { edges: links(graph, choice, &box_of), boxes };
+        let mut picture = Picture { edges: links(graph, selection, &box_of), boxes };
         picture.drop_fans();
         picture
     }
@@ -79,12 +79,12 @@ impl<'a> Picture<'a> {
 
 fn links(
     graph: &Graph,
-    choice: &Choice,
+    selection: &Selection,
     box_of: &[Option<usize>],
 ) -> BTreeMap<(usize, usize), Link> {
     let mut links: BTreeMap<(usize, usize), Link> = BTreeMap::new();
-    let is_neighbour = |id| choice.marks.get(&id) == Some(&Mark::Neighbour);
-    for &id in &choice.drawn {
+    let is_neighbour = |id| selection.marks.get(&id) == Some(&Mark::Neighbour);
+    for &id in &selection.drawn {
         for &edge in graph.edges(id) {
             let Some(source) = edge.source() else { continue };
             let Some((from, to)) = box_of[source.index()].zip(box_of[id.index()]) else { continue };
@@ -98,8 +98,8 @@ fn links(
     links
 }
 
-impl<'a> Box<'a> {
-    fn of(graph: &Graph<'a>, choice: &Choice, group: Group<'a>) -> Self {
+impl<'a> NodeBox<'a> {
+    fn of(graph: &Graph<'a>, selection: &Selection, group: Group<'a>) -> Self {
         let frames = graph.frames();
         let own: BTreeSet<Option<FrameId>> =
             group.nodes.iter().map(|&id| frames.of_node(id)).collect();
@@ -109,8 +109,8 @@ impl<'a> Box<'a> {
         let loops = inner
             .map(|inner| frames[inner].name.clone())
             .chain(whiles.map(|&id| graph.name(id).to_owned()));
-        Box {
-            mark: choice.marks.get(&group.nodes[0]).copied(),
+        NodeBox {
+            mark: selection.marks.get(&group.nodes[0]).copied(),
             loops: loops.collect(),
             group,
             weights: Vec::new(),

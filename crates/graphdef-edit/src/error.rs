@@ -12,6 +12,7 @@ use crate::Fault;
 
 /// Why an edit was refused. The messages quote the graph's names as they are.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum EditError {
     #[error(transparent)]
     Unusable(#[from] graphdef_analysis::Refusal),
@@ -165,6 +166,7 @@ impl EditError {
 
 /// Why a function's nodes cannot stand in for a call of it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum Unopened {
     #[error("'{function}' is not in the library")]
     Missing { function: String },

@@ -21,11 +21,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#![warn(missing_docs)]
+
 mod error;
 mod gate;
 mod module;
 pub mod passes;
 mod report;
+mod wording;
 
 pub use error::{EditError, Unopened};
 pub use gate::Written;

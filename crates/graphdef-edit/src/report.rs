@@ -5,10 +5,12 @@ use graphdef_proto::{DataType, Shape};
 
 use crate::Unopened;
 
-/// The notes of a pass and, if it made a graph with other ends, those.
+/// The notes of a pass and, if it gave the graph other inputs or outputs, those.
 #[derive(Debug, Default)]
 pub struct Report {
+    /// What a user should know, in the order in which it happened.
     pub notes: Vec<Note>,
+    /// The inputs, the outputs and the nodes to run.
     pub ports: Vec<Port>,
 }
 
@@ -20,75 +22,46 @@ impl From<Vec<Note>> for Report {
 
 /// One thing that a user should know about an edit.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each variant's comment says what its fields mean")]
 pub enum Note {
     /// A node became a constant, or got another value.
-    Bound {
-        node: String,
-        was_constant: bool,
-        resolved: Resolved,
-    },
+    Bound { node: String, was_constant: bool, resolved: Resolved },
     /// What went with the branches that were ruled out. `ops` has the commonest op first.
-    Removed {
-        functions: usize,
-        ops: Vec<(String, usize)>,
-    },
+    Removed { functions: usize, ops: Vec<(String, usize)> },
     /// So many calls were replaced by the nodes of their functions.
-    Inlined {
-        calls: usize,
-    },
+    Inlined { calls: usize },
     /// A call stays as it is.
-    Unopened {
-        node: String,
-        reason: Unopened,
-    },
+    Unopened { node: String, reason: Unopened },
+    /// An input has a new shape, and a Reshape still has the old size.
     FixedReshape(FixedReshape),
     /// No output needs this tensor, which was to be an input.
-    UnusedInput {
-        tensor: String,
-    },
+    UnusedInput { tensor: String },
     /// The result reads so many variables and tables whose values are in a checkpoint.
-    ReadsCheckpoint {
-        variables: usize,
-        tables: usize,
-    },
+    ReadsCheckpoint { variables: usize, tables: usize },
     /// Nothing fills this table, in the result or in the input.
-    EmptyTable {
-        table: String,
-    },
+    EmptyTable { table: String },
     /// The loops that were taken out use variables.
     LoopsUseVariables,
     /// How many loops the functions hold, and whether the top level has any.
-    OtherLoops {
-        has_top_level: bool,
-        in_functions: usize,
-    },
+    OtherLoops { has_top_level: bool, in_functions: usize },
     /// A key cannot be a node's name, so its tensor has this one.
-    KeyRenamed {
-        key: String,
-        name: String,
-    },
+    KeyRenamed { key: String, name: String },
     /// This node fills a table from a file that is not among the model's assets.
-    ReadsFile {
-        node: String,
-    },
+    ReadsFile { node: String },
     /// The variables stay variables, for this reason.
-    WithoutWeights {
-        reason: String,
-    },
+    WithoutWeights { reason: String },
     /// So many loops were to be unrolled, and stay.
-    Rolled {
-        loops: usize,
-    },
+    Rolled { loops: usize },
     /// These inputs of one iteration are handles.
-    HandleInputs {
-        names: Vec<String>,
-    },
+    HandleInputs { names: Vec<String> },
 }
 
 /// How many conditionals a value decided.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Resolved {
+    /// Switch nodes.
     pub switches: usize,
+    /// Merge nodes.
     pub merges: usize,
     /// If and Case nodes.
     pub branchings: usize,
@@ -97,17 +70,22 @@ pub struct Resolved {
 /// A Reshape whose constant shape was made for the size that an input had before.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FixedReshape {
+    /// The name of the Reshape.
     pub reshape: String,
+    /// The name of the constant that gives its shape.
     pub constant: String,
+    /// The value of that constant.
     pub sizes: Vec<i64>,
     /// Sizes that work for the new input. `None` stands for one that only the user knows.
     pub remedy: Vec<Option<i64>>,
+    /// Whether an edit can name that constant.
     pub reach: Reach,
 }
 
 /// What it takes for a name to reach a node.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reach {
+    /// Its name is enough.
     TopLevel,
     /// The calls have to be opened first.
     InCall,
@@ -118,17 +96,24 @@ pub enum Reach {
 /// An input or an output of an edited graph.
 #[derive(Clone, Debug)]
 pub struct Port {
+    /// Whether it is fed, fetched or only run.
     pub side: Side,
     /// `name:port`, or the name of a [`Side::Target`].
     pub tensor: String,
+    /// The type of its elements, or [`DataType::INVALID`] if that is unknown.
     pub dtype: DataType,
+    /// Its shape, as far as that is known.
     pub shape: Shape,
+    /// What else to know about it.
     pub remark: Option<Remark>,
 }
 
+/// How a caller uses a [`Port`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Side {
+    /// A tensor to feed.
     Input,
+    /// A tensor to fetch.
     Output,
     /// A node that is only run.
     Target,
@@ -137,6 +122,7 @@ pub enum Side {
 /// How a port relates to the graph before the edit. Each name is a tensor of that graph.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Remark {
+    /// It had this name.
     Was(String),
     /// It has a value of its own unless it is fed.
     Optional,
@@ -144,12 +130,19 @@ pub enum Remark {
     Dequeued,
     /// It is to be run once first.
     Initializes(State),
+    /// It is a loop's state, with this tensor as its first value.
     StartsAs(String),
+    /// It is a loop's next state, which this tensor has after the last iteration.
     EndsAs(String),
+    /// It has the value of this tensor.
     Is(String),
+    /// It has the content of this variable or array.
     IsContentOf(String),
+    /// It is written to this array.
     IsElementOf(String),
+    /// It is the index that the output before it is written to.
     IsElementPosition,
+    /// It says whether the loop goes on.
     IsCondition,
     /// It was a variable that the model writes.
     IsState,

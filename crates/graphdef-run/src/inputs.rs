@@ -7,6 +7,7 @@ use serde_json::Value;
 
 /// Why an input gets no value.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum InputError {
     #[error(transparent)]
     Literal(#[from] LiteralError),
@@ -112,6 +113,7 @@ fn same_signs(left: &Array, right: &Array) -> bool {
 pub struct Random(fastrand::Rng);
 
 impl Random {
+    /// The same seed gives the same values.
     pub fn new(seed: u64) -> Self {
         Random(fastrand::Rng::with_seed(seed))
     }

@@ -17,16 +17,21 @@ pub struct Job<'j, 'a> {
     pub selection: Selection<'a>,
     /// The graph to run: the stored one, or that with its calls opened.
     pub graph: &'j Graph<'a>,
+    /// The values that the caller gives.
     pub feeds: Vec<(Tensor, Array<'a>)>,
+    /// The tensors to compute and the nodes to run.
     pub fetches: Vec<Endpoint>,
+    /// The bounds on memory and iterations.
     pub limits: Limits,
 }
 
 /// Why a job gave no results.
 #[derive(Debug, thiserror::Error)]
 pub enum JobError {
+    /// The interpreter refused the graph, or a node failed.
     #[error(transparent)]
     Run(#[from] RunError),
+    /// A variable, a table or an asset could not be loaded.
     #[error(transparent)]
     Weights(#[from] WeightsError),
 }

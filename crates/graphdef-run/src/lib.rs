@@ -16,13 +16,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#![warn(missing_docs)]
+
 mod detour;
-mod difference;
 mod inputs;
 mod job;
 mod restore;
 
 pub use detour::Detour;
-pub use difference::{Difference, Tolerance};
 pub use inputs::{InputError, Random, fitted, literal};
 pub use job::{Job, JobError};

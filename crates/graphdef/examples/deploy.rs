@@ -11,7 +11,11 @@ use graphdef::{Freeze, Model, Passes, Run};
 fn deploy(input: &str, output: &str, fetches: &[&str]) -> graphdef::Result<()> {
     let model = Model::open(input)?;
     let frozen = model.freeze(&Freeze { to: fetches, ..Freeze::default() })?;
-    for warning in frozen.simplify(Passes::default())?.save(output)? {
+    let simple = frozen.simplify(Passes::default())?;
+    for note in simple.notes() {
+        eprintln!("note: {note}");
+    }
+    for warning in simple.save(output)? {
         eprintln!("warning: {warning}");
     }
 

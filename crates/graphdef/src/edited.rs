@@ -108,7 +108,7 @@ impl<'m> Edited<'m> {
     }
 
     pub(crate) fn refusal(&self, error: EditError) -> Error {
-        Error::Edit { error, notes: self.report.notes.clone() }
+        Error::Edit { error, notes: self.notes().into() }
     }
 
     /// The serialized graph, and a warning if it has faults that the model had too.

@@ -44,7 +44,7 @@ pub enum Error {
 
     /// `notes` are those of the steps that led to the refusal.
     #[error("{error}{}", faults_of(.error))]
-    Edit { error: EditError, notes: Vec<Note> },
+    Edit { error: EditError, notes: Box<[Note]> },
 
     #[error("this is a bare GraphDef, without the signatures that a SavedModel needs")]
     NoMetaGraph,
@@ -87,7 +87,7 @@ pub enum Error {
 
 impl From<EditError> for Error {
     fn from(error: EditError) -> Self {
-        Error::Edit { error, notes: Vec::new() }
+        Error::Edit { error, notes: Box::default() }
     }
 }
 

@@ -34,6 +34,7 @@ mod weights;
 pub use graphdef_analysis::weights::{Role, WeightsError};
 pub use graphdef_analysis::{Caution, NameError, Refusal, SignatureError};
 pub use graphdef_checkpoint::Checkpoint;
+pub use graphdef_diff::{Difference, Tolerance};
 pub use graphdef_edit::passes::{Edit, Keyed};
 pub use graphdef_edit::{EditError, Fault, Note, Pass, Port, Remark, Side, Simplified};
 pub use graphdef_eval::Limits;
@@ -41,7 +42,7 @@ pub use graphdef_graph::{InputKind, Signature, SignatureTensor};
 pub use graphdef_io::{Container, Loss, OpenError, OutputError};
 pub use graphdef_onnx::{Assumption, ConvertError};
 pub use graphdef_proto::{DataType, Shape};
-pub use graphdef_run::{Difference, InputError, Tolerance};
+pub use graphdef_run::InputError;
 pub use graphdef_tensor::files::Format;
 pub use graphdef_tensor::{Array, Scalar, Statistics};
 

@@ -1,10 +1,11 @@
 //! Whether a TensorFlow session can feed and fetch some names.
 
-use graphdef_analysis::{self as analysis, Endpoint, Needs, Tensors, Use, resolve_key};
+use graphdef_analysis::{self as analysis, Endpoint, Needs, Tensors, Use};
 use graphdef_edit::Module;
+use graphdef_edit::passes::spell_key;
 use graphdef_graph::{Graph, Interface, Tensor};
 
-use crate::{Caution, Model, Refusal, Result, Signature, TensorInfo, signature_for_names};
+use crate::{Caution, Model, Refusal, Result, TensorInfo, signature_for_names};
 
 /// The names to check. Without any, they are the model's inputs and its likely outputs.
 #[derive(Clone, Copy, Debug, Default)]
@@ -90,11 +91,13 @@ impl Model {
             check.add_interface(&interface);
         }
         for name in names.feeds {
-            let spelled = spell(graph, signature.as_ref(), name, Use::Feed);
+            let spelled =
+                spell_key(&module, signature.as_ref(), name, Use::Feed).map_err(Refusal::from);
             check.add_feed(name, spelled.and_then(|name| check.tensors.feed(&name)));
         }
         for name in names.fetches {
-            let spelled = spell(graph, signature.as_ref(), name, Use::Fetch);
+            let spelled =
+                spell_key(&module, signature.as_ref(), name, Use::Fetch).map_err(Refusal::from);
             check.add_fetch(name, spelled.and_then(|name| check.tensors.fetch(&name)));
         }
         if check.verdicts.are_usable() && !check.fetches.is_empty() {
@@ -102,17 +105,6 @@ impl Model {
         }
         Ok(check.verdicts)
     }
-}
-
-/// The name of the tensor that a key stands for. Any other name stays as it is.
-fn spell(
-    graph: &Graph,
-    signature: Option<&Signature>,
-    name: &str,
-    purpose: Use,
-) -> Result<String, Refusal> {
-    let keyed = signature.map_or(Ok(None), |it| resolve_key(graph, it, name, purpose))?;
-    Ok(keyed.map_or_else(|| name.to_owned(), |tensor| graph.tensor_name(tensor).to_string()))
 }
 
 struct Check<'g, 'a> {

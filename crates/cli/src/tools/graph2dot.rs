@@ -13,7 +13,7 @@ use graphdef_proto::wording::counted;
 
 use crate::destination::Destination;
 use crate::input::{Input, Opened};
-use crate::run::note;
+use crate::tool::note;
 use crate::view::{ViewOptions, open_or_say};
 use crate::{Outcome, Tool};
 

@@ -8,11 +8,11 @@ use graphdef::Warning;
 use graphdef_edit::Module;
 use graphdef_edit::passes::{self, LARGEST_VIEWED_ATTR, Omitted};
 use graphdef_io::{Container, Content, add_to_log, event_file};
+use graphdef_proto::wording::{byte_size, counted, grouped};
 
 use crate::destination::Destination;
 use crate::input::Input;
-use crate::run::{note, warning};
-use crate::table::{byte_size, counted, grouped};
+use crate::tool::{note, warning};
 use crate::view::ViewOptions;
 use crate::{Outcome, Tool, shell};
 

@@ -7,8 +7,8 @@ use crate::destination::Destination;
 use crate::editing::{end_with, say_saved, with_notes};
 use crate::freeze_options::FreezeOptions;
 use crate::input::Input;
-use crate::run::note;
 use crate::shape_option::{NamedShape, named_shapes};
+use crate::tool::note;
 use crate::wording::onnx::of_assumption;
 use crate::{Outcome, Tool, strs};
 

@@ -7,13 +7,13 @@ use graphdef_check::{Code, Finding, Options, Section, Severity, effects_in_model
 use graphdef_io::Model;
 use graphdef_ops::{Release, Version};
 use graphdef_proto::Printable;
+use graphdef_proto::wording::{counted, grouped};
 use serde::Serialize;
 
 use crate::destination::{Destination, option_file};
 use crate::input::Opened;
 use crate::inputs::Inputs;
 use crate::json::{Shown, write_line};
-use crate::table::{counted, grouped};
 use crate::view::{View, ViewOptions};
 use crate::{Outcome, Tool};
 

@@ -6,10 +6,10 @@ use graphdef_proto::wording::{counted, grouped};
 use crate::destination::Destination;
 use crate::editing::{save_graph, with_notes};
 use crate::input::Input;
-use crate::run::note;
 use crate::shape_option::{NamedShape, named_shapes};
 use crate::signature_option::SignatureOption;
 use crate::table::Table;
+use crate::tool::note;
 use crate::{Outcome, Tool, strs};
 
 const AFTER_HELP: &str = "\

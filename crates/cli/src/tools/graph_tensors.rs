@@ -5,14 +5,15 @@ use anyhow::Result;
 use graphdef::{InputKind, NameError, Names, Refusal, RunFirst, TensorInfo, Verdict, Verdicts};
 use graphdef_analysis::Use;
 use graphdef_proto::Printable;
+use graphdef_proto::wording::counted;
 use serde::Serialize;
 
 use crate::destination::Destination;
 use crate::input::{Input, Opened};
 use crate::json::{TypeAndShape, write_line};
-use crate::run::{note, report, warning};
 use crate::signature_option::SignatureOption;
-use crate::table::{Table, counted};
+use crate::table::Table;
+use crate::tool::{note, report, warning};
 use crate::view::View;
 use crate::{Outcome, Tool, strs};
 

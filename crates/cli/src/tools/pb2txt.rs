@@ -5,7 +5,7 @@ use graphdef_text::{JsonLosses, PrintOptions};
 use crate::conversion::Extent;
 use crate::destination::Destination;
 use crate::input::Input;
-use crate::run::warning;
+use crate::tool::warning;
 use crate::{Outcome, Tool, progress};
 
 const AFTER_HELP: &str = "\

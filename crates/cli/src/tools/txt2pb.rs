@@ -3,7 +3,7 @@ use anyhow::Result;
 use crate::conversion::Extent;
 use crate::destination::Destination;
 use crate::input::Input;
-use crate::run::warning;
+use crate::tool::warning;
 use crate::{Outcome, Tool};
 
 const AFTER_HELP: &str = "\

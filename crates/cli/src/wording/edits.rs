@@ -1,10 +1,8 @@
 //! The notes and refusals of edits in words, with the options that help.
 
 use graphdef::{EditError, Fault, Note, Port, Remark, Side, WeightsError};
-use graphdef_edit::{FixedReshape, Reach, Resolved};
-use graphdef_ops::State;
+use graphdef_edit::{FixedReshape, Reach};
 use graphdef_proto::Printable;
-use graphdef_proto::wording::counted;
 
 use crate::shell;
 use crate::table::Table;
@@ -15,82 +13,12 @@ const MOST_LOOPS: usize = 5;
 
 pub(crate) fn of_note(note: &Note) -> String {
     match note {
-        Note::Bound { node, was_constant, resolved } => of_binding(node, *was_constant, resolved),
-        Note::Removed { functions, ops } => {
-            let nodes = counted(ops.iter().map(|(_, count)| count).sum::<usize>(), "node");
-            let listed = Vec::from_iter(ops.iter().map(|(op, count)| format!("{count} {op}")));
-            let colon = if listed.is_empty() { "" } else { ": " };
-            let functions = counted(functions, "function");
-            format!("removed {functions} and {nodes}{colon}{}", listed.join(", "))
+        Note::FixedReshape(fixed) => format!("{note}; {}", remedy(fixed)),
+        Note::OtherLoops { in_functions: 1.., .. } => {
+            format!("{note}; --list shows them, and --frame NAME extracts one")
         }
-        Note::Inlined { calls } => format!("inlined {}", counted(calls, "function call")),
-        Note::Unopened { node, reason } => {
-            format!("the call '{node}' is not inlined, because {reason}")
-        }
-        Note::FixedReshape(fixed) => {
-            let FixedReshape { reshape, constant, sizes, .. } = fixed;
-            let sizes = Vec::from_iter(sizes.iter().map(i64::to_string)).join(",");
-            format!(
-                "'{constant}' = [{sizes}] still holds the old batch size for Reshape '{reshape}'; {}",
-                remedy(fixed)
-            )
-        }
-        Note::UnusedInput { tensor } => format!("no output needs '{tensor}'"),
-        Note::ReadsCheckpoint { variables, tables } => {
-            let kinds = [(*variables, "variable"), (*tables, "table")].into_iter();
-            let read = kinds.filter(|&(count, _)| count > 0).map(|(count, it)| counted(count, it));
-            format!(
-                "the new graph reads {} from a checkpoint, which it needs in order to run",
-                Vec::from_iter(read).join(" and ")
-            )
-        }
-        Note::EmptyTable { table } => {
-            format!("nothing fills the table '{table}', so every look-up in it fails")
-        }
-        Note::LoopsUseVariables => {
-            "the loops use variables, which must be given their values before a run".into()
-        }
-        Note::OtherLoops { has_top_level, in_functions } => {
-            let advice = "--list shows them, and --frame NAME extracts one";
-            match (has_top_level, in_functions) {
-                (false, 0) => "this graph has no loops, so the output has no nodes".into(),
-                (false, _) => format!(
-                    "the top level has no loops, but the functions have {in_functions}; {advice}"
-                ),
-                (true, _) => {
-                    format!("the functions have {}; {advice}", counted(in_functions, "more loop"))
-                }
-            }
-        }
-        Note::KeyRenamed { key, name } => {
-            format!("no node can be named after the key '{key}', so its tensor is '{name}:0'")
-        }
-        Note::ReadsFile { node } => format!(
-            "'{node}' still reads its vocabulary from a file that is not among the model's assets, so keep that file where it is"
-        ),
-        Note::WithoutWeights { reason } => {
-            format!("the variables stay variables, without their values, because {reason}")
-        }
-        Note::Rolled { loops } => format!(
-            "could not unroll {}, since the number of iterations is unknown or too large; --shape may make it known",
-            counted(loops, "loop")
-        ),
-        Note::HandleInputs { names } => format!(
-            "Session.run cannot feed the handles {}; connect them with import_graph_def's input_map",
-            names.join(", ")
-        ),
-    }
-}
-
-fn of_binding(node: &str, was_constant: bool, resolved: &Resolved) -> String {
-    let change = if was_constant { "has its new value" } else { "is now a constant" };
-    let Resolved { switches, merges, branchings } = resolved;
-    match (switches + branchings, was_constant) {
-        (0, true) => format!("'{node}' {change}"),
-        (0, false) => format!("'{node}' {change}; this removes no branch of a conditional"),
-        _ => format!(
-            "'{node}' {change}; resolved {switches} Switch, {merges} Merge and {branchings} If or Case nodes"
-        ),
+        Note::Rolled { .. } => format!("{note}; --shape may make it known"),
+        _ => note.to_string(),
     }
 }
 
@@ -135,21 +63,8 @@ pub(crate) fn of_ports(ports: &[Port]) -> String {
 
 fn of_remark(remark: &Remark) -> String {
     match remark {
-        Remark::Was(tensor) => format!("was {tensor}"),
-        Remark::Optional => "optional".into(),
-        Remark::Dequeued => "feed it, since nothing fills its queue".into(),
-        Remark::Initializes(State::Iterator) => "run it once first, to start the iterator".into(),
-        Remark::Initializes(_) => "run it once first, to fill the tables".into(),
-        Remark::StartsAs(tensor) => format!("starts as {tensor}"),
-        Remark::EndsAs(tensor) => format!("ends as {tensor}"),
-        Remark::Is(tensor) => format!("is {tensor}"),
-        Remark::IsContentOf(tensor) => format!("is the content of {tensor}"),
-        Remark::IsElementOf(tensor) => format!("is an element of {tensor}"),
-        Remark::IsElementPosition => "is the index of that element".into(),
-        Remark::IsState => "was a variable; graph-weights exports its initial value".into(),
-        Remark::IsNextOf(input) => format!("feed it to {input} in the next run"),
-        Remark::HasKey(key) => format!("under the key {key}"),
-        Remark::IsCondition => "whether to run this iteration".into(),
+        Remark::IsState => format!("{remark}; graph-weights exports its initial value"),
+        _ => remark.to_string(),
     }
 }
 

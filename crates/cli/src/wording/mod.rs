@@ -11,7 +11,7 @@ use anyhow::anyhow;
 use graphdef::{EditError, Error, ExportError, Note, OutputError, SignatureError, WeightsError};
 use graphdef_proto::Printable;
 
-use crate::run::refusal;
+use crate::tool::refusal;
 
 /// A job's error about `input`. A verdict on the model or on a name in it exits with 1, and
 /// trouble with a file or with the options exits with 2.

@@ -6,8 +6,8 @@ use graphdef_onnx::{Assumption, ConvertError, Detour, Obstacle, Reason};
 use graphdef_proto::Printable;
 use graphdef_proto::wording::counted;
 
-use crate::run::refusal;
 use crate::shell;
+use crate::tool::refusal;
 
 /// So many nodes are named for each op and reason.
 const SHOWN_NODES: usize = 5;

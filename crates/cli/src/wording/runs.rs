@@ -10,9 +10,9 @@ use graphdef_proto::Printable;
 use graphdef_proto::wording::counted;
 use graphdef_run::JobError;
 
-use crate::run::refusal;
 use crate::shell::quoted;
 use crate::table::Table;
+use crate::tool::refusal;
 
 /// A longer list of options would not be of use.
 const MOST_OPTIONS: usize = 8;

@@ -1,11 +1,10 @@
 //! Ops that run without being a node: a `func` attr can name an op instead of a function.
 
 use graphdef_graph::NodeId;
-use graphdef_proto::{Attr, FuncView};
 
 use super::deed;
 use super::table::effect_of;
-use super::uses::settings;
+use super::uses::{functions_within, settings};
 use crate::Code;
 use crate::finding::Findings;
 
@@ -23,17 +22,6 @@ pub(super) fn ops_in_attrs(findings: &mut Findings) {
     }
     let values = graph.function().into_iter().flat_map(settings);
     functions_within(values).into_iter().for_each(|name| judge(findings, None, name));
-}
-
-/// The names in `func` values, and in the `func` values that those bind.
-pub(super) fn functions_within<'a>(values: impl Iterator<Item = Attr<'a>>) -> Vec<&'a str> {
-    let mut pending: Vec<FuncView> = values.flat_map(Attr::funcs).collect();
-    let mut names = Vec::new();
-    while let Some(func) = pending.pop() {
-        pending.extend(func.attrs().flat_map(|(_, value)| value.funcs()));
-        names.push(func.name());
-    }
-    names
 }
 
 fn judge(findings: &mut Findings, id: Option<NodeId>, name: &str) {

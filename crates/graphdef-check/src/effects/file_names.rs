@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use graphdef_graph::{Graph, NodeId, Tensor};
 use graphdef_proto::{Attr, DataType};
 
-use super::Constants;
+use super::constants::Constants;
 
 /// Steps from a checkpoint op back to the fed name. TensorFlow's savers take about six.
 const LONGEST_DERIVATION: usize = 32;

@@ -6,6 +6,7 @@
 
 mod assets;
 mod attrs;
+mod constants;
 mod file_names;
 mod saver;
 mod table;
@@ -14,14 +15,15 @@ mod uses;
 use std::cell::LazyCell;
 
 use graphdef_analysis::Scope;
-use graphdef_graph::{Graph, NodeId, Origins, Tensor};
-use graphdef_ops::{Passing, attr_or_default, is_constant};
+use graphdef_graph::{Graph, NodeId, Tensor};
+use graphdef_ops::attr_or_default;
 use graphdef_proto::Attr;
 
 use crate::finding::Findings;
 use crate::subject::Subject;
 use crate::{Code, Finding};
 use assets::OwnAssets;
+use constants::Constants;
 use table::{Effect, Place, Unless, effect_of};
 use uses::Uses;
 
@@ -143,29 +145,5 @@ fn attr_strings<'a>(graph: &Graph<'a>, id: NodeId, name: &str) -> Option<Vec<&'a
         Attr::Bytes(value) => Some(vec![value]),
         Attr::List(values) => Some(values.strings().collect()),
         _ => None,
-    }
-}
-
-/// Reads string constants through the nodes that pass them on.
-struct Constants<'g, 'a> {
-    graph: &'g Graph<'a>,
-    origins: Origins,
-}
-
-impl<'g, 'a> Constants<'g, 'a> {
-    fn new(graph: &'g Graph<'a>) -> Self {
-        Constants { graph, origins: Origins::new(Passing::Reshaped) }
-    }
-
-    /// Without repetitions.
-    fn strings(&mut self, tensor: Tensor) -> Option<Vec<&'a [u8]>> {
-        const MOST_STRINGS: usize = 1 << 10;
-        let node = self.graph.node(self.origins.of(self.graph, tensor).node);
-        let value = node.attr("value").filter(|_| is_constant(node.op()))?.tensor()?;
-        let mut strings: Vec<&[u8]> = value.strings()?.take(MOST_STRINGS).collect();
-        let is_whole = strings.len() < MOST_STRINGS;
-        strings.dedup();
-        // Of a longer list only the beginning was seen, which proves nothing harmless.
-        (is_whole || strings.len() > 1).then_some(strings)
     }
 }

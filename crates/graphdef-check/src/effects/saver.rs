@@ -45,9 +45,9 @@ pub(super) fn ops_of_savers(subject: &Subject, uses: &Uses) -> HashSet<(Scope, N
         |place: Place| matches!(place, Place::Saver { part: SaverPart::Filename, .. });
     let mut names = FileNames::new(graph, subject.nodes_in(feeds_filename).collect());
     let is_fed = |place: Place| matches!(place, Place::SignatureInput { .. } | Place::Asset);
-    let steered = graph.downstream(subject.nodes_in(is_fed));
+    let after_feeds = graph.downstream(subject.nodes_in(is_fed));
     let mut half_of =
-        |job, site| Some((job, names.root_of_files(site).filter(|_| !steered.contains(site))?));
+        |job, site| Some((job, names.root_of_files(site).filter(|_| !after_feeds.contains(site))?));
 
     let mut candidates = Vec::new();
     for id in graph.nodes_with_op(is_checkpoint_op) {

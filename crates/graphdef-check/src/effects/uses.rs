@@ -4,9 +4,8 @@ use std::cell::OnceCell;
 
 use graphdef_analysis::Scope;
 use graphdef_graph::{Graph, InputName, NodeId, NodeSet};
-use graphdef_proto::{Attr, FunctionView, Place};
+use graphdef_proto::{Attr, FuncView, FunctionView, Place};
 
-use super::attrs::functions_within;
 use crate::subject::Subject;
 
 /// What an exemption rests on. There is none for a model in which some name cannot be followed.
@@ -136,4 +135,15 @@ fn runs_otherwise(graph: &Graph) -> Vec<bool> {
 pub(super) fn settings(function: FunctionView<'_>) -> impl Iterator<Item = Attr<'_>> {
     let defaults = function.signature().attrs().filter_map(|attr| attr.default_value());
     defaults.chain(function.attrs().map(|(_, value)| value))
+}
+
+/// The names in `func` values, and in the `func` values that those bind.
+pub(super) fn functions_within<'a>(values: impl Iterator<Item = Attr<'a>>) -> Vec<&'a str> {
+    let mut pending: Vec<FuncView> = values.flat_map(Attr::funcs).collect();
+    let mut names = Vec::new();
+    while let Some(func) = pending.pop() {
+        pending.extend(func.attrs().flat_map(|(_, value)| value.funcs()));
+        names.push(func.name());
+    }
+    names
 }

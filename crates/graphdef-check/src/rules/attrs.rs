@@ -5,7 +5,7 @@ use graphdef_ops::{RegisteredOp, Release};
 use graphdef_proto::attr_names::OMITTED_ATTRS;
 use graphdef_proto::{Attr, DataType, ListView, NodeView, OpView};
 
-use super::typing::Faults;
+use super::types::Faults;
 use super::{calls, constants};
 use crate::Code;
 use crate::finding::ignores_unknown_attrs;

@@ -1,15 +1,12 @@
-//! References to functions, calls, and what functions return.
+//! References to functions, and calls of them.
 
-use foldhash::HashMap;
 use graphdef_graph::{CallSite, Graph, NodeId};
 use graphdef_proto::wording::counted;
 use graphdef_proto::{ArgView, DataType, FuncView};
 
-use super::edges::{fits, is_spelled_for_function};
-use super::followed;
-use super::typing::{Types, Typing, Typings};
+use super::built_functions;
+use super::types::{Types, Typing, fits};
 use crate::Code;
-use crate::finding::Findings;
 
 /// A `func` attr may name a function or an op. An empty one is unused.
 pub(super) fn check_reference(graph: &Graph, attr: &str, func: FuncView) -> Option<(Code, String)> {
@@ -39,7 +36,7 @@ pub(super) fn check_call(graph: &Graph, id: NodeId, typing: &mut Typing) {
             let message = format!("function '{}' {difference}", function.name());
             let lacks_tensors = signature.inputs().count() > inputs.len()
                 || signature.outputs().count() > outputs.len();
-            let stops_import = lacks_tensors && followed::callee(graph, id).is_some();
+            let stops_import = lacks_tensors && built_functions::callee(graph, id).is_some();
             let code = if stops_import { Code::InputCount } else { Code::CallMismatch };
             typing.faults.push((code, message));
         }
@@ -63,30 +60,4 @@ fn difference<'a>(
         let used = used.get(skipped + position).filter(|&used| !fits(*declared, used))?;
         Some(format!("has {declared} as {noun} {position}, and the node has {used}"))
     })
-}
-
-/// The `ret` of a function body.
-pub(super) fn check_results(findings: &mut Findings, typings: &Typings) {
-    let graph = findings.graph;
-    let Some(function) = graph.function() else { return };
-    let returned: HashMap<&str, &str> = function.returns().collect();
-    for (result, tensor) in function.signature().outputs().zip(graph.returns()) {
-        let (name, declared) = (result.name(), result.fixed_type().unwrap_or_default());
-        let tensor =
-            tensor.filter(|tensor| is_spelled_for_function(graph, tensor.node, returned[name]));
-        let problem = match tensor.and_then(|tensor| typings.tensor(tensor)) {
-            None => "is not tied to a tensor".to_owned(),
-            Some(actual) if fits(actual, declared) || result.is_ref() => continue,
-            Some(actual) => format!("is declared as {declared}, and is {actual}"),
-        };
-        findings.overall(Code::FunctionResult, format!("result '{name}' {problem}"));
-    }
-}
-
-pub(super) fn check_control_results(findings: &mut Findings) {
-    let (graph, function) = (findings.graph, findings.graph.function().unwrap_or_default());
-    for (name, node) in function.control_returns().filter(|(_, node)| graph.find(node).is_none()) {
-        let message = format!("control result '{name}' names '{node}', which is not a node");
-        findings.overall(Code::FunctionResult, message);
-    }
 }

@@ -3,7 +3,7 @@
 use graphdef_graph::Graph;
 use graphdef_proto::{Attr, NodeView};
 
-use super::typing::Faults;
+use super::types::Faults;
 use crate::Code;
 
 /// The device types that may be written without `device:`.

@@ -5,6 +5,7 @@ use graphdef_proto::DataType;
 use graphdef_proto::wording::counted;
 
 use super::device;
+use super::types::fits;
 use super::typing::Typings;
 use crate::Code;
 use crate::finding::Findings;
@@ -72,12 +73,6 @@ fn check_node(findings: &mut Findings, typings: &Typings, id: NodeId) {
             findings.at(id, code, format!("input {position} {message}"));
         }
     }
-}
-
-/// Whether a tensor of one type may stand where the other is wanted, or either is not known.
-#[inline]
-pub(super) fn fits(actual: DataType, wanted: DataType) -> bool {
-    actual == wanted || actual.base() == wanted || [actual, wanted].contains(&DataType::INVALID)
 }
 
 fn mismatch(graph: &Graph, typings: &Typings, input: Tensor, wanted: DataType) -> (Code, String) {

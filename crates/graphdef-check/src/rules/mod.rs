@@ -1,14 +1,16 @@
 //! What TensorFlow's import refuses, and what it lets through to fail later.
 
 mod attrs;
+mod built_functions;
 mod calls;
 mod constants;
 mod device;
 mod edges;
 mod flow;
-mod followed;
 mod library;
 mod op_types;
+mod results;
+mod types;
 mod typing;
 
 use foldhash::HashSet;
@@ -16,12 +18,14 @@ use graphdef_analysis::may_exist;
 use graphdef_graph::{Graph, InputName, Signature};
 use graphdef_infer::{ConflictKind, Inference, Mode, infer};
 use graphdef_ops::Release;
+use graphdef_ops::is_call;
 use graphdef_proto::{FunctionView, INIT_OP_SIGNATURE, MetaGraphView};
 use rayon::prelude::*;
 
 pub(crate) use device::device_type;
 pub(crate) use op_types::op_types;
 
+use crate::code::Class;
 use crate::finding::Findings;
 use crate::{Code, Finding, Options, Severity};
 use typing::Typings;
@@ -77,32 +81,28 @@ pub(crate) fn all_but_shapes<'a>(
         (check_nodes(graph, options, false), infer_shapes())
     };
     findings.list.extend(of_nodes);
-    let is_followed = followed::functions(&mut findings, bodies);
-    let check_body = |(body, is_followed)| check_nodes(body, options, is_followed);
+    let is_built = built_functions::find(&mut findings, bodies);
+    let check_body = |(body, is_built)| check_nodes(body, options, is_built);
     if has_large_library(graph) {
         graphdef_proto::threads::start();
-        findings.list.par_extend(bodies.par_iter().zip(is_followed).flat_map_iter(check_body));
+        findings.list.par_extend(bodies.par_iter().zip(is_built).flat_map_iter(check_body));
     } else {
-        findings.list.extend(bodies.iter().zip(is_followed).flat_map(check_body));
+        findings.list.extend(bodies.iter().zip(is_built).flat_map(check_body));
     }
     (findings.list, inference)
 }
 
-fn check_nodes<'a>(
-    graph: &Graph<'a>,
-    options: &Options,
-    is_followed_body: bool,
-) -> Vec<Finding<'a>> {
+fn check_nodes<'a>(graph: &Graph<'a>, options: &Options, is_built_body: bool) -> Vec<Finding<'a>> {
     let mut findings = Findings::new(graph, options);
     findings.list = op_types(graph, options);
     let typings = Typings::of(graph, options.release());
     edges::check(&mut findings, &typings);
     flow::check(&mut findings);
-    calls::check_results(&mut findings, &typings);
-    if is_followed_body {
-        followed::promote(&mut findings, &typings);
+    results::check(&mut findings, &typings);
+    if is_built_body {
+        promote(&mut findings, &typings);
     }
-    calls::check_control_results(&mut findings);
+    results::check_control(&mut findings);
     findings.list
 }
 
@@ -169,4 +169,24 @@ pub(crate) fn signatures<'a>(
         }
     }
     findings.list
+}
+
+/// Makes errors of the findings in a function that keep import from building it.
+fn promote(findings: &mut Findings, typings: &Typings) {
+    let graph = findings.graph;
+    for finding in &mut findings.list {
+        let is_fatal = match finding.code {
+            // Building reads only the attrs that give types, and the function of a call.
+            Code::MissingAttr | Code::InvalidAttr => {
+                let node = finding.node.and_then(|name| graph.find(name));
+                node.is_some_and(|id| typings.node(id).outputs.is_none() || is_call(graph.op(id)))
+            }
+            Code::RemovedOp => false,
+            Code::UnboundAttr | Code::FunctionResult => true,
+            code => code.class() == Class::Import,
+        };
+        if is_fatal {
+            finding.severity = Severity::Error;
+        }
+    }
 }

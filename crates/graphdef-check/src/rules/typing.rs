@@ -7,62 +7,14 @@ use graphdef_graph::{Graph, NodeId, NodeIds, OpId, Tensor};
 use graphdef_ops::{Argument, Release};
 use graphdef_proto::wire::{self, Reader};
 use graphdef_proto::{ArgView, DataType, NodeView, OpView};
-use smallvec::SmallVec;
 
 use super::attrs::AttrRules;
+use super::types::{Types, Typing};
 use super::{calls, device};
 use crate::Code;
 
 /// Longer attrs hold weights, which are not to be read.
 const LONGEST_REMEMBERED: usize = 256;
-
-pub(super) type Faults = Vec<(Code, String)>;
-
-/// A list of types, as runs of one type with the position where each ends. An attr can claim any
-/// length. [`DataType::INVALID`] stands for a type that is not known.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Types(SmallVec<[(u32, DataType); 4]>);
-
-impl Types {
-    #[inline]
-    pub fn len(&self) -> usize {
-        self.0.last().map_or(0, |&(end, _)| end as usize)
-    }
-
-    #[inline]
-    pub fn get(&self, position: usize) -> Option<DataType> {
-        let run = self.0.partition_point(|&(end, _)| end as usize <= position);
-        self.0.get(run).map(|&(_, dtype)| dtype)
-    }
-
-    fn push(&mut self, count: usize, dtype: DataType) -> Option<()> {
-        let end = i32::try_from(self.len().checked_add(count)?).ok()?;
-        self.0.push((end as u32, dtype));
-        Some(())
-    }
-
-    fn of_arguments(arguments: &[(Argument, bool)], op: OpView, node: NodeView) -> Option<Types> {
-        let mut types = Types::default();
-        for (argument, is_mixed) in arguments {
-            let listed = argument.types(op, node)?;
-            if *is_mixed {
-                listed.iter().try_for_each(|dtype| types.push(1, dtype))?;
-            } else if let Some(dtype) = listed.iter().next() {
-                types.push(listed.count(), dtype)?;
-            }
-        }
-        Some(types)
-    }
-}
-
-/// `None` stands for a list whose length is not known.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Typing {
-    pub inputs: Option<Types>,
-    pub outputs: Option<Types>,
-    pub faults: Faults,
-    pub has_bad_device: bool,
-}
 
 /// The typing of every node of a graph or function body.
 pub(super) struct Typings {

@@ -112,11 +112,13 @@ impl<'a> Body<'a> {
         (0..self.id_count()).map(NodeId::at).filter(|&id| self.contains(id))
     }
 
+    /// Whether the id is that of a node which has not been removed.
     #[inline]
     pub fn contains(&self, id: NodeId) -> bool {
         matches!(self.presence[id.index()], Presence::Present | Presence::Replaced)
     }
 
+    /// Whether the id is that of a node of the input.
     #[inline]
     pub fn is_stored(&self, id: NodeId) -> bool {
         id.index() < self.stored.len()
@@ -151,10 +153,12 @@ impl<'a> Body<'a> {
         self.caller
     }
 
+    /// The node that has this name by now.
     pub fn find(&self, name: &str) -> Option<NodeId> {
         self.names.find(&self.stored, name).filter(|&id| self.contains(id))
     }
 
+    /// The node's name by now.
     pub fn name(&self, id: NodeId) -> Cow<'_, str> {
         match self.names.of(&self.stored, id) {
             ["", name] => name.into(),
@@ -167,6 +171,7 @@ impl<'a> Body<'a> {
         graphdef_graph::InputName::Port(&self.name(tensor.node), tensor.port).to_string()
     }
 
+    /// The node's op type by now.
     #[inline]
     pub fn op(&self, id: NodeId) -> &str {
         match self.encodings.of_node(id.index()) {
@@ -175,6 +180,7 @@ impl<'a> Body<'a> {
         }
     }
 
+    /// The node's part in version 1 control flow.
     pub fn flow(&self, id: NodeId) -> Flow {
         Flow::of(self.op(id))
     }
@@ -233,6 +239,7 @@ impl<'a> Body<'a> {
         self.wiring.edges(&self.stored, id)
     }
 
+    /// The tensors that the node reads, in order.
     pub fn data_inputs(&self, id: NodeId) -> impl Iterator<Item = Tensor> + Clone {
         self.edges(id).iter().filter_map(|edge| edge.tensor())
     }

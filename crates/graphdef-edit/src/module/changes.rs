@@ -161,11 +161,13 @@ impl<'a> Body<'a> {
         (self.is_touched, self.has_moved_nodes) = (true, true);
     }
 
+    /// Replaces all the node's inputs. Data comes before control.
     pub fn set_inputs(&mut self, id: NodeId, inputs: impl IntoIterator<Item = Edge>) {
         self.wiring.set_all(id, inputs);
         self.is_touched = true;
     }
 
+    /// Replaces one input of a node, or appends it if the slot is the first free one.
     pub fn set_input(&mut self, used: Consumer, edge: Edge) {
         self.wiring.set(&self.stored, used, edge);
         self.is_touched = true;

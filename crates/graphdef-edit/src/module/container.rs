@@ -25,6 +25,14 @@ pub(crate) enum Redefined {
     Value,
 }
 
+/// What the edits made of a name in the MetaGraphDef.
+enum Fate {
+    /// It named nothing before either.
+    Unrelated,
+    Named(String),
+    Removed,
+}
+
 impl<'a> Module<'a> {
     /// Opens a MetaGraphDef's graph so that both can be written again: no pass drops what the
     /// MetaGraphDef names.
@@ -59,13 +67,15 @@ impl<'a> Module<'a> {
         let changed = change.write(stored);
 
         let mut lost = None;
-        let renamed = MetaGraphView::new(&changed).map_names(|reference| {
-            let new = self.new_name(reference);
-            if new.is_err() {
-                lost.get_or_insert_with(|| reference.name.to_owned());
-            }
-            new.ok().flatten()
-        });
+        let renamed =
+            MetaGraphView::new(&changed).map_names(|reference| match self.fate_of(reference) {
+                Fate::Unrelated => None,
+                Fate::Named(name) => Some(name),
+                Fate::Removed => {
+                    lost.get_or_insert_with(|| reference.name.to_owned());
+                    None
+                }
+            });
         lost.map_or_else(|| Ok(renamed.to_vec()), |name| Err(EditError::NamedByContainer { name }))
     }
 
@@ -77,24 +87,23 @@ impl<'a> Module<'a> {
         self.stored_node(name).is_some_and(|id| self.main.presence[id.index()] != Presence::Present)
     }
 
-    /// `Ok(None)` for a name that stays, such as one that named nothing before either.
-    fn new_name(&self, reference: Reference) -> Result<Option<String>, ()> {
+    fn fate_of(&self, reference: Reference) -> Fate {
         if reference.place.names_function() {
-            let Some(id) = self.functions.stored_as(reference.name) else { return Ok(None) };
+            let Some(id) = self.functions.stored_as(reference.name) else { return Fate::Unrelated };
             return if self.functions[id].is_removed {
-                Err(())
+                Fate::Removed
             } else {
-                Ok(Some(self.functions[id].name.to_string()))
+                Fate::Named(self.functions[id].name.to_string())
             };
         }
-        let Some(id) = self.stored_node(reference.name) else { return Ok(None) };
+        let Some(id) = self.stored_node(reference.name) else { return Fate::Unrelated };
         let name = InputName::parse(reference.name);
         let has_lost_port =
             matches!(name, InputName::Port(_, 1..)) && self.main.op(id).ends_with("Identity");
         if !self.main.contains(id) || has_lost_port {
-            return Err(());
+            return Fate::Removed;
         }
-        Ok(Some(name.with_node(&self.main.name(id)).to_string()))
+        Fate::Named(name.with_node(&self.main.name(id)).to_string())
     }
 
     /// Drops the inputs that are constants now, and states the shapes anew. Returns whether it did.

@@ -18,6 +18,7 @@ pub struct NewNode<'a> {
 }
 
 impl<'a> NewNode<'a> {
+    /// A node of this op type, without inputs or attrs.
     pub fn new(op: &'static str) -> Self {
         NewNode { op, inputs: Vec::new(), attrs: Vec::new(), value: None, runs_anywhere: false }
     }

@@ -49,6 +49,7 @@ impl<'a> Module<'a> {
 }
 
 impl Outline<'_> {
+    /// Indexes the outline, unless the module was as it is stored.
     pub fn graph(&self) -> Arc<Graph<'_>> {
         match &self.bytes {
             Some(bytes) => Arc::new(Graph::in_container(GraphView::new(bytes), self.meta_graph)),

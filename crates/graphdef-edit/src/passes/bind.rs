@@ -6,7 +6,8 @@ use graphdef_proto::{DataType, Shape};
 use graphdef_tensor::Array;
 
 use super::decide::decide;
-use super::input_shapes::{declared_shape, declared_type, not_a_placeholder};
+use super::declared::{declared_shape, declared_type};
+use super::input_shapes::not_a_placeholder;
 use super::recorded_shapes::{Shapes, forget_downstream};
 use super::unused_functions::{Spare, drop_unused_functions};
 use crate::module::Redefined;

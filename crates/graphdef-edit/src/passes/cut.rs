@@ -11,8 +11,9 @@ use graphdef_infer::{Facts, Inference, Options, infer};
 use graphdef_ops::is_placeholder;
 
 use super::recorded_shapes::{Shapes, forget_downstream};
+use super::resolve::resolve_names;
+use super::signature_part::require_outputs;
 use super::stand_ins::{add_stand_in, facts_for_readers};
-use super::subject::{require_outputs, resolve_names};
 use super::unused_functions::{Spare, drop_unused_functions};
 use crate::{EditError, Module, Note, Port, Remark, Report, Side};
 
@@ -59,7 +60,7 @@ pub(super) fn cut_between(
     let (inference, needs) =
         graph.join(|| infer(graph, &Options::default()), || Needs::of(graph, &from, &to, Run::Cut));
     let cut = Cut { graph, inference, from, to, needs };
-    cut.refuse_illegal_ends()?;
+    cut.require_cuttable()?;
     cut.apply(module)
 }
 
@@ -87,7 +88,7 @@ impl Cut<'_, '_> {
         tensors.into_iter().map(|tensor| self.name(tensor)).collect()
     }
 
-    fn refuse_illegal_ends(&self) -> Result<(), EditError> {
+    fn require_cuttable(&self) -> Result<(), EditError> {
         use graphdef_analysis::Side::{After, Before};
         let (graph, frames) = (self.graph, self.graph.frames());
         let to = self.to.iter().map(|&end| match end {

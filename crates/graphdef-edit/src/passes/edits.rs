@@ -27,10 +27,15 @@ pub enum Edit {
     Weights(Vec<(String, Array<'static>)>),
     /// Gives the signatures' input or output with the first key the second.
     RenameKey(String, String),
+    /// Gives the MetaGraphDef these tags instead of its own.
     SetTags(Vec<String>),
+    /// Removes the attrs that have their default value, for older runtimes.
     StripDefaultAttrs,
+    /// Adds the default attrs, as `import_graph_def` does.
     AddDefaultAttrs,
+    /// Removes every node's device.
     ClearDevices,
+    /// Records the inferred shapes in `_output_shapes`.
     AddShapes,
 }
 

@@ -15,7 +15,9 @@ use crate::{EditError, Module, NewNode, Port, Remark, Side};
 /// A tensor for a signature. Without a key, it goes by the name of its node.
 #[derive(Clone, Debug)]
 pub struct Keyed {
+    /// Its key in the signature.
     pub key: Option<String>,
+    /// `node:port`, or a node with one output.
     pub tensor: String,
 }
 
@@ -24,6 +26,7 @@ pub struct Keyed {
 pub struct Serving<'s> {
     /// The name of the signature.
     pub signature: &'s str,
+    /// The tags that a loader asks for.
     pub tags: &'s [String],
     /// Without any, the placeholders that the outputs need.
     pub inputs: &'s [Keyed],

@@ -2,8 +2,8 @@
 
 use graphdef_graph::{Flow, NodeId, Tensor};
 use graphdef_ops::{Purity, declares};
-use graphdef_proto::{Attr, DataType};
 
+use super::declared::type_attr;
 use crate::module::Functions;
 use crate::{Body, NewNode};
 
@@ -65,11 +65,6 @@ pub(super) fn witness(body: &mut Body, tensor: Tensor, before: NodeId) -> NodeId
     let name = format!("{}/taken", body.name(tensor.node));
     let identity = NewNode::identity(type_attr(body, tensor.node)).reading([tensor]);
     body.add_like(&name, identity, Some(before))
-}
-
-/// The node's attr `T`.
-pub(super) fn type_attr(body: &Body, id: NodeId) -> DataType {
-    body.node(id).attr("T").and_then(Attr::data_type).unwrap_or_default()
 }
 
 /// An identity to put in the place of a control flow op that reads `input`. It hands on a ref if

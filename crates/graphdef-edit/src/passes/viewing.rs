@@ -15,7 +15,9 @@ pub const LARGEST_VIEWED_ATTR: usize = 1024;
 /// The attr values that were left out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Omitted {
+    /// How many there were.
     pub values: u64,
+    /// Their size in all.
     pub bytes: u64,
 }
 

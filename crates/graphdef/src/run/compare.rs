@@ -57,10 +57,10 @@ impl Comparison<'_> {
 #[expect(missing_docs, reason = "each message says what its variant means")]
 pub enum CompareError {
     #[error("in the old model: {0}")]
-    Old(Error),
+    Old(Box<Error>),
 
     #[error("in the new model: {0}")]
-    New(Error),
+    New(Box<Error>),
 }
 
 impl Runner<'_> {
@@ -71,16 +71,17 @@ impl Runner<'_> {
         new: &'r Runner,
         tolerance: Tolerance,
     ) -> Result<Comparison<'r>, CompareError> {
-        use CompareError::{New, Old};
+        let in_old = |error: Error| CompareError::Old(error.into());
+        let in_new = |error: Error| CompareError::New(error.into());
         let (old_graph, new_graph) = (self.graph(), new.graph());
-        let mut old_job = self.job(&old_graph).map_err(Old)?;
-        let fed = self.feed(&mut old_job, None).map_err(Old)?;
-        let mut new_job = new.job(&new_graph).map_err(New)?;
+        let mut old_job = self.job(&old_graph).map_err(in_old)?;
+        let fed = self.feed(&mut old_job, None).map_err(in_old)?;
+        let mut new_job = new.job(&new_graph).map_err(in_new)?;
         let shared =
             fed.into_iter().filter(|(it, _)| new.fed.iter().all(|own| own.label != it.label));
-        new.feed(&mut new_job, Some(&Vec::from_iter(shared))).map_err(New)?;
-        let old_values = old_job.run().map_err(|error| Old(failure(&old_job, error)))?;
-        let new_values = new_job.run().map_err(|error| New(failure(&new_job, error)))?;
+        new.feed(&mut new_job, Some(&Vec::from_iter(shared))).map_err(in_new)?;
+        let old_values = old_job.run().map_err(|error| in_old(failure(&old_job, error)))?;
+        let new_values = new_job.run().map_err(|error| in_new(failure(&new_job, error)))?;
 
         let only = (old_values.len() == 1 && new_values.len() == 1).then_some(0);
         let mut unmatched = Vec::from_iter(new.results().zip(new_values));

@@ -8,12 +8,12 @@ use graphdef_io::{PairingError, Selection};
 use graphdef_ops::is_variable;
 use graphdef_proto::Printable;
 
-use crate::input::{Opened, Weighted};
+use crate::input::{ModelOrCheckpoint, Opened};
 
 const ADVICE: &str = "--ignore-weights compares all but the values";
 
 pub(super) fn variables(
-    inputs: &[Weighted; 2],
+    inputs: &[ModelOrCheckpoint; 2],
     options: &Options,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Change<'static>>> {
@@ -52,7 +52,10 @@ pub(super) fn variables(
     Ok(found.changes)
 }
 
-pub(super) fn assets(inputs: &[Weighted; 2], notes: &mut Vec<String>) -> Vec<Change<'static>> {
+pub(super) fn assets(
+    inputs: &[ModelOrCheckpoint; 2],
+    notes: &mut Vec<String>,
+) -> Vec<Change<'static>> {
     let [Some(old), Some(new)] = inputs.each_ref().map(model_of) else { return Vec::new() };
     let read = |opened: &Opened| -> Result<_> {
         let Some(folder) = opened.stored().folder() else { return Ok(None) };
@@ -78,18 +81,18 @@ pub(super) fn assets(inputs: &[Weighted; 2], notes: &mut Vec<String>) -> Vec<Cha
     Vec::new()
 }
 
-fn model_of(input: &Weighted) -> Option<&Opened> {
-    if let Weighted::Model(opened) = input { Some(opened) } else { None }
+fn model_of(input: &ModelOrCheckpoint) -> Option<&Opened> {
+    if let ModelOrCheckpoint::Model(opened) = input { Some(opened) } else { None }
 }
 
 fn checkpoint_of<'a>(
-    input: &'a Weighted,
+    input: &'a ModelOrCheckpoint,
     options: &Options,
     notes: &mut Vec<String>,
 ) -> Result<Option<&'a Checkpoint>> {
     match input {
-        Weighted::Checkpoint(checkpoint) => Ok(Some(checkpoint)),
-        Weighted::Model(opened) => opened.stored().checkpoint().or_else(|error| {
+        ModelOrCheckpoint::Checkpoint(checkpoint) => Ok(Some(checkpoint)),
+        ModelOrCheckpoint::Model(opened) => opened.stored().checkpoint().or_else(|error| {
             if matches!(error, PairingError::Unreadable(_)) && !options.ignore_weights {
                 bail!("{error}; {ADVICE}");
             }

@@ -12,9 +12,9 @@ use graphdef_io::Container;
 
 use self::report::{as_json, write_change};
 use crate::destination::Destination;
-use crate::input::{Opened, Tags, Weighted};
-use crate::run::note;
+use crate::input::{ModelOrCheckpoint, Opened, Tags};
 use crate::run_options::RunOptions;
+use crate::tool::note;
 use crate::{Outcome, Tool, json, wording};
 
 const AFTER_HELP: &str = "\
@@ -86,7 +86,7 @@ impl Tool for GraphDiff {
         let open = |path, checkpoint: &Option<PathBuf>| {
             let mut tags = self.tags.clone();
             tags.checkpoint = checkpoint.clone().or(tags.checkpoint);
-            Weighted::from(tags.open(path))
+            ModelOrCheckpoint::of(tags.open(path))
         };
         let inputs = [
             open(Some(&*self.old), &self.old_checkpoint)?,
@@ -101,10 +101,12 @@ impl Tool for GraphDiff {
             |it: &Opened| it.stored().container() == Container::SavedModel && it.tags().is_none();
         let mut notes = Vec::new();
         let mut changes = match &inputs {
-            [Weighted::Model(old), Weighted::Model(new)] if is_whole(old) && is_whole(new) => {
+            [ModelOrCheckpoint::Model(old), ModelOrCheckpoint::Model(new)]
+                if is_whole(old) && is_whole(new) =>
+            {
                 whole_models([old, new], &options, &mut notes)?
             }
-            [Weighted::Model(old), Weighted::Model(new)] => {
+            [ModelOrCheckpoint::Model(old), ModelOrCheckpoint::Model(new)] => {
                 chosen_graphs([old, new], &options, &mut notes)?
             }
             _ => Vec::new(),
@@ -127,8 +129,8 @@ impl Tool for GraphDiff {
 }
 
 impl GraphDiff {
-    fn compare_results(&self, inputs: &[Weighted; 2]) -> Result<Outcome> {
-        let [Weighted::Model(old), Weighted::Model(new)] = inputs else {
+    fn compare_results(&self, inputs: &[ModelOrCheckpoint; 2]) -> Result<Outcome> {
+        let [ModelOrCheckpoint::Model(old), ModelOrCheckpoint::Model(new)] = inputs else {
             bail!(
                 "--run needs two graphs, and one input is a checkpoint without a graph; name its graph instead, and give the checkpoint with --old-checkpoint or --new-checkpoint"
             );
@@ -141,8 +143,8 @@ impl GraphDiff {
         let new_runner = request.runner(new).map_err(as_trouble)?;
         let comparison =
             old_runner.compare(&new_runner, tolerance).map_err(|error| match error {
-                CompareError::Old(error) => as_trouble(wording::failure(old, error)),
-                CompareError::New(error) => as_trouble(wording::failure(new, error)),
+                CompareError::Old(error) => as_trouble(wording::failure(old, *error)),
+                CompareError::New(error) => as_trouble(wording::failure(new, *error)),
             })?;
         let mut out = self.destination.open(inputs)?;
         results::write(&mut out, &comparison, self.json)?;

@@ -3,13 +3,13 @@
 use std::io::{self, Write};
 
 use graphdef_diff::{Change, Detail, Subject, Value, ValueChange, Verdict, WeightChange};
+use graphdef_proto::wording::grouped;
 use graphdef_proto::{Attr, DataType, Printable, TensorFault};
 use graphdef_tensor::Scalar;
 use serde_json::json;
 
 use crate::attr_text::AttrText;
 use crate::json::TypeAndShape;
-use crate::table::grouped;
 
 /// Details of one change that are shown as text.
 const SHOWN_DETAILS: usize = 40;

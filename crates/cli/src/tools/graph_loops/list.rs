@@ -8,14 +8,15 @@ use graphdef_analysis::model::trip_count;
 use graphdef_edit::passes::{choose_loop, largest_loop_free_part};
 use graphdef_graph::{Graph, Loop, Tensor};
 use graphdef_infer::infer;
+use graphdef_proto::wording::{counted, grouped};
 use serde_json::json;
 
 use super::GraphLoops;
 use crate::input::Opened;
-use crate::run::note;
-use crate::table::{Table, counted, grouped};
+use crate::table::Table;
+use crate::tool::note;
 use crate::view::View;
-use crate::{Outcome, editing, json, shell};
+use crate::{Outcome, json, shell, wording};
 
 impl GraphLoops {
     pub(super) fn write_list(&self, opened: &Opened, view: &View) -> Result<Outcome> {
@@ -27,7 +28,7 @@ impl GraphLoops {
             .as_deref()
             .map(|name| choose_loop(&loops, Some(name)))
             .transpose()
-            .map_err(|error| editing::refusal(opened, &error, &[]))?;
+            .map_err(|error| wording::edit_failure(opened, &error, &[]))?;
         let shown = in_tree_order(&loops, root);
         let mut out = self.destination.open(&[opened])?;
         if self.json {

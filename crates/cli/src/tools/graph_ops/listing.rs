@@ -6,11 +6,11 @@ use std::io::{self, Write};
 use graphdef_graph::{Graph, InputName, NodeId, Tensor};
 use graphdef_infer::Inference;
 use graphdef_proto::Printable;
+use graphdef_proto::wording::grouped;
 use serde::Serialize;
 
 use crate::attr_text::AttrText;
 use crate::json::{self, Shown, TypeAndShape};
-use crate::table::grouped;
 
 pub(super) struct Listing<'l, 'a> {
     pub graph: &'l Graph<'a>,

@@ -8,6 +8,7 @@ use glob::Pattern;
 use graphdef_analysis::Use;
 use graphdef_graph::{Graph, InputName, NodeId, nearest_names};
 use graphdef_infer::{Conflict, ConflictKind, Inference, Mode, Options, infer, infer_body};
+use graphdef_proto::wording::counted;
 use graphdef_proto::wording::suggestion;
 use graphdef_proto::{NodeView, Printable};
 use rayon::prelude::*;
@@ -15,9 +16,8 @@ use rayon::prelude::*;
 use self::listing::Listing;
 use crate::destination::Destination;
 use crate::input::{Input, Opened};
-use crate::run::warning;
 use crate::shape_option::{NamedShape, input_shapes};
-use crate::table::counted;
+use crate::tool::warning;
 use crate::view::{View, ViewOptions};
 use crate::{Outcome, Tool};
 

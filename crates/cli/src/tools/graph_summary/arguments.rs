@@ -9,8 +9,8 @@ use graphdef_io::Container;
 use graphdef_proto::{Printable, Shape};
 
 use crate::input::Opened;
-use crate::run::note;
 use crate::shell;
+use crate::tool::note;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum Target {

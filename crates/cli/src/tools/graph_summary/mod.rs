@@ -23,7 +23,7 @@ use crate::input::Opened;
 use crate::inputs::Inputs;
 use crate::shape_option::NamedShape;
 use crate::view::{ViewOptions, open_or_say};
-use crate::{Outcome, Tool, editing};
+use crate::{Outcome, Tool, wording};
 
 /// The layers of a larger model, folded to a screen, are thousands to a row and tell nothing.
 const MOST_TABLED_NODES: usize = 100_000;
@@ -120,7 +120,7 @@ impl GraphSummary {
             open_or_say(opened, &mut module, signature.as_ref());
         }
         let (tensors, _) = passes::resolve_names(&mut module, signature.as_ref(), &names, &[])
-            .map_err(|error| editing::refusal(opened, &error, &[]))?;
+            .map_err(|error| wording::edit_failure(opened, &error, &[]))?;
         let shapes =
             Vec::from_iter(tensors.into_iter().zip(self.shape.iter().map(|it| it.shape.clone())));
         let at_top = shapes.iter().filter(|(tensor, _)| module.main().is_stored(tensor.node));

@@ -6,13 +6,14 @@ use graphdef_analysis::model::{Feature, FeatureKind, Layer, Profile, Work, fold_
 use graphdef_analysis::summary::Summary;
 use graphdef_analysis::weights::{Role, sizes_by_role};
 use graphdef_graph::Graph;
+use graphdef_proto::wording::{counted, grouped, scaled};
 use graphdef_proto::{Printable, Shape};
 use graphdef_tensor::Abridged;
 use serde::Serialize;
 
 use crate::input::Opened;
 use crate::json::TypeAndShape;
-use crate::table::{Table, counted, grouped, scaled};
+use crate::table::Table;
 
 const SHOWN_LAYERS: usize = 30;
 

@@ -6,10 +6,11 @@ use graphdef_analysis::summary::{Scope, Summary};
 use graphdef_graph::{InputKind, Role, Signature, Weight};
 use graphdef_infer::Cost;
 use graphdef_proto::Printable;
+use graphdef_proto::wording::{byte_size, counted, grouped, scaled};
 
 use super::model::{Model, absence};
 use crate::input::Opened;
-use crate::table::{Table, byte_size, counted, grouped, scaled};
+use crate::table::Table;
 
 const SHOWN_TENSORS: usize = 10;
 const SHOWN_SIGNATURES: usize = 3;

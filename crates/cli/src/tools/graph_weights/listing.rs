@@ -5,12 +5,13 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use graphdef::{Role, Scalar, Statistics, Weight};
+use graphdef_proto::wording::{byte_size, counted, grouped};
 use serde::Serialize;
 use serde_json::Number;
 
 use crate::destination::Writer;
 use crate::json::{Shown, TypeAndShape, write_line};
-use crate::table::{Table, byte_size, counted, grouped};
+use crate::table::Table;
 
 /// One for each tensor, if `--stats` asked.
 type AllStatistics<'s> = Option<&'s [Option<Statistics>]>;

@@ -5,8 +5,8 @@ use graphdef::{Container, Error, ExportError, Format, LeftOut, Weights, WeightsE
 use graphdef_proto::Printable;
 
 use crate::arrays::ArrayDestination;
-use crate::input::{Input, Opened, Weighted};
-use crate::run::warning;
+use crate::input::{Input, ModelOrCheckpoint, Opened};
+use crate::tool::warning;
 use crate::{Outcome, Tool, strs, wording};
 
 const AFTER_HELP: &str = "\
@@ -55,13 +55,13 @@ impl Tool for GraphWeights {
             format.is_none() || !(self.json || self.stats),
             "--json and --stats are for the list; leave them out to write arrays"
         );
-        let input = self.input.open_weighted()?;
+        let input = self.input.open_model_or_checkpoint()?;
         let all = match &input {
-            Weighted::Model(opened) => self.of_model(opened)?,
-            Weighted::Checkpoint(_) if self.constants => {
+            ModelOrCheckpoint::Model(opened) => self.of_model(opened)?,
+            ModelOrCheckpoint::Checkpoint(_) if self.constants => {
                 bail!("{input}: it has no graph, and so no constants")
             }
-            Weighted::Checkpoint(checkpoint) => Weights::in_checkpoint(checkpoint),
+            ModelOrCheckpoint::Checkpoint(checkpoint) => Weights::in_checkpoint(checkpoint),
         };
         let explain = |error| wording::failure(&input, error);
         let chosen = all.matching(&strs(&self.name)).map_err(explain)?;
@@ -95,7 +95,12 @@ impl GraphWeights {
         opened.explain(opened.model.constants())
     }
 
-    fn export(&self, input: &Weighted, weights: &Weights, format: Format) -> graphdef::Result<()> {
+    fn export(
+        &self,
+        input: &ModelOrCheckpoint,
+        weights: &Weights,
+        format: Format,
+    ) -> graphdef::Result<()> {
         let saved = weights.save(format, self.output.destination.target());
         if let Ok(left_out) | Err(Error::Export(ExportError::Nothing { left_out })) = &saved {
             for LeftOut { name, obstacle } in left_out {

@@ -4,8 +4,8 @@
 //! nodes, those of opened calls included.
 
 mod calls;
-mod leftovers;
 mod switches;
+mod unused;
 mod values;
 
 use std::collections::BTreeMap;
@@ -152,7 +152,7 @@ impl<'w, 's, 'a> Walk<'w, 's, 'a> {
         for id in std::mem::take(&mut self.loop_heads) {
             self.resolve_merge(id)?;
         }
-        self.remove_leftovers(kept);
+        self.remove_unused(kept);
         Ok(())
     }
 

@@ -3,10 +3,9 @@
 
 use std::rc::Rc;
 
-use foldhash::{HashMap, HashSet};
-use graphdef_analysis::{Handles, Source};
+use foldhash::HashMap;
 use graphdef_graph::{CallSite, Edge, Flow, NodeId, Tensor};
-use graphdef_ops::{Passing, Purity, passing, purity};
+use graphdef_ops::{Passing, passing};
 use graphdef_proto::attr_names::OUTPUT_SHAPES;
 use graphdef_proto::build::{NodeChange, attr};
 use graphdef_proto::{Attr, DataType, NodeView, Shape, limits};
@@ -15,7 +14,6 @@ use graphdef_tensor::Array;
 use super::super::inline::in_running_order;
 use super::super::naming::retarget;
 use super::super::upstream::{Upstream, witness};
-use super::variables::Variable;
 use crate::module::{FunctionId, Functions};
 use crate::{Body, EditError, Module, NewNode};
 
@@ -26,51 +24,6 @@ pub(super) struct Plain {
     pub dtype: DataType,
     pub shape: Shape,
     pub is_ref: bool,
-}
-
-/// The variables that any node of the module, also in a function, may change.
-pub(super) fn written_variables(module: &Module) -> HashSet<Variable> {
-    let outline = module.outline();
-    let graph = outline.graph();
-    let (handles, library) = (Handles::new(&graph), graph.library());
-    let scopes = || [None].into_iter().chain((0..library.functions().len()).map(Some));
-    let (mut pending, mut callers) = (Vec::new(), vec![Vec::new(); library.functions().len()]);
-    for scope in scopes() {
-        let body = handles.graph(scope);
-        for id in body.calling_nodes() {
-            let Some(site) = body.call_site(id) else { continue };
-            let called =
-                site.callees().into_iter().filter_map(|callee| library.position(callee.name()));
-            called.for_each(|callee| callers[callee].push((scope, id, site.first_argument())));
-        }
-        let may_write = |op: &str| graphdef_ops::lookup(op).is_some() && purity(op) == Purity::Acts;
-        for id in body.nodes_with_op(may_write).filter(|&id| body.call_site(id).is_none()) {
-            let types = body
-                .op_definition(id)
-                .into_iter()
-                .flat_map(|op| graphdef_ops::input_types(op, body.node(id)));
-            let types = types.map_while(|types| types).flat_map(|types| types.iter());
-            let handles = body
-                .data_inputs(id)
-                .zip(types)
-                .filter(|(_, dtype)| dtype.is_ref() || *dtype == DataType::RESOURCE);
-            pending.extend(handles.filter_map(|(handle, _)| Some((scope, handle?))));
-        }
-    }
-    let (mut written, mut seen) = (HashSet::default(), HashSet::default());
-    while let Some((scope, handle)) = pending.pop() {
-        match (handles.source(scope, handle), scope) {
-            (Source::Held(held), _) => written.extend(Variable::of_held(held)),
-            (Source::Argument(position), Some(function)) if seen.insert((function, position)) => {
-                let passed = callers[function].iter().filter_map(|&(outer, call, first)| {
-                    Some((outer, handles.graph(outer).data_input(call, first + position)?))
-                });
-                pending.extend(passed);
-            }
-            _ => {}
-        }
-    }
-    written
 }
 
 /// `sources` are the nodes of each body that give a value where they gave a handle or a ref.

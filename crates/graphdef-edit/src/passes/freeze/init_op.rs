@@ -4,15 +4,23 @@ use foldhash::HashMap;
 use graphdef_graph::{InputName, NodeId, Tensor};
 use graphdef_ops::{Passing, Purity, is_variable};
 
-use super::super::upstream::{Upstream, type_attr};
-use super::variables::Variable;
+use super::super::declared::type_attr;
+use super::super::upstream::Upstream;
+use super::variable::Variable;
 use crate::{Module, NewNode};
 
 /// The values that the init op gives to variables. They replace those of the checkpoint.
 #[derive(Default)]
 pub(super) struct InitOp {
-    /// `None` for a value that depends on state or chance.
-    assigned: HashMap<Variable, Option<Tensor>>,
+    assigned: HashMap<Variable, Assigned>,
+}
+
+/// What the init op gives to one variable.
+#[derive(Clone, Copy)]
+pub(super) enum Assigned {
+    Fixed(Tensor),
+    /// A value that depends on state or chance, or on the order of several writes.
+    Varying,
 }
 
 impl InitOp {
@@ -47,7 +55,8 @@ impl InitOp {
             };
             let value = value.filter(is_fixed);
             let entry = init_op.assigned.entry(Variable::declared_by(body, target));
-            entry.and_modify(|earlier| *earlier = None).or_insert(value);
+            let first = value.map_or(Assigned::Varying, Assigned::Fixed);
+            entry.and_modify(|earlier| *earlier = Assigned::Varying).or_insert(first);
             match value {
                 Some(value) if body.op(id) == "Assign" => {
                     body.replace(id, NewNode::identity(type_attr(body, id)).reading([value]))
@@ -61,12 +70,15 @@ impl InitOp {
 
     /// The tensors that variables are to be replaced by.
     pub fn values(&self) -> impl Iterator<Item = Tensor> {
-        let mut values = Vec::from_iter(self.assigned.values().flatten().copied());
+        let fixed =
+            |&assigned| if let Assigned::Fixed(value) = assigned { Some(value) } else { None };
+        let mut values = Vec::from_iter(self.assigned.values().filter_map(fixed));
         values.sort_unstable();
         values.into_iter()
     }
 
-    pub fn value_of(&self, variable: &Variable) -> Option<Option<Tensor>> {
+    /// `None` if the init op leaves the variable alone.
+    pub fn value_of(&self, variable: &Variable) -> Option<Assigned> {
         self.assigned.get(variable).copied()
     }
 }

@@ -11,7 +11,7 @@ use crate::{Body, NewNode, Note};
 /// A key of a signature, with its tensor and that tensor's type.
 pub(super) type Keyed<'k> = (&'k str, Tensor, DataType);
 
-pub(super) struct Ends<'k> {
+pub(super) struct InputsAndOutputs<'k> {
     /// Those of the signature, by key.
     pub inputs: Vec<(&'k str, Tensor)>,
     /// Whether they stay even if no output needs them.
@@ -20,7 +20,7 @@ pub(super) struct Ends<'k> {
     pub output_keys: Vec<Keyed<'k>>,
 }
 
-impl Ends<'_> {
+impl InputsAndOutputs<'_> {
     /// An inner node that has one of the names gives way. The notes say which keys cannot be names.
     pub fn name_by_keys(&mut self, body: &mut Body) -> Vec<Note> {
         let mut namer = Namer { body, named: HashSet::default(), notes: Vec::new() };

@@ -4,28 +4,31 @@ mod handles;
 mod init_op;
 mod keys;
 mod ordering;
+mod partial;
 mod state;
 mod tables;
-mod variables;
+mod values;
+mod variable;
 
 use graphdef_analysis::Endpoint;
-use graphdef_analysis::weights::WeightsError;
-use graphdef_graph::{InputName, Interface, NodeId, Signature, SignatureTensor, Tensor};
+use graphdef_graph::{Interface, NodeId, Signature, SignatureTensor, Tensor};
 use graphdef_io::Model;
 use graphdef_ops::{State, declares, is_placeholder};
 use graphdef_proto::DataType;
 
 use self::init_op::InitOp;
-use self::keys::Ends;
+use self::keys::InputsAndOutputs;
+pub use self::partial::with_weights;
 use self::state::Exposed;
 pub(super) use self::tables::INIT_ALL_TABLES;
-use self::variables::Written;
+use self::values::Written;
 use super::Edit;
 use super::cut::cut_between;
 use super::inline::inline_before;
-use super::subject::{open_calls, require_outputs, resolve_names};
+use super::resolve::resolve_names;
+use super::signature_part::{open_calls, require_outputs};
 use super::unused_functions::{Spare, drop_unused_functions};
-use crate::{EditError, Module, Note, Port, Remark, Report, Side};
+use crate::{EditError, Module, Note, Remark, Report, Side};
 
 /// What to freeze of a model.
 #[derive(Debug, Default)]
@@ -52,17 +55,17 @@ pub fn freeze<'a>(
     model: &'a Model,
     options: &Freeze,
 ) -> Result<Report, EditError> {
-    let (mut ends, init_op, mut notes) = cut_to_ends(module, options)?;
+    let (mut ends, init_op, mut notes) = cut_to_outputs(module, options)?;
     let roots = module.main.ids().collect();
     notes.extend(
         inline_before(module, roots)?.into_iter().filter(|it| matches!(it, Note::Unopened { .. })),
     );
     drop_unused_functions(module, Spare::Drop);
-    if options.signature.is_some() && !handles::written_variables(module).is_empty() {
+    if options.signature.is_some() && !variable::written_variables(module).is_empty() {
         notes.extend(bind_unsigned_flags(module, &ends)?);
     }
     let written = if options.exposes_state { Written::Expose } else { Written::Refuse };
-    let frozen = variables::freeze(module, model, &init_op, written)?;
+    let frozen = values::freeze(module, model, &init_op, written)?;
     notes.extend(tables::embed(module, model)?);
     super::clear_devices(module);
     ordering::drop_needless_waits(module);
@@ -81,10 +84,10 @@ pub fn freeze<'a>(
 }
 
 /// Opens the calls that the outputs need, and keeps only what those and the loader's init op need.
-fn cut_to_ends<'f>(
+fn cut_to_outputs<'f>(
     module: &mut Module,
     options: &Freeze<'f>,
-) -> Result<(Ends<'f>, InitOp, Vec<Note>), EditError> {
+) -> Result<(InputsAndOutputs<'f>, InitOp, Vec<Note>), EditError> {
     let mut bound = Vec::new();
     super::apply(module, options.binds, &mut bound)?;
     let mut inputs = keyed(options.signature.map_or(&[], |it| &it.inputs))?;
@@ -127,7 +130,7 @@ fn cut_to_ends<'f>(
     let outline = module.outline();
     let part = cut_between(module, &outline.graph(), from, kept)?;
     let moved = |tensor: Tensor| part.stand_ins.get(&tensor).map_or(tensor, |id| id.output(0));
-    let ends = Ends {
+    let ends = InputsAndOutputs {
         inputs: inputs.iter().map(|&(key, tensor, _)| (key, moved(tensor))).collect(),
         keeps_all_inputs: is_whole,
         outputs: Vec::from_iter(to.into_iter().map(|end| match end {
@@ -154,7 +157,10 @@ fn require_present(module: &Module, outputs: &[Endpoint]) -> Result<(), EditErro
 
 /// A flag with a default, such as `is_training`, has that value in every run of a signature that
 /// does not list it. Binding it may remove the branches that write variables.
-fn bind_unsigned_flags(module: &mut Module, ends: &Ends) -> Result<Vec<Note>, EditError> {
+fn bind_unsigned_flags(
+    module: &mut Module,
+    ends: &InputsAndOutputs,
+) -> Result<Vec<Note>, EditError> {
     let body = &module.main;
     let is_signed = |id| ends.inputs.iter().any(|(_, tensor)| tensor.node == id);
     let flags = body.ids().filter(|&id| body.op(id) == "PlaceholderWithDefault" && !is_signed(id));
@@ -193,18 +199,25 @@ fn drop_other_fillers(module: &mut Module, ends: impl Iterator<Item = NodeId>) {
 }
 
 /// Drops what freezing has left unused, and lists the ports.
-fn prune(module: &mut Module, ends: Ends, states: &[Exposed]) -> Result<Report, EditError> {
+fn prune(
+    module: &mut Module,
+    ends: InputsAndOutputs,
+    states: &[Exposed],
+) -> Result<Report, EditError> {
     let outline = module.outline();
     let mut kept = ends.outputs;
     kept.extend(states.iter().map(|state| Endpoint::Tensor(state.next.output(0))));
-    let mut outputs = kept.iter().filter(|end| matches!(end, Endpoint::Tensor(_))).count();
+    let outputs = kept.iter().filter(|end| matches!(end, Endpoint::Tensor(_))).count();
     let spare = ends.inputs.iter().filter(|_| ends.keeps_all_inputs).map(|&(_, tensor)| tensor);
     kept.extend(
         spare.chain(states.iter().map(|state| state.input.output(0))).map(Endpoint::Tensor),
     );
     let mut report = cut_between(module, &outline.graph(), Vec::new(), kept)?.report;
+    // The cut lists the spare inputs as outputs too, after the real ones.
+    let mut seen = 0;
     report.ports.retain(|port| {
-        port.side != Side::Output || outputs.checked_sub(1).map(|rest| outputs = rest).is_some()
+        seen += usize::from(port.side == Side::Output);
+        port.side != Side::Output || seen <= outputs
     });
     let mut remarks = foldhash::HashMap::default();
     for state in states {
@@ -215,64 +228,5 @@ fn prune(module: &mut Module, ends: Ends, states: &[Exposed]) -> Result<Report, 
     for port in &mut report.ports {
         port.remark = remarks.remove(&port.tensor).or(port.remark.take());
     }
-    Ok(report)
-}
-
-/// Runs a pass that keeps a part of a model, and gives that part the values of its variables and
-/// tables. A variable stays one if the part writes it, or if no checkpoint can give it a value.
-pub fn with_weights<'a>(
-    module: &mut Module<'a>,
-    model: &'a Model,
-    keep_part: impl FnOnce(&mut Module<'a>) -> Result<Report, EditError>,
-) -> Result<Report, EditError> {
-    if !model.may_have_weights() {
-        return keep_part(module);
-    }
-    let init_op = InitOp::take_from(module);
-    let mut report = keep_part(module)?;
-    let node_of =
-        |module: &Module, port: &Port| module.main.find(InputName::parse(&port.tensor).node());
-    let fills_table = |port: &Port| port.remark == Some(Remark::Initializes(State::Table));
-    let initializers = Vec::from_iter(
-        report.ports.iter().filter(|it| fills_table(it)).filter_map(|it| node_of(module, it)),
-    );
-    let mut whole = module.clone();
-    let mut embed = || {
-        inline_before(&mut whole, initializers.clone())?;
-        let frozen = variables::freeze(&mut whole, model, &init_op, Written::Keep)?;
-        Ok((frozen.kept, tables::embed(&mut whole, model)?))
-    };
-    let (kept, notes) = match embed() {
-        Ok(outcome) => outcome,
-        Err::<_, EditError>(EditError::Weights(WeightsError::NoCheckpoint { .. })) => {
-            return Ok(report);
-        }
-        Err(error) => {
-            report.notes.push(Note::WithoutWeights { reason: error.to_string() });
-            return Ok(report);
-        }
-    };
-    *module = whole;
-    report.notes.retain(|note| !matches!(note, Note::ReadsCheckpoint { .. }));
-    report.notes.extend(
-        notes
-            .into_iter()
-            .chain((kept > 0).then_some(Note::ReadsCheckpoint { variables: kept, tables: 0 })),
-    );
-    if module.main.find(INIT_ALL_TABLES).is_some() && !report.ports.is_empty() {
-        report.ports.retain(|port| !fills_table(port));
-        report
-            .ports
-            .push(Port::target(INIT_ALL_TABLES.into()).with(Remark::Initializes(State::Table)));
-        // The paths of the assets are of no use any more.
-        let assets = tables::asset_nodes(module);
-        let roots = report.ports.iter().filter_map(|port| node_of(module, port));
-        let needed = module
-            .main
-            .reach(roots.filter(|id| !assets.contains_key(id)), |id| module.main.sources(id));
-        module.main.retain(|id| needed.contains(id));
-        report.ports.retain(|port| node_of(module, port).is_some());
-    }
-    drop_unused_functions(module, Spare::Drop);
     Ok(report)
 }

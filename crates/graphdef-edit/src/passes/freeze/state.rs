@@ -6,14 +6,33 @@ use graphdef_ops::{Passing, Purity, passing};
 use graphdef_proto::build::attr;
 use graphdef_proto::{Attr, Shape};
 
+use super::super::declared::declared_type;
 use super::super::inline::in_running_order;
-use super::super::input_shapes::declared_type;
 use super::handles::{Plain, make_plain};
 use crate::{EditError, Module, NewNode};
 
 pub(super) struct Exposed {
     pub input: NodeId,
     pub next: NodeId,
+}
+
+/// What an op does to the whole of a variable.
+#[derive(Clone, Copy)]
+enum Write {
+    Replace,
+    /// This op gives the new value, from the old one and the operand.
+    Update(&'static str),
+}
+
+impl Write {
+    fn of(op: &str) -> Option<Write> {
+        match op.strip_suffix("VariableOp").unwrap_or(op) {
+            "Assign" => Some(Write::Replace),
+            "AssignAdd" => Some(Write::Update("AddV2")),
+            "AssignSub" => Some(Write::Update("Sub")),
+            _ => None,
+        }
+    }
 }
 
 /// `nodes` are the top-level nodes that declare the variable. Each use gets the value of the last
@@ -59,21 +78,16 @@ pub(super) fn expose(
             readers.push((id, slots, version));
             continue;
         }
-        let arithmetic = match op.strip_suffix("VariableOp").unwrap_or(op) {
-            "Assign" => Some(None),
-            "AssignAdd" => Some(Some("AddV2")),
-            "AssignSub" => Some(Some("Sub")),
-            _ => None,
-        };
-        match arithmetic.filter(|_| slots[0] == 0 && data.len() == 2) {
-            Some(arithmetic) if !may_not_run_once[id.index()] && version + 1 == values.len() => {
+        let write = Write::of(op);
+        match write.filter(|_| slots[0] == 0 && data.len() == 2) {
+            Some(write) if !may_not_run_once[id.index()] && version + 1 == values.len() => {
                 let current = values[version].output(0);
                 let operand = if slots.len() == 2 { current } else { data[1] };
-                let new = match arithmetic {
-                    Some(op) => {
+                let new = match write {
+                    Write::Update(op) => {
                         NewNode::new(op).with("T", attr::dtype(dtype)).reading([current, operand])
                     }
-                    None => NewNode::identity(dtype).reading([operand]),
+                    Write::Replace => NewNode::identity(dtype).reading([operand]),
                 };
                 body.replace(id, new.reading(Vec::from_iter(body.control_inputs(id))));
                 versions[id.index()] = values.len();
@@ -81,7 +95,7 @@ pub(super) fn expose(
                 aliases.extend(is_ref.then_some(id.output(0)));
             }
             // A branch, a loop or a function could read it between two writes, or write it.
-            _ if arithmetic.is_some()
+            _ if write.is_some()
                 || body.flow(id) != Flow::Plain && (!is_ref || op.starts_with("Ref"))
                 || functions.purity(body.node(id)) == Purity::Acts && takes_state(op, is_ref) =>
             {

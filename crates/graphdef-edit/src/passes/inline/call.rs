@@ -7,7 +7,7 @@ use graphdef_proto::attr_names::OUTPUT_SHAPES;
 use graphdef_proto::build::attr;
 use graphdef_proto::{DataType, NodeView, Shape};
 
-use super::super::input_shapes::{declared_shape, recorded_shape};
+use super::super::declared::{declared_shape, recorded_shape};
 use super::super::recorded_shapes::narrows;
 use super::super::upstream::{Upstream, own_purity, witness};
 use super::graft::{Budget, Callable, Graft, with_callee};

@@ -5,51 +5,20 @@
 
 use graphdef_analysis::Feedable;
 use graphdef_graph::{CallSite, Edge, Flow, FrameId, Graph, LoopSite, NodeId, Tensor};
-use graphdef_infer::{Facts, Inference, Options, infer};
+use graphdef_infer::{Facts, Options, infer};
 use graphdef_proto::{DataType, Shape};
 
 use super::super::inline::{Budget, Graft, with_callee};
 use super::super::unused_functions::{Spare, drop_unused_functions};
 use super::super::upstream::forwarding;
 use super::captured::constant_values;
-use super::dense::with_plain_tensors;
+use super::plain_tensors::with_plain_tensors;
+use super::slots::{Carried, Original, Slot};
 use super::{entry_facts, members};
 use crate::{EditError, Module, NewNode, Port, Remark, Report, Side, Unopened};
 
 /// The scope of the loop's own nodes, where their names could clash with those of the ports.
 const SCOPE: &str = "iteration";
-
-/// A value that goes into an iteration.
-pub(super) struct Slot {
-    /// Its Placeholder.
-    pub id: NodeId,
-    pub facts: Facts,
-    /// The tensor of the original graph that gives its first value.
-    pub source: Option<Tensor>,
-    pub is_array: bool,
-    /// `None` if no iteration changes it.
-    pub carried: Option<Carried>,
-}
-
-pub(super) struct Carried {
-    /// The node that gives its next value.
-    pub next: NodeId,
-    /// The tensor of the original graph that gets its last value, if any does.
-    pub result: Option<Tensor>,
-}
-
-/// The graph that the loop is taken from.
-pub(super) struct Original<'g, 'a> {
-    pub graph: &'g Graph<'a>,
-    pub inference: Inference,
-    feedable: Feedable,
-}
-
-impl Original<'_, '_> {
-    pub fn name(&self, tensor: Tensor) -> String {
-        self.graph.tensor_name(tensor).to_string()
-    }
-}
 
 /// `graph` is the module's outline.
 pub(super) fn one_iteration(
@@ -293,27 +262,5 @@ impl Builder<'_, '_, '_> {
             _ => NewNode::new("ToBool").with("T", graphdef_proto::build::attr::dtype(cond_type)),
         };
         Ok(main.add("condition", truth.reading(cond_ends.results).reading(cond_ends.effects), None))
-    }
-}
-
-impl Slot {
-    /// The ports of this slot as it is: its input and, for state, its next value.
-    pub fn ports(&self, body: &crate::Body, original: &Original) -> Vec<Port> {
-        let port = |side, id: NodeId| {
-            Port::new(
-                side,
-                body.tensor_name(id.output(0)),
-                self.facts.dtype,
-                self.facts.shape.clone(),
-            )
-        };
-        let source = self.source.map(|source| original.name(source));
-        match &self.carried {
-            None => vec![port(Side::Input, self.id).with(source.map(Remark::Is))],
-            Some(Carried { next, result }) => vec![
-                port(Side::Input, self.id).with(source.map(Remark::StartsAs)),
-                port(Side::Output, *next).with(result.map(|it| Remark::EndsAs(original.name(it)))),
-            ],
-        }
     }
 }

@@ -13,7 +13,9 @@ use super::members;
 /// The arguments of a cut that leaves out every loop.
 #[derive(Debug)]
 pub struct LoopFreePart {
+    /// The tensors that become inputs.
     pub from: Vec<Tensor>,
+    /// The outputs.
     pub to: Vec<Tensor>,
     /// How many of the graph's nodes it has.
     pub nodes: usize,

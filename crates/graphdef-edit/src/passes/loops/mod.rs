@@ -1,10 +1,11 @@
 //! Takes loops out of a graph, or a graph out of its loops.
 
 mod captured;
-mod dense;
 mod extract;
 mod iteration;
 mod loop_free;
+mod plain_tensors;
+mod slots;
 mod weights;
 
 use graphdef_graph::{Callee, Flow, Graph, Loop, LoopSite, NodeId, NodeSet, nearest_names};

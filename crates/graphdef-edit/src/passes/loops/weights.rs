@@ -6,7 +6,7 @@ use graphdef_io::Model;
 use graphdef_ops::{is_variable, reads_array};
 
 use super::super::freeze::with_weights;
-use super::super::subject::keep_signature;
+use super::super::signature_part::keep_signature;
 use super::super::unused_functions::{Spare, drop_unused_functions};
 use super::{choose_loop, members};
 use crate::{Body, EditError, Module, Note, Port, Remark, Report};

@@ -8,7 +8,7 @@ use graphdef_proto::DataType;
 use graphdef_proto::build::attr;
 use graphdef_tensor::Array;
 
-use super::super::upstream::type_attr;
+use super::super::declared::type_attr;
 use super::linear::{Linear, linear_before};
 use super::rewriter::{Rewriter, SMALL_BYTES};
 use crate::NewNode;

@@ -5,7 +5,7 @@ use graphdef_proto::DataType;
 use graphdef_proto::build::attr;
 use graphdef_tensor::Array;
 
-use super::super::upstream::type_attr;
+use super::super::declared::type_attr;
 use super::no_ops::is_neutral;
 use super::rewriter::Rewriter;
 use crate::NewNode;

@@ -14,7 +14,7 @@ use crate::{EditError, NewNode};
 pub(super) fn resolve(r: &mut Rewriter, budget: &mut Budget) -> Result<usize, EditError> {
     let (mut opened, mut opener, mut causes) = (0, Opener::default(), Vec::new());
     // A resolved Merge has no second output.
-    let keeps_switches = r.ends.later_ports.iter().any(|&id| r.body.flow(id) == Flow::Merge);
+    let keeps_switches = r.protected.later_ports.iter().any(|&id| r.body.flow(id) == Flow::Merge);
     for id in Vec::from_iter(r.body.ids()) {
         if let Some(choice) = chosen_branch(r, id) {
             let outcome = opener.open(r.body, r.functions, id, choice, budget)?;
@@ -32,7 +32,7 @@ pub(super) fn resolve(r: &mut Rewriter, budget: &mut Budget) -> Result<usize, Ed
 
 fn chosen_branch(r: &mut Rewriter, id: NodeId) -> Option<usize> {
     let predicate =
-        r.input(id, 0).filter(|_| is_branching(r.body.op(id)) && !r.ends.fed.contains(&id))?;
+        r.input(id, 0).filter(|_| is_branching(r.body.op(id)) && !r.protected.fed.contains(&id))?;
     let predicate = r.value(predicate)?;
     match r.functions.call_site(r.body, id)? {
         CallSite::Case(branches) => case_branch(&predicate, branches.len()).ok(),

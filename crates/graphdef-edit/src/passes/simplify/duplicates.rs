@@ -1,37 +1,17 @@
 //! Merges pure nodes with the same op, attrs and inputs, and constants with the same value.
 
-use foldhash::{HashMap, HashSet};
 use graphdef_graph::{Edge, NodeId};
 use graphdef_ops::is_constant;
 use graphdef_proto::DataType;
 use graphdef_proto::attr_names::OUTPUT_SHAPES;
 use smallvec::SmallVec;
 
-use super::super::upstream::type_attr;
+use super::super::declared::type_attr;
 use super::rewriter::Rewriter;
+use super::seen::Key;
 
 /// The bytes at each end of a constant by which it is looked up.
 const SAMPLE_BYTES: usize = 256;
-
-/// The nodes that have been visited, by what they computed then.
-#[derive(Default)]
-pub(super) struct Seen {
-    nodes: HashMap<Key, SmallVec<[NodeId; 1]>>,
-    /// They have come to compute something else since.
-    forgotten: HashSet<NodeId>,
-}
-
-impl Seen {
-    pub fn forget(&mut self, id: NodeId) {
-        self.forgotten.insert(id);
-    }
-}
-
-#[derive(PartialEq, Eq, Hash)]
-struct Key {
-    description: Vec<u8>,
-    edges: SmallVec<[Edge; 4]>,
-}
 
 impl Key {
     fn new(r: &Rewriter, id: NodeId) -> Key {

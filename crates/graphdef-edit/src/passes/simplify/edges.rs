@@ -52,7 +52,7 @@ fn implied_sources(r: &Rewriter, id: NodeId) -> HashSet<NodeId> {
         matches!(body.flow(id), Flow::Plain | Flow::Switch)
             && can_wait(r, id)
             && !is_placeholder(body.op(id))
-            && !r.ends.fed.contains(&id)
+            && !r.protected.fed.contains(&id)
             && r.functions.call_site(body, id).is_none()
     };
     let mut queue = Vec::from_iter(body.sources(id));

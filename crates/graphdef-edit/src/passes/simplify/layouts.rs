@@ -4,7 +4,7 @@ use graphdef_graph::{NodeId, Tensor};
 use graphdef_proto::Attr;
 use graphdef_proto::build::attr;
 
-use super::super::upstream::type_attr;
+use super::super::declared::type_attr;
 use super::arithmetic::MOST_TERMS;
 use super::rewriter::{Rewriter, int_array};
 use crate::NewNode;

@@ -8,7 +8,7 @@ use graphdef_ops::{Purity, is_while};
 use graphdef_tensor::Array;
 
 use super::super::upstream::own_purity;
-use super::ends::malformed_node;
+use super::protected::malformed_node;
 use super::rewriter::{Rewriter, stored_bytes};
 use crate::Body;
 use crate::module::{FunctionId, Functions};

@@ -11,17 +11,18 @@ mod constants;
 mod dilation;
 mod duplicates;
 mod edges;
-mod ends;
-mod frame;
 mod identities;
 mod layouts;
 mod linear;
 mod lists;
 mod loop_state;
 mod no_ops;
+mod protected;
 mod rewriter;
 mod round;
+mod seen;
 mod unroll;
+mod unroll_frame;
 
 use std::collections::BTreeMap;
 
@@ -133,14 +134,14 @@ impl Simplified {
 /// Rewrites the graph and its functions until no pass finds more to do.
 pub fn simplify(module: &mut Module, options: &Simplify) -> Result<Simplified, EditError> {
     let mut report = Simplified { nodes: [node_count(module); 2], ..Simplified::default() };
-    let ends = ends::Ends::of(module, options.outputs)?;
+    let protected = protected::Protected::of(module, options.outputs)?;
     let spare = if module.keeps_container() { Spare::KeepAsStored } else { Spare::Drop };
     let mut budget = super::inline::Budget::new(&module.functions);
     for _ in 0..MOST_ROUNDS {
         let before = report.total();
         if options.runs(Pass::Calls) && !module.functions.is_empty() {
             report.notes.clear();
-            let roots = ends.outputs.iter().copied().chain(module.main.ids()).collect();
+            let roots = protected.outputs.iter().copied().chain(module.main.ids()).collect();
             for note in inline_before(module, roots)? {
                 match note {
                     Note::Inlined { calls } => report.count(Pass::Calls, calls),
@@ -151,13 +152,13 @@ pub fn simplify(module: &mut Module, options: &Simplify) -> Result<Simplified, E
         if options.runs(Pass::Dead) {
             drop_unused_functions(module, spare);
         }
-        let loops = round::run(module, options, &ends, &mut budget, &mut report)?;
+        let loops = round::run(module, options, &protected, &mut budget, &mut report)?;
         if report.total() == before {
             report.notes.extend((loops > 0).then_some(Note::Rolled { loops }));
             break;
         }
     }
-    ends.require_present(&module.main)?;
+    protected.require_present(&module.main)?;
     module.has_new_values |= report.total() > 0;
     report.nodes[1] = node_count(module);
     Ok(report)

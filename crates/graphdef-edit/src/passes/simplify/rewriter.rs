@@ -11,8 +11,8 @@ use smallvec::SmallVec;
 
 use super::super::upstream::{Upstream, own_purity, witness};
 use super::Simplify;
-use super::duplicates::Seen;
-use super::ends::Ends;
+use super::protected::Protected;
+use super::seen::Seen;
 use crate::module::Functions;
 use crate::{Body, NewNode};
 
@@ -42,7 +42,7 @@ pub(super) struct Rewriter<'r, 'a> {
     pub functions: &'r mut Functions<'a>,
     pub options: &'r Simplify<'r>,
     pub shapes: Shapes,
-    pub ends: Ends,
+    pub protected: Protected,
     /// In a function: the values that its only caller always passes.
     pub arguments: Vec<Option<Array<'a>>>,
     pub seen: Seen,
@@ -58,22 +58,22 @@ impl<'r, 'a> Rewriter<'r, 'a> {
         functions: &'r mut Functions<'a>,
         options: &'r Simplify<'r>,
         shapes: Shapes,
-        mut ends: Ends,
+        mut protected: Protected,
         least: Purity,
     ) -> Self {
         // These ops claim to be pure, and yet overwrite their first input.
         for id in body.ids().filter(|&id| body.op(id).starts_with("Inplace")) {
-            ends.fed.extend(body.data_inputs(id).take(1).map(|input| input.node).chain([id]));
+            protected.fed.extend(body.data_inputs(id).take(1).map(|input| input.node).chain([id]));
         }
         let effects = body.caller().into_iter().flat_map(|caller| body.control_inputs(caller));
-        ends.kept.extend(effects.filter_map(Edge::source));
+        protected.kept.extend(effects.filter_map(Edge::source));
         let (arguments, seen, upstream, decoded) = Default::default();
         Rewriter {
             body,
             functions,
             options,
             shapes,
-            ends,
+            protected,
             arguments,
             seen,
             upstream,
@@ -114,12 +114,12 @@ impl<'r, 'a> Rewriter<'r, 'a> {
     }
 
     pub fn is_kept(&self, id: NodeId) -> bool {
-        self.ends.kept.contains(&id)
+        self.protected.kept.contains(&id)
     }
 
     /// Whether a caller may fetch other outputs of the node than its first.
     pub fn keeps_all_ports(&self, id: NodeId) -> bool {
-        self.is_kept(id) && !self.ends.first_port_only.contains(&id)
+        self.is_kept(id) && !self.protected.first_port_only.contains(&id)
     }
 
     /// Whether the node computes its outputs from its inputs, when all have arrived, and no more.
@@ -129,7 +129,7 @@ impl<'r, 'a> Rewriter<'r, 'a> {
             && self.body.contains(id)
             && !self.body.is_argument(id)
             && !is_placeholder(op)
-            && !self.ends.fed.contains(&id)
+            && !self.protected.fed.contains(&id)
             // The pools are random, though they are not marked so.
             && !matches!(op, "ControlTrigger" | "FractionalAvgPool" | "FractionalMaxPool")
             && self.functions.purity(self.body.node(id)) == Purity::Pure
@@ -177,7 +177,7 @@ impl<'r, 'a> Rewriter<'r, 'a> {
         while self.is_constant_enter(id) {
             id = self.input(id, 0)?.node;
         }
-        if self.ends.fed.contains(&id) {
+        if self.protected.fed.contains(&id) {
             None
         } else if is_constant(self.body.op(id)) {
             let body = &*self.body;

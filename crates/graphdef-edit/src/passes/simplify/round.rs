@@ -8,7 +8,7 @@ use graphdef_tensor::Array;
 
 use super::super::inline::Budget;
 use super::super::upstream::own_purity;
-use super::ends::{Ends, malformed_node};
+use super::protected::{Protected, malformed_node};
 use super::rewriter::{Rewriter, Shapes};
 use super::{Pass, Simplified, Simplify};
 use super::{affine, arithmetic, conditionals, constants, dilation, duplicates};
@@ -62,7 +62,7 @@ struct Round<'r, 'a> {
 pub(super) fn run(
     module: &mut Module,
     options: &Simplify,
-    ends: &Ends,
+    protected: &Protected,
     budget: &mut Budget,
     report: &mut Simplified,
 ) -> Result<usize, EditError> {
@@ -73,12 +73,13 @@ pub(super) fn run(
     let mut round =
         Round { options, budget, report, mentions, pending: Vec::new(), least, rolled: 0 };
     let Module { main, functions, .. } = module;
-    let fed = ends.fed.iter().filter(|&&id| !is_placeholder(graph.op(id)));
+    let fed = protected.fed.iter().filter(|&&id| !is_placeholder(graph.op(id)));
     let fed =
         fed.filter(|&&id| main.contains(id) && functions.purity(main.node(id)) == Purity::Pure);
     let fed: Vec<Tensor> = fed.flat_map(|&id| graph.outputs(id)).collect();
     let shapes = Shapes::new(infer_from_ops(&graph, &[], &fed), graph.ids().map(Some).collect());
-    round.visit(Rewriter::new(main, functions, options, shapes, ends.clone(), least), &graph)?;
+    round
+        .visit(Rewriter::new(main, functions, options, shapes, protected.clone(), least), &graph)?;
 
     let mut seen = HashSet::default();
     while let Some((id, arguments)) = round.pending.pop() {
@@ -99,7 +100,7 @@ pub(super) fn run(
         let shapes = Shapes::new(infer_from_ops(&inner, &arguments.facts, &[]), places.collect());
         let before = round.report.total();
         let mut rewriter =
-            Rewriter::new(&mut body, functions, options, shapes, Ends::default(), round.least);
+            Rewriter::new(&mut body, functions, options, shapes, Protected::default(), round.least);
         rewriter.arguments = arguments.values;
         round.visit(rewriter, &inner)?;
         if round.report.total() > before {
@@ -146,7 +147,10 @@ impl<'a> Round<'_, 'a> {
         let rules = Vec::from_iter(RULES.into_iter().filter(|(pass, _)| self.options.runs(*pass)));
         for id in r.order() {
             for &(pass, rule) in &rules {
-                if r.body.contains(id) && !r.ends.fed.contains(&id) && rule(&mut r, id).is_some() {
+                if r.body.contains(id)
+                    && !r.protected.fed.contains(&id)
+                    && rule(&mut r, id).is_some()
+                {
                     self.report.count(pass, 1);
                 }
             }

@@ -8,8 +8,8 @@ use graphdef_proto::{Attr, DataType};
 
 use super::super::inline::{Budget, Opener, with_callee};
 use super::super::upstream::own_purity;
-use super::frame::Frame;
 use super::rewriter::Rewriter;
+use super::unroll_frame::Frame;
 use crate::{EditError, NewNode};
 
 /// A loop stays if its iterations would have more nodes.

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use graphdef_graph::{Graph, NodeId};
 
-use crate::choice::Choice;
+use crate::selection::Selection;
 use crate::{Options, Part, SMALL_GRAPH_NODES};
 
 /// Scopes below this level are never opened one by one.
@@ -25,25 +25,25 @@ pub(crate) struct Group<'a> {
 /// In the order of their last nodes.
 pub(crate) fn groups<'a>(
     graph: &Graph<'a>,
-    choice: &Choice,
+    selection: &Selection,
     options: &Options,
     budget: usize,
 ) -> Vec<Group<'a>> {
     let single = |&id: &NodeId| Group { name: graph.name(id), last_name: None, nodes: vec![id] };
     let fits_unfolded =
-        options.depth.is_none() && choice.drawn.len() <= budget.min(SMALL_GRAPH_NODES);
+        options.depth.is_none() && selection.drawn.len() <= budget.min(SMALL_GRAPH_NODES);
     if fits_unfolded || matches!(options.part, Part::Around(_)) {
-        return choice.drawn.iter().map(single).collect();
+        return selection.drawn.iter().map(single).collect();
     }
     let (marked, plain): (Vec<NodeId>, Vec<NodeId>) =
-        choice.drawn.iter().partition(|id| choice.marks.contains_key(id));
-    let above = choice.scope.matches('/').count();
+        selection.drawn.iter().partition(|id| selection.marks.contains_key(id));
+    let above = selection.scope.matches('/').count();
     let mut groups = match options.depth {
         Some(depth) => by_scope(graph, &plain, above.saturating_add(depth)),
         None => fitted(graph, &plain, above, budget.saturating_sub(marked.len()).max(2)),
     };
     groups.extend(marked.iter().map(single));
-    let positions = positions(graph, &choice.drawn);
+    let positions = positions(graph, &selection.drawn);
     groups.sort_by_key(|group| group.nodes.iter().map(|id| positions[id.index()]).max());
     groups
 }

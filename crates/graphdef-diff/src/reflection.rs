@@ -8,31 +8,31 @@ use graphdef_proto::wire::{self, WireType};
 
 /// A serialized message and its type.
 #[derive(Clone, Copy)]
-pub(crate) struct Part<'a> {
+pub(crate) struct Reflected<'a> {
     pub bytes: &'a [u8],
     pub schema: &'static Message,
 }
 
-impl<'a> Part<'a> {
+impl<'a> Reflected<'a> {
     pub fn field(self, name: &str) -> &'static Field {
         let field = self.schema.fields.iter().find(|field| field.name == name);
         field.expect("the names of fields are constant")
     }
 
     /// The values of a field that holds messages.
-    pub fn parts(self, name: &str) -> impl Iterator<Item = Part<'a>> + use<'a> {
+    pub fn parts(self, name: &str) -> impl Iterator<Item = Reflected<'a>> + use<'a> {
         let field = self.field(name);
         wire::all_bytes(self.bytes, field.number).filter_map(move |bytes| match field.kind {
-            Kind::Message(schema) => Some(Part { bytes, schema }),
+            Kind::Message(schema) => Some(Reflected { bytes, schema }),
             _ => None,
         })
     }
 
     /// The value of a singular field that holds a message, which is empty if it is absent.
-    pub fn part(self, name: &str) -> Part<'a> {
+    pub fn part(self, name: &str) -> Reflected<'a> {
         let field = self.field(name);
         let Kind::Message(schema) = field.kind else { unreachable!("{name} holds a message") };
-        Part { bytes: wire::bytes(self.bytes, field.number).unwrap_or_default(), schema }
+        Reflected { bytes: wire::bytes(self.bytes, field.number).unwrap_or_default(), schema }
     }
 
     pub fn string(self, name: &str) -> &'a str {
@@ -44,7 +44,7 @@ impl<'a> Part<'a> {
     }
 
     /// The entries of a map from strings to messages, by key.
-    pub fn entries(self, name: &str) -> Vec<(&'a str, Part<'a>)> {
+    pub fn entries(self, name: &str) -> Vec<(&'a str, Reflected<'a>)> {
         let entries = self.parts(name).map(|entry| (entry.string("key"), entry.part("value")));
         let mut entries = Vec::from_iter(entries);
         entries.sort_by_key(|&(key, _)| key);
@@ -52,17 +52,21 @@ impl<'a> Part<'a> {
     }
 
     /// What an `Any` holds, if its type is known and it is sound. It lies `depth` levels deep.
-    pub fn unpacked(self, depth: usize) -> Option<Part<'a>> {
+    pub fn unpacked(self, depth: usize) -> Option<Reflected<'a>> {
         let any = Some(self).filter(|it| *it.schema == schema::GOOGLE_ANY)?;
         let (_, name) = any.string("type_url").rsplit_once('/')?;
         let schema = *schema::MESSAGES.iter().find(|message| message.name == name)?;
-        Part::checked(wire::bytes(any.bytes, any.field("value").number)?, schema, depth)
+        Reflected::checked(wire::bytes(any.bytes, any.field("value").number)?, schema, depth)
     }
 
     /// A message that was serialized into a field of bytes, where no check has seen it.
-    pub fn checked(bytes: &'a [u8], schema: &'static Message, depth: usize) -> Option<Part<'a>> {
+    pub fn checked(
+        bytes: &'a [u8],
+        schema: &'static Message,
+        depth: usize,
+    ) -> Option<Reflected<'a>> {
         let checked = graphdef_proto::check_nested(bytes, schema, depth).ok()?;
-        matches!(checked, Cow::Borrowed(_)).then_some(Part { bytes, schema })
+        matches!(checked, Cow::Borrowed(_)).then_some(Reflected { bytes, schema })
     }
 
     /// The values of a field that holds no messages, as text.

@@ -2,16 +2,13 @@
 //! cannot be built, and does not look into any other.
 
 use graphdef_graph::{CallSite, Graph, NodeId};
-use graphdef_ops::is_call;
 use graphdef_proto::Attr;
 
-use super::typing::Typings;
-use crate::code::Class;
+use crate::Code;
 use crate::finding::Findings;
-use crate::{Code, Severity};
 
-/// The position of the function that import builds for this node. Loops and conditionals are not
-/// followed.
+/// The position of the function that import builds for this node. It builds none for loops and
+/// conditionals.
 pub(super) fn callee(graph: &Graph, id: NodeId) -> Option<usize> {
     let node = graph.node(id);
     if node.attr("_disable_call_shape_inference").and_then(Attr::bool) == Some(true) {
@@ -26,8 +23,8 @@ fn calls(graph: &Graph) -> Vec<(NodeId, usize)> {
 }
 
 /// Returns for each function whether import builds it, and reports the calls that never end.
-pub(super) fn functions<'a>(findings: &mut Findings<'_, 'a>, bodies: &[Graph<'a>]) -> Vec<bool> {
-    let mut is_followed = vec![false; bodies.len()];
+pub(super) fn find<'a>(findings: &mut Findings<'_, 'a>, bodies: &[Graph<'a>]) -> Vec<bool> {
+    let mut is_built = vec![false; bodies.len()];
     let mut is_open = vec![false; bodies.len()];
     let mut stack = vec![(None, calls(findings.graph).into_iter())];
     while let Some((caller, pending)) = stack.last_mut() {
@@ -43,8 +40,8 @@ pub(super) fn functions<'a>(findings: &mut Findings<'_, 'a>, bodies: &[Graph<'a>
                 );
                 findings.list.append(&mut own.list);
             }
-            (Some((_, callee)), _) if !is_followed[callee] => {
-                (is_followed[callee], is_open[callee]) = (true, true);
+            (Some((_, callee)), _) if !is_built[callee] => {
+                (is_built[callee], is_open[callee]) = (true, true);
                 stack.push((Some(callee), calls(&bodies[callee]).into_iter()));
             }
             (Some(_), _) => {}
@@ -54,25 +51,5 @@ pub(super) fn functions<'a>(findings: &mut Findings<'_, 'a>, bodies: &[Graph<'a>
             }
         }
     }
-    is_followed
-}
-
-/// Makes errors of the findings in a followed function that keep it from being built.
-pub(super) fn promote(findings: &mut Findings, typings: &Typings) {
-    let graph = findings.graph;
-    for finding in &mut findings.list {
-        let is_fatal = match finding.code {
-            // Building reads only the attrs that give types, and the function of a call.
-            Code::MissingAttr | Code::InvalidAttr => {
-                let node = finding.node.and_then(|name| graph.find(name));
-                node.is_some_and(|id| typings.node(id).outputs.is_none() || is_call(graph.op(id)))
-            }
-            Code::RemovedOp => false,
-            Code::UnboundAttr | Code::FunctionResult => true,
-            code => code.class() == Class::Import,
-        };
-        if is_fatal {
-            finding.severity = Severity::Error;
-        }
-    }
+    is_built
 }

@@ -79,7 +79,7 @@ impl Frame {
                     _ => is_head || body.flow(source) != Flow::NextIteration,
                 }
             };
-            body.edges(id).iter().all(fits) && !r.ends.fed.contains(&id)
+            body.edges(id).iter().all(fits) && !r.protected.fed.contains(&id)
         };
         let name = graph.frames()[frame].name.clone();
         nodes.iter().all(is_regular).then_some(Frame { name, nodes, parts })

@@ -2,9 +2,12 @@
 
 use graphdef_tensor::{Array, Scalar};
 
+use crate::weights::element_distance;
+
 /// How far floats may differ. All other elements must be equal.
 #[derive(Clone, Copy, Debug)]
 pub enum Tolerance {
+    /// At most this amount.
     Absolute(f64),
     /// A part of the largest finite magnitude in the first tensor.
     Relative(f64),
@@ -32,19 +35,15 @@ fn inexact(element: Scalar) -> Option<[f64; 2]> {
     }
 }
 
-fn distance(left: f64, right: f64) -> f64 {
-    let is_same = left == right || (left.is_nan() && right.is_nan());
-    if is_same { 0.0 } else { (left - right).abs().min(f64::INFINITY) }
-}
-
 impl Difference {
     /// `None` if the types or the shapes differ.
     pub fn between(old: &Array, new: &Array, tolerance: Tolerance) -> Option<Difference> {
         if (old.dtype(), old.dims()) != (new.dtype(), new.dims()) {
             return None;
         }
+        let is_inexact = old.dtype().is_float() || old.dtype().is_complex();
         let allowed = match tolerance {
-            _ if !old.dtype().is_float() && !old.dtype().is_complex() => 0.0,
+            _ if !is_inexact => 0.0,
             Tolerance::Absolute(amount) => amount,
             Tolerance::Relative(part) => {
                 let magnitudes = old.elements().filter_map(inexact).flatten().map(f64::abs);
@@ -52,18 +51,10 @@ impl Difference {
             }
         };
         let mut difference = Difference { allowed, ..Difference::default() };
-        for (old, new) in old.elements().zip(new.elements()) {
-            let (apart, counts) = match (inexact(old).zip(inexact(new)), old, new) {
-                (Some(([a, b], [c, d])), ..) => {
-                    let apart = distance(a, c).hypot(distance(b, d));
-                    (apart, apart > allowed)
-                }
-                (_, Scalar::Int(old), Scalar::Int(new)) => (old.abs_diff(new) as f64, old != new),
-                (_, Scalar::Bool(old), Scalar::Bool(new)) => (f64::from(old != new), old != new),
-                _ => (0.0, old != new),
-            };
+        let pairs = old.elements().zip(new.elements());
+        for apart in pairs.filter_map(|(old, new)| element_distance(old, new, 0.0)) {
             difference.largest = difference.largest.max(apart);
-            difference.count += usize::from(counts);
+            difference.count += usize::from(!is_inexact || apart > allowed);
         }
         Some(difference)
     }

@@ -9,7 +9,7 @@ use super::Walk;
 impl Walk<'_, '_, '_> {
     /// What is computed from an input stays, since it may be fetched, unless it is a conditional's
     /// own plumbing or lies where no name reached it. So does what has an effect.
-    pub(super) fn remove_leftovers(&mut self, kept: &[NodeId]) {
+    pub(super) fn remove_unused(&mut self, kept: &[NodeId]) {
         if self.loosened.is_empty() {
             return;
         }

@@ -8,7 +8,7 @@ use graphdef_ops::{Passing, passing};
 use graphdef_proto::build::attr;
 use graphdef_proto::{Attr, DataType, Dim, Shape};
 
-use super::iteration::{Original, Slot};
+use super::slots::{Original, Slot};
 use crate::{Body, NewNode, Note, Port, Remark, Report, Side};
 
 /// Converts the handles that allow it, and returns the ports of all slots.

@@ -26,7 +26,7 @@ pub(crate) enum Mark {
     Neighbour,
 }
 
-pub(crate) struct Choice<'a> {
+pub(crate) struct Selection<'a> {
     /// What goes into boxes, in topological order.
     pub drawn: Vec<NodeId>,
     pub marks: BTreeMap<NodeId, Mark>,
@@ -38,14 +38,14 @@ pub(crate) struct Choice<'a> {
     pub scope: String,
 }
 
-impl<'a> Choice<'a> {
+impl<'a> Selection<'a> {
     pub fn of(
         graph: &Graph<'a>,
         inference: &Inference,
         interface: &Interface,
         options: &Options,
     ) -> Result<Self, UnknownPart> {
-        let (inputs, outputs) = ends(graph, inference, interface);
+        let (inputs, outputs) = inputs_and_outputs(graph, inference, interface);
         let mut marks = BTreeMap::new();
         marks.extend(outputs.iter().take(MOST_MARKED).map(|&id| (id, Mark::Output)));
         marks.extend(inputs.iter().take(MOST_MARKED).map(|&id| (id, Mark::Input)));
@@ -90,12 +90,16 @@ impl<'a> Choice<'a> {
             marks.extend(neighbours.into_iter().take(MOST_MARKED).map(|id| (id, Mark::Neighbour)));
         }
         let (drawn, owned) = give_weights_away(graph, &part, &weights, &marks);
-        Ok(Choice { drawn, marks, owned, left_out, scope })
+        Ok(Selection { drawn, marks, owned, left_out, scope })
     }
 }
 
 /// The input and the output nodes, each once and the likeliest first.
-fn ends(graph: &Graph, inference: &Inference, interface: &Interface) -> (Vec<NodeId>, Vec<NodeId>) {
+fn inputs_and_outputs(
+    graph: &Graph,
+    inference: &Inference,
+    interface: &Interface,
+) -> (Vec<NodeId>, Vec<NodeId>) {
     let (mut inputs, mut outputs): (Vec<NodeId>, Vec<NodeId>) = match graph.function() {
         Some(_) => (
             graph.ids().take_while(|&id| graph.argument_index(id).is_some()).collect(),

@@ -1,20 +1,21 @@
 //! Gives each variable its value.
 
 use foldhash::{HashMap, HashSet};
+use graphdef_analysis::Part;
 use graphdef_analysis::weights::{Mismatch, Tie, Untied, Weights, WeightsError};
-use graphdef_analysis::{Held, Part};
 use graphdef_graph::NodeId;
 use graphdef_io::Model;
-use graphdef_ops::{State, is_variable};
-use graphdef_proto::{Attr, Shape};
+use graphdef_ops::is_variable;
+use graphdef_proto::Shape;
 use graphdef_tensor::Array;
 
-use super::super::input_shapes::declared_type;
-use super::handles::{Plain, make_plain, written_variables};
-use super::init_op::InitOp;
+use super::super::declared::declared_type;
+use super::handles::{Plain, make_plain};
+use super::init_op::{Assigned, InitOp};
 use super::state::{Exposed, expose};
+use super::variable::{Variable, written_variables};
 use crate::module::FunctionId;
-use crate::{Body, EditError, Module, NewNode};
+use crate::{EditError, Module, NewNode};
 
 /// What is to become of a variable that the graph writes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,29 +23,6 @@ pub(super) enum Written {
     Refuse,
     Expose,
     Keep,
-}
-
-/// A variable as the runtime finds it. Several nodes may declare one.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Variable {
-    container: Vec<u8>,
-    name: Vec<u8>,
-}
-
-impl Variable {
-    pub fn declared_by(body: &Body, id: NodeId) -> Variable {
-        let node = body.node(id);
-        let container = node.attr("container").and_then(Attr::bytes).unwrap_or_default();
-        // An anonymous one goes by a name that no other can have.
-        let name = Held::shared_name(node)
-            .map_or_else(|| format!("^{}", body.name(id)).into(), <[u8]>::to_vec);
-        Variable { container: container.to_vec(), name }
-    }
-
-    pub fn of_held(held: Held) -> Option<Variable> {
-        let Held::Shared { container, name, state: State::Variable } = held else { return None };
-        Some(Variable { container: container.to_vec(), name: name.to_vec() })
-    }
 }
 
 /// A node that declares a variable.
@@ -111,12 +89,12 @@ pub(super) fn freeze<'a>(
             None => &mut module.main,
         };
         let dtype = declared_type(body, *id);
-        let assigned = init_op
-            .value_of(variable)
-            .map(|value| value.filter(|it| scope.is_none() && body.contains(it.node)));
-        let (node, shape) = match (assigned, first.get(variable).filter(|_| scope.is_none())) {
-            (Some(None), _) => return Err(EditError::AssignedAtLoad { name: name.clone() }),
-            (Some(Some(value)), _) => (NewNode::identity(dtype).reading([value]), Shape::UNKNOWN),
+        let twin = first.get(variable).filter(|_| scope.is_none());
+        let (node, shape) = match (init_op.value_of(variable), twin) {
+            (Some(Assigned::Fixed(value)), _) if scope.is_none() && body.contains(value.node) => {
+                (NewNode::identity(dtype).reading([value]), Shape::UNKNOWN)
+            }
+            (Some(_), _) => return Err(EditError::AssignedAtLoad { name: name.clone() }),
             // The weights are written once, however many nodes declare them.
             (None, Some(twin)) => {
                 (NewNode::identity(dtype).reading([twin.output(0)]), values[variable].shape())
@@ -125,7 +103,9 @@ pub(super) fn freeze<'a>(
         };
         let is_ref = body.op(*id) != "VarHandleOp";
         body.replace(*id, node.reading(Vec::from_iter(body.control_inputs(*id))));
-        first.extend(scope.is_none().then_some((variable, *first.get(variable).unwrap_or(id))));
+        if scope.is_none() {
+            first.entry(variable).or_insert(*id);
+        }
         plain
             .entry(*scope)
             .or_default()
@@ -175,12 +155,7 @@ fn restored_values<'a>(
     let weights = Weights::of(module.main.stored(), module.meta_graph(), checkpoint);
     let (mut ties, mut faults): (Vec<(&Variable, &Tie)>, _) = (Vec::new(), Vec::new());
     for Declaration { variable, name, .. } in needed {
-        let held = Held::Shared {
-            state: State::Variable,
-            container: &variable.container,
-            name: &variable.name,
-        };
-        match weights.get(held, Part::Whole) {
+        match weights.get(variable.as_held(), Part::Whole) {
             Some(Ok(tie)) => ties.push((variable, tie)),
             Some(Err(fault)) => faults.push((name.clone(), fault.mismatch.clone())),
             None => faults.push((name.clone(), Mismatch::Unrestored)),

@@ -12,12 +12,14 @@ use crate::progress;
 
 /// A tool is its parsed command line.
 pub trait Tool: clap::Parser {
+    /// Does the job. [`main`] prints an error, and exits with 1 or 2 for it.
     fn run(self) -> anyhow::Result<Outcome>;
 }
 
 /// How a run ended, from best to worst. The number is the exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outcome {
+    /// The job was done, and found nothing wrong.
     Done = 0,
     /// An invalid graph, differences, an unusable name or a refused edit.
     Findings = 1,

@@ -8,7 +8,7 @@ use graphdef_ops::{is_constant, is_placeholder, is_restore, is_variable};
 use crate::{Body, EditError, Module};
 
 #[derive(Clone, Default)]
-pub(super) struct Ends {
+pub(super) struct Protected {
     /// They keep their names and values. Inputs and outputs are among them.
     pub kept: HashSet<NodeId>,
     /// They may have another value than the graph gives them.
@@ -20,9 +20,9 @@ pub(super) struct Ends {
     pub later_ports: HashSet<NodeId>,
 }
 
-impl Ends {
-    pub fn of(module: &Module, outputs: &[String]) -> Result<Ends, EditError> {
-        let (body, mut ends) = (&module.main, Ends::default());
+impl Protected {
+    pub fn of(module: &Module, outputs: &[String]) -> Result<Protected, EditError> {
+        let (body, mut protected) = (&module.main, Protected::default());
         if let Some(id) = malformed_node(body) {
             return Err(EditError::Malformed { node: body.name(id).into() });
         }
@@ -33,7 +33,7 @@ impl Ends {
         for name in outputs {
             match resolve(&graph, name)? {
                 Endpoint::Tensor(tensor) => fetched.push(tensor),
-                Endpoint::Target(id) => ends.outputs.push(id),
+                Endpoint::Target(id) => protected.outputs.push(id),
             }
         }
         if outputs.is_empty() {
@@ -41,35 +41,38 @@ impl Ends {
             fetched.extend(signed.filter(|tensor| body.contains(tensor.node)));
         }
         let interface = Interface::of(&graph, None);
-        ends.outputs.extend(fetched.iter().map(|tensor| tensor.node));
-        for tensor in if ends.outputs.is_empty() { &interface.outputs } else { &fetched } {
-            ends.kept.insert(tensor.node);
-            let set =
-                if tensor.port == 0 { &mut ends.first_port_only } else { &mut ends.later_ports };
+        protected.outputs.extend(fetched.iter().map(|tensor| tensor.node));
+        for tensor in if protected.outputs.is_empty() { &interface.outputs } else { &fetched } {
+            protected.kept.insert(tensor.node);
+            let set = if tensor.port == 0 {
+                &mut protected.first_port_only
+            } else {
+                &mut protected.later_ports
+            };
             set.insert(tensor.node);
         }
-        ends.first_port_only.retain(|id| !ends.later_ports.contains(id));
+        protected.first_port_only.retain(|id| !protected.later_ports.contains(id));
         let signed = signatures.iter().flat_map(|it| &it.inputs).filter_map(|it| it.tensor);
         let signed = signed.filter(|_| outputs.is_empty());
         let inputs = interface.inputs.iter().map(|input| input.tensor).chain(signed);
-        ends.fed.extend(inputs.map(|tensor| tensor.node));
+        protected.fed.extend(inputs.map(|tensor| tensor.node));
         for id in body.ids() {
             // A saver is given its file by feeding a constant, and so is many an old model its image.
             let op = body.op(id);
             let takes_file =
                 is_restore(op) || matches!(op, "DecodeJpeg" | "DecodePng" | "DecodeImage");
             let file = body.data_inputs(id).next().filter(|_| takes_file);
-            ends.fed.extend(file.map(|it| it.node).filter(|&it| is_constant(body.op(it))));
-            ends.fed.extend(is_placeholder(op).then_some(id));
+            protected.fed.extend(file.map(|it| it.node).filter(|&it| is_constant(body.op(it))));
+            protected.fed.extend(is_placeholder(op).then_some(id));
             // A variable gets its value by name, and other handles may share it.
             let stays = graph.consumers(id).is_empty() || is_variable(op);
-            ends.kept.extend(stays.then_some(id));
+            protected.kept.extend(stays.then_some(id));
         }
         if module.keeps_container() {
-            ends.kept.extend(module.pinned_nodes());
+            protected.kept.extend(module.pinned_nodes());
         }
-        ends.kept.extend(ends.fed.iter().chain(&ends.outputs));
-        Ok(ends)
+        protected.kept.extend(protected.fed.iter().chain(&protected.outputs));
+        Ok(protected)
     }
 
     pub fn require_present(&self, body: &Body) -> Result<(), EditError> {
