@@ -27,7 +27,7 @@ pub enum EditError {
     NotAPlaceholder { node: String, op: String },
 
     #[error("cannot bind '{node}': {reason}")]
-    BadValue { node: String, reason: LiteralError },
+    BadValue { node: String, reason: Box<LiteralError> },
 
     #[error("the Merge '{node}' would lose an input, which changes its second output")]
     MergeIndex { node: String },
@@ -49,7 +49,7 @@ pub enum EditError {
 
     /// `before` and `after` are the nearest tensors outside the loop.
     #[error("'{tensor}' is inside the loop '{frame}', and half a loop cannot run; cut at {}", around(.before, .after))]
-    InLoop { tensor: String, frame: String, before: Vec<String>, after: Vec<String> },
+    InLoop { tensor: String, frame: String, before: Box<[String]>, after: Box<[String]> },
 
     #[error("'{tensor}' is a handle, which cannot be fed; cut at {}", one_of(.instead, "what is read from it"))]
     Handle { tensor: String, instead: Vec<String> },

@@ -24,7 +24,7 @@ pub(super) fn parse_value(
     require_bindable(body, id)?;
     let dtype = declared_type(body, id);
     Array::parse(text, dtype, &shape.cloned().unwrap_or_else(|| declared_shape(body, id)))
-        .map_err(|reason| EditError::BadValue { node: body.name(id).into(), reason })
+        .map_err(|reason| EditError::BadValue { node: body.name(id).into(), reason: reason.into() })
 }
 
 /// Fails unless a value has the node's type, and `shape` or else the node's own.
@@ -37,7 +37,7 @@ pub(super) fn require_fit(
     require_bindable(body, id)?;
     let dtype = declared_type(body, id);
     let fit = value.require_fit(dtype, &shape.cloned().unwrap_or_else(|| declared_shape(body, id)));
-    fit.map_err(|reason| EditError::BadValue { node: body.name(id).into(), reason })
+    fit.map_err(|reason| EditError::BadValue { node: body.name(id).into(), reason: reason.into() })
 }
 
 fn require_bindable(body: &Body, id: NodeId) -> Result<(), EditError> {

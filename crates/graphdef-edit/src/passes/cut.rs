@@ -98,7 +98,7 @@ impl Cut<'_, '_> {
         for tensor in self.from.iter().copied().chain(to) {
             if let Some(frame) = frames.of_outputs(tensor.node) {
                 let [before, after] = [Before, After]
-                    .map(|side| self.names(nearest_outside_loops(graph, tensor, side)));
+                    .map(|side| self.names(nearest_outside_loops(graph, tensor, side)).into());
                 let frame = frames[frames[frame].outermost].name.clone();
                 return Err(EditError::InLoop { tensor: self.name(tensor), frame, before, after });
             }
