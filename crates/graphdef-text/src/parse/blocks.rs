@@ -8,7 +8,7 @@ use crate::vector::is_word;
 /// Small enough for a block and its tokens to stay in a core's own cache.
 pub(super) const BLOCK_SIZE: usize = 128 << 10;
 /// Zeros after a block's text, so that the lexer can look ahead without minding the end.
-const PADDING: usize = 64;
+pub(super) const PADDING: usize = 64;
 /// Always left for the next block, so that the last one has text to show in an error.
 const HELD_BACK: usize = 128;
 /// How far back a place to cut is looked for. A word that long is refused, cut or not.

@@ -15,6 +15,10 @@ pub(crate) trait Grammar: Send {
     /// The field whose value is being read.
     fn current_field(&self) -> Option<&'static Field>;
     fn open_brackets(&self) -> usize;
+    /// Whether a string so far has an escape that Python and C++ read differently.
+    fn has_disputed_escape(&self) -> bool {
+        false
+    }
     /// Takes the tokens of the padded `text`. A fault comes with its offset.
     fn take(&mut self, text: &[u8], tokens: &Tokens) -> Result<(), (usize, Fault)>;
     fn finish(&mut self) -> Result<Vec<u8>, Fault>;

@@ -127,7 +127,6 @@ impl<G: Grammar> Parser<G> {
         if block.likely_mode != self.mode {
             tokens.lex(block, self.mode, G::IS_JSON);
         }
-        self.parsed.has_disputed_escape |= tokens.has_disputed_escape && !G::IS_JSON;
         let text = block.text();
         let before = self.grammar.encoder().len();
         self.grammar
@@ -148,6 +147,7 @@ impl<G: Grammar> Parser<G> {
                 self.grammar.finish()
             };
             self.parsed.bytes = encoded.map_err(|fault| (text.trim_ascii_end().len(), fault))?;
+            self.parsed.has_disputed_escape = self.grammar.has_disputed_escape();
             return Ok(());
         }
         self.idle_bytes = if self.grammar.encoder().len() > before {

@@ -28,6 +28,8 @@ pub(crate) enum Kind {
     /// In JSON, a plain string and the colon right after it. It is a word from its second byte on.
     Key,
     Number(Number),
+    /// Whole lines that have come before, left unlexed. They are its word, and `value` is their hash.
+    Repeat,
     /// ASCII without escapes. `value` is the length between the quotes.
     PlainString,
     /// Any other string, or this block's part of one. `value` is its start and length in `Tokens::decoded`.

@@ -167,7 +167,7 @@ impl Json {
             WireType::Bytes => self.characters(Some(key_field), values::bytes(key)),
             _ => self.0.integer(key_field.kind, values::bits(key)),
         }
-        self.0.word("\": ");
+        self.0.signs(b"\": ");
         let Kind::Message(message) = value_field.kind else {
             self.bare(value_field, value);
             return None;

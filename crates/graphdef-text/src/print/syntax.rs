@@ -4,6 +4,7 @@ use graphdef_proto::schema::{Field, Kind, Message};
 
 use super::losses::JsonLosses;
 use crate::any::Expanded;
+use crate::vector;
 
 /// Output under construction.
 #[derive(Default)]
@@ -86,8 +87,7 @@ impl Page {
         words.iter().for_each(|word| self.word(word));
     }
 
-    /// Writes `prefix`, so many spaces and `suffix`. A copy of fixed length, of which the excess is
-    /// cut off, is faster than copying just enough.
+    /// Writes `prefix`, so many spaces and `suffix`.
     #[inline(always)]
     pub fn indented<const P: usize, const S: usize>(
         &mut self,
@@ -95,34 +95,38 @@ impl Page {
         indent: usize,
         suffix: &[u8; S],
     ) {
-        let start = self.text.len();
-        if indent <= 48 {
-            self.text.extend_from_slice(&[b' '; 64]);
-            let line = &mut self.text[start..][..64];
+        if indent > 48 {
+            return self.joined(&[prefix, &vec![b' '; indent], suffix]);
+        }
+        vector::append(&mut self.text, &[b' '; 64], |line| {
             line[..P].copy_from_slice(prefix);
             line[P + indent..][..S].copy_from_slice(suffix);
-            self.text.truncate(start + P + indent + S);
-        } else {
-            self.text.extend_from_slice(prefix);
-            self.text.resize(start + P + indent, b' ');
-            self.text.extend_from_slice(suffix);
-        }
+            P + indent + S
+        });
     }
 
     /// Writes a field's name, whose first bytes are `head`, and `suffix`.
     #[inline(always)]
     pub fn name<const S: usize>(&mut self, name: &str, head: &[u8; 16], suffix: &[u8; S]) {
-        let start = self.text.len();
-        if name.len() <= head.len() {
-            self.text.extend_from_slice(&[0; 24]);
-            let room = &mut self.text[start..][..24];
+        if name.len() > head.len() {
+            return self.joined(&[name.as_bytes(), suffix]);
+        }
+        vector::append(&mut self.text, &[0; 24], |room| {
             room[..16].copy_from_slice(head);
             room[name.len()..][..S].copy_from_slice(suffix);
-            self.text.truncate(start + name.len() + S);
-        } else {
-            self.word(name);
-            self.text.extend_from_slice(suffix);
-        }
+            name.len() + S
+        });
+    }
+
+    #[cold]
+    fn joined(&mut self, parts: &[&[u8]]) {
+        parts.iter().for_each(|part| self.text.extend_from_slice(part));
+    }
+
+    /// Writes a few fixed characters.
+    #[inline(always)]
+    pub fn signs<const S: usize>(&mut self, signs: &[u8; S]) {
+        vector::append(&mut self.text, signs, |_| S);
     }
 
     /// Writes the digits of an integer or an enum's number, or `true` or `false`.

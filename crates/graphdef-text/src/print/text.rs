@@ -63,7 +63,7 @@ impl Syntax for Text {
 
     #[inline(always)]
     fn close_string(&mut self, _: Option<&Field>) {
-        self.0.word("\"\n");
+        self.0.signs(b"\"\n");
     }
 
     #[inline(always)]

@@ -7,6 +7,7 @@ mod marks;
 mod printing;
 mod properties;
 mod random;
+mod repeats;
 
 use graphdef_proto::schema::{GRAPH_DEF, Message};
 use graphdef_proto::{check, wire};

@@ -1,6 +1,7 @@
 //! The byte-crunching kernels. Each has a scalar twin, to which the tests hold it.
 #![allow(unsafe_code)]
 
+mod append;
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
@@ -24,6 +25,7 @@ use scalar as baseline;
 #[cfg(target_arch = "x86_64")]
 use sse2 as baseline;
 
+pub(crate) use append::append;
 pub(crate) use baseline::{find_newline, leading_plain, leading_spaces, leading_word};
 pub(crate) use scalar::is_word;
 

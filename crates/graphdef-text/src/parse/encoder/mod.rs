@@ -1,6 +1,7 @@
 //! Writes the fields that the text names, by protobuf's rules on presence, packing and maps.
 
 mod output;
+mod recording;
 mod tidy;
 
 use graphdef_proto::schema::{self, Field, Kind, Label, Message};
@@ -8,8 +9,9 @@ use graphdef_proto::wire::{self, Reader, WireType};
 use graphdef_proto::{MapKey, limits, pages};
 
 use super::error::Fault;
-use crate::any;
+use crate::{any, vector};
 use output::Output;
+pub(super) use recording::Recording;
 
 /// Restored unknown fields gather in a field of this number until they are whole.
 const WRAPPER: u32 = 1;
@@ -143,6 +145,13 @@ impl Encoder {
         frame.present |= field.rivals & 1 << field.position;
     }
 
+    #[inline(always)]
+    fn note_key(&mut self, key_bit: u64) {
+        let frame = &mut self.frames[self.depth];
+        frame.may_repeat_keys |= frame.key_digests & key_bit != 0;
+        frame.key_digests |= key_bit;
+    }
+
     /// Writes a number of any kind, given as its bits on the wire.
     #[inline(always)]
     pub fn number(&mut self, field: &'static Field, bits: u64) {
@@ -177,12 +186,7 @@ impl Encoder {
             let bytes = &mut self.output.bytes;
             wire::put_header(bytes, field.number, length);
             match text.first_chunk::<64>() {
-                // A copy of fixed length needs no call and no branch.
-                Some(chunk) if length <= chunk.len() => {
-                    let end = bytes.len() + length;
-                    bytes.extend_from_slice(chunk);
-                    bytes.truncate(end);
-                }
+                Some(block) if length <= block.len() => vector::append(bytes, block, |_| length),
                 _ => bytes.extend_from_slice(&text[..length]),
             }
         }
@@ -268,11 +272,7 @@ impl Encoder {
         };
         self.depth -= 1;
         if inner.is_map_entry {
-            let digest =
-                1 << (MapKey::of(field.number, self.output.payload(), inner).digest() % 64);
-            self.frames[self.depth].may_repeat_keys |=
-                self.frames[self.depth].key_digests & digest != 0;
-            self.frames[self.depth].key_digests |= digest;
+            self.note_key(key_bit(field, self.output.payload(), inner));
         }
         self.close_field(field);
     }
@@ -319,11 +319,17 @@ impl Encoder {
     }
 }
 
+/// The bit of [`Frame::key_digests`] for an entry of the map `field`.
+#[inline(always)]
+fn key_bit(field: &Field, entry: &[u8], entry_type: &Message) -> u64 {
+    1 << (MapKey::of(field.number, entry, entry_type).digest() % 64)
+}
+
 #[inline(always)]
 fn put_bits(bytes: &mut Vec<u8>, wire_type: WireType, bits: u64) {
     match wire_type {
-        WireType::Fixed32 => bytes.extend_from_slice(&(bits as u32).to_le_bytes()),
-        WireType::Fixed64 => bytes.extend_from_slice(&bits.to_le_bytes()),
+        WireType::Fixed32 => vector::append(bytes, &bits.to_le_bytes(), |_| 4),
+        WireType::Fixed64 => vector::append(bytes, &bits.to_le_bytes(), |_| 8),
         _ => wire::put_varint(bytes, bits),
     }
 }

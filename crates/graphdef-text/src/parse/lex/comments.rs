@@ -1,6 +1,6 @@
 //! Comments, and the marks that some of them carry.
 
-use super::{Fault, Kind, Mode, Tokens, word_length};
+use super::{Fault, Kind, Mode, Tokens};
 use crate::marks;
 use crate::vector::is_word;
 
@@ -31,11 +31,9 @@ impl Tokens {
                 self.marked_string(text, value, value + 1, quote)
             }
             (Kind::NanBitsMark, b'0'..=b'9') => {
-                let length = word_length(padded, value)?;
-                self.numbers.push(self.list.len() as u32);
-                self.push_word(Kind::Word, padded, value, length);
-                self.push(Kind::MarkEnd, value + length, 0);
-                self.after_mark(text, value + length)
+                let end = self.number(padded, value)?;
+                self.push(Kind::MarkEnd, end, 0);
+                self.after_mark(text, end)
             }
             _ => Err((value, Fault::BadMark)),
         }

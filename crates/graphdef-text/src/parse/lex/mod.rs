@@ -1,12 +1,15 @@
 //! Turns a block of text into tokens. It knows no schema, so blocks are independent of each other.
 
 mod comments;
+mod repeats;
+mod strings;
 
-use super::blocks::Block;
+use super::blocks::{Block, PADDING};
 use super::error::Fault;
 use super::literal;
 use super::token::{Kind, MAX_WORD, Mode, Token};
-use crate::vector::{self, WINDOW, Window, is_word};
+use crate::vector::{self, WINDOW, Window};
+use repeats::Repeats;
 
 #[derive(Default)]
 pub(crate) struct Tokens {
@@ -16,6 +19,8 @@ pub(crate) struct Tokens {
     numbers: Vec<u32>,
     is_json: bool,
     is_last: bool,
+    /// `None` where the text of a repeat is itself being lexed.
+    repeats: Option<Repeats>,
     pub newlines: u64,
     /// Whether a string has an escape that Python and C++ read differently.
     pub has_disputed_escape: bool,
@@ -46,16 +51,28 @@ impl Tokens {
 
     pub(super) fn lex(&mut self, block: &Block, mode: Mode, is_json: bool) {
         (self.is_json, self.is_last) = (is_json, block.is_last);
+        self.repeats.get_or_insert_default();
+        self.lex_padded(block.padded_text(), mode);
+    }
+
+    /// Lexes the text of a [`Kind::Repeat`], and returns it with the padding that a block has.
+    pub(super) fn lex_repeat(&mut self, text: &[u8]) -> Vec<u8> {
+        let padded = [text, &[0; PADDING]].concat();
+        self.lex_padded(&padded, Mode::Between);
+        padded
+    }
+
+    fn lex_padded(&mut self, text: &[u8], mode: Mode) {
         self.list.clear();
         self.decoded.clear();
         self.numbers.clear();
         (self.newlines, self.end_mode, self.has_disputed_escape) = (0, Mode::Between, false);
-        let lex_all = if is_json { Tokens::lex_all::<true> } else { Tokens::lex_all::<false> };
-        self.fault = lex_all(self, block.padded_text(), block.text().len(), mode).err();
+        let lex_all = if self.is_json { Tokens::lex_all::<true> } else { Tokens::lex_all::<false> };
+        self.fault = lex_all(self, text, text.len() - PADDING, mode).err();
         // In a loop of their own, the slow steps of several numbers overlap.
         for &index in &self.numbers {
             let token = &mut self.list[index as usize];
-            let through = &block.text()[..token.start as usize + usize::from(token.length)];
+            let through = &text[..token.start as usize + usize::from(token.length)];
             if let Some((number, value)) = literal::number(through, token.length.into()) {
                 (token.kind, token.value) = (Kind::Number(number), value);
             }
@@ -86,22 +103,7 @@ impl Tokens {
                         std::hint::cold_path();
                         at
                     });
-                    self.newlines += 1;
-                    let line = &text[newline + 1..];
-                    line_end = line
-                        .first_chunk()
-                        .and_then(vector::find_newline)
-                        .map(|length| newline + 1 + length);
-                    at = newline + 1 + run(line, vector::leading_spaces);
-                    match text[at] {
-                        b'a'..=b'z' if !IS_JSON => at = self.word(text, at)?,
-                        b'"' if IS_JSON => at = self.quoted::<true>(text, end, at)?,
-                        b'}' => {
-                            self.push(Kind::Punctuation, at, b'}'.into());
-                            at += 1;
-                        }
-                        _ => {}
-                    }
+                    (at, line_end) = self.line::<IS_JSON>(text, end, newline)?;
                 }
                 b'a'..=b'z' | b'A'..=b'Z' | b'_' => at = self.word(text, at)?,
                 byte @ (b'{' | b'}' | b'<' | b'>' | b'[' | b']' | b':' | b',' | b';') => {
@@ -109,12 +111,7 @@ impl Tokens {
                     at += 1;
                 }
                 b'"' | b'\'' => at = self.quoted::<IS_JSON>(text, end, at)?,
-                b'0'..=b'9' | b'-' | b'+' | b'.' | b'/' => {
-                    let length = word_length(text, at)?;
-                    self.numbers.push(self.list.len() as u32);
-                    self.push_word(Kind::Word, text, start, length);
-                    at += length;
-                }
+                b'0'..=b'9' | b'-' | b'+' | b'.' | b'/' => at = self.number(text, at)?,
                 b' ' => at += run(&text[at..], vector::leading_spaces),
                 b'\t' | b'\r' | 0x0b | 0x0c => at += 1,
                 b'#' => at = self.comment(text, end, at)?,
@@ -122,6 +119,88 @@ impl Tokens {
                 _ => return Err((at, Fault::stray(&text[at..end]))),
             }
         }
+    }
+
+    /// Takes what usually starts the line after `newline`. Returns the end of that, and the next
+    /// newline if it is known.
+    #[inline(always)]
+    fn line<const IS_JSON: bool>(
+        &mut self,
+        text: &[u8],
+        end: usize,
+        newline: usize,
+    ) -> Result<(usize, Option<usize>), (usize, Fault)> {
+        self.newlines += 1;
+        let line = &text[newline + 1..];
+        let line_end =
+            line.first_chunk().and_then(vector::find_newline).map(|length| newline + 1 + length);
+        let indent = run(line, vector::leading_spaces);
+        let start = newline + 1 + indent;
+        let at = match text[start] {
+            b'"' if IS_JSON => self.quoted::<true>(text, end, start)?,
+            b'a'..=b'z' if !IS_JSON => {
+                if Repeats::may_start(&text[start..])
+                    && let Some(repeats) = &mut self.repeats
+                    && let Some((token, newlines)) = repeats.find(text, start, indent)
+                {
+                    self.list.push(token);
+                    self.newlines += newlines;
+                    return Ok((start + usize::from(token.length), None));
+                }
+                let at = self.word(text, start)?;
+                if text[..at].ends_with(b"_val: ") && text[at] != b'"' {
+                    return Ok((self.tensor_values(text, newline, at)?, None));
+                }
+                at
+            }
+            b'}' => {
+                self.push(Kind::Punctuation, start, b'}'.into());
+                start + 1
+            }
+            _ => start,
+        };
+        Ok((at, line_end))
+    }
+
+    /// Takes the number at `at`, whose line starts after `newline` with the last token, and the
+    /// lines that differ from that one only in their numbers. Returns their end.
+    #[inline(never)]
+    fn tensor_values(
+        &mut self,
+        text: &[u8],
+        newline: usize,
+        mut at: usize,
+    ) -> Result<usize, (usize, Fault)> {
+        /// Two windows hold all of a lead, unless it is too short or too long to be quickly compared.
+        fn windows(lead: &[u8]) -> Option<(&Window, &Window)> {
+            lead.first_chunk().zip(lead.last_chunk()).filter(|_| lead.len() <= 2 * WINDOW)
+        }
+        let length = at - newline;
+        let (Some(lead), Some(&(mut label))) = (windows(&text[newline..at]), self.list.last())
+        else {
+            return Ok(at);
+        };
+        // Either sign is as likely, so a branch on it would be guessed wrong.
+        while text[at].is_ascii_digit() | (text[at] == b'-') {
+            at = self.number(text, at)?;
+            if windows(&text[at..at + length]) != Some(lead) {
+                break;
+            }
+            at += length;
+            label.start = (at - ": ".len()) as u32 - u32::from(label.length);
+            self.list.push(label);
+            self.newlines += 1;
+        }
+        Ok(at)
+    }
+
+    /// Takes a word that may be a number, and returns its end.
+    #[inline(always)]
+    fn number(&mut self, text: &[u8], start: usize) -> Result<usize, (usize, Fault)> {
+        let length = word_length(text, start)?;
+        self.numbers.push(self.list.len() as u32);
+        self.push_word(Kind::Word, text, start, length);
+        Ok(start + length)
     }
 
     /// Takes a string, in JSON with the colon that makes it a key, and returns their end.
@@ -174,54 +253,6 @@ impl Tokens {
         let head = text[start..].first_chunk().map_or(0, |&head| u64::from_le_bytes(head));
         let value = head & u64::MAX >> (64 - 8 * length.min(8));
         self.list.push(Token { kind, start: start as u32, length: length as u16, value });
-    }
-
-    /// Decodes from `at` to the closing quote or the end of the block, and returns where that is.
-    fn decode_string(
-        &mut self,
-        text: &[u8],
-        start: usize,
-        mut at: usize,
-        quote: u8,
-    ) -> Result<usize, (usize, Fault)> {
-        let first = self.decoded.len();
-        let outcome = loop {
-            at += vector::unescape(&text[at..], quote, &mut self.decoded);
-            match text.get(at) {
-                Some(b'\n') => break Err((at, Fault::UnclosedString)),
-                Some(b'\\') if self.is_json && text.get(at + 1) == Some(&b'/') => {
-                    self.decoded.push(b'/');
-                    at += 2;
-                }
-                Some(b'\\') => match literal::rare_escape(&text[at + 1..], &mut self.decoded) {
-                    Some(length) => {
-                        // Python keeps the first two as they are, and reads what `\u005c` gives anew.
-                        self.has_disputed_escape |= matches!(
-                            (text[at + 1], self.decoded.last()),
-                            (b'?' | b'X', _) | (b'u' | b'U', Some(b'\\'))
-                        );
-                        at += 1 + length;
-                    }
-                    None if self.is_last && text[at + 1..].iter().all(|&byte| is_word(byte)) => {
-                        break Err((text.len(), Fault::EndsInString));
-                    }
-                    None => break Err((at, Fault::BadEscape)),
-                },
-                Some(_) => break Ok(at + 1),
-                None => {
-                    self.end_mode = Mode::String(quote);
-                    break Ok(at);
-                }
-            }
-        };
-        if outcome.is_ok() {
-            self.push(
-                Kind::DecodedString,
-                start,
-                (first as u64) << 32 | (self.decoded.len() - first) as u64,
-            );
-        }
-        outcome
     }
 }
 

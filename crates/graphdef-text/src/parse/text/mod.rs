@@ -1,5 +1,7 @@
 //! The grammar of the text format, as a machine that takes a block of tokens at a time.
 
+mod repeats;
+
 use graphdef_proto::schema::{self, Field, Kind as FieldKind, Label, Message};
 
 use super::encoder::Encoder;
@@ -57,6 +59,8 @@ pub(crate) struct TextGrammar {
     in_list: bool,
     nesting: Vec<Nesting>,
     type_url: String,
+    known: repeats::Known,
+    has_disputed_escape: bool,
 }
 
 impl Grammar for TextGrammar {
@@ -70,6 +74,8 @@ impl Grammar for TextGrammar {
             in_list: false,
             nesting: Vec::new(),
             type_url: String::new(),
+            known: repeats::Known::default(),
+            has_disputed_escape: false,
         }
     }
 
@@ -89,15 +95,18 @@ impl Grammar for TextGrammar {
         self.nesting.len()
     }
 
+    fn has_disputed_escape(&self) -> bool {
+        self.has_disputed_escape
+    }
+
     fn take(&mut self, text: &[u8], tokens: &Tokens) -> Result<(), (usize, Fault)> {
+        self.has_disputed_escape |= tokens.has_disputed_escape;
         let mut rest = &tokens.list[..];
         while let [token, after @ ..] = rest {
             rest = after;
             let mut token = *token;
             // Most of a file is fields with their values, which need not pass through every state.
-            if matches!(self.expect, Expect::Field | Expect::Separator)
-                && matches!(token.kind, Kind::Label | Kind::Word)
-            {
+            if self.expects_field() && matches!(token.kind, Kind::Label | Kind::Word) {
                 self.name(text, token).map_err(|fault| token.blame(fault))?;
                 let [next, after @ ..] = rest else { break };
                 (token, rest) = (*next, after);
@@ -127,6 +136,10 @@ impl Grammar for TextGrammar {
                     self.encoder.string(self.field, start, length);
                     self.expect = Expect::Separator;
                     Ok(())
+                }
+                (_, Kind::Repeat) => {
+                    self.repeat(text, token)?;
+                    continue;
                 }
                 _ => self.step(text, tokens, token),
             };
@@ -223,6 +236,11 @@ impl TextGrammar {
             (UnknownFields | NanBits { .. }, ..) => return Err(Fault::BadMark),
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn expects_field(&self) -> bool {
+        matches!(self.expect, Expect::Field | Expect::Separator)
     }
 
     #[inline(always)]
