@@ -11,6 +11,10 @@ use crate::{OpenError, pipe};
 /// How much of a stream is read before more room is made.
 const READ_BYTES: u64 = 1 << 20;
 
+/// With the allocator's header of 16 bytes, this starts a large input on a page, as a pipe's data
+/// does. Some processors copy five times slower to a place that is just a few bytes further on.
+const LEAD: usize = 4096 - 16;
+
 /// All of a file that holds no graph: mapped, at any size, or else read up to the limit on input.
 pub fn file_bytes(file: File) -> Result<Bytes, OpenError> {
     match Source::of_file(file)? {
@@ -24,6 +28,7 @@ pub(crate) enum Source<'r> {
     /// A mapped file, or the caller's bytes.
     Whole { bytes: Bytes, file: Option<File> },
     Stream {
+        /// What has been read, after [`LEAD`] unused bytes.
         head: Vec<u8>,
         rest: Box<dyn Read + Send + 'r>,
         /// Known for a file that could not be mapped.
@@ -43,16 +48,16 @@ impl<'r> Source<'r> {
         // Text can be read even where it cannot be mapped, as under a limit on address space.
         Ok(match mmap::map(&file, position) {
             Ok(bytes) => Source::Whole { bytes, file: Some(file) },
-            Err(_) => Source::Stream {
-                head: Vec::new(),
-                rest: Box::new(file),
-                length: Some(metadata.len()),
-            },
+            Err(_) => Source::stream(Box::new(file), Some(metadata.len())),
         })
     }
 
     pub fn of_reader(reader: impl Read + Send + 'r) -> Self {
-        Source::Stream { head: Vec::new(), rest: Box::new(reader), length: None }
+        Source::stream(Box::new(reader), None)
+    }
+
+    fn stream(rest: Box<dyn Read + Send + 'r>, length: Option<u64>) -> Self {
+        Source::Stream { head: vec![0; LEAD], rest, length }
     }
 
     /// At least the first `length` bytes, unless the input is shorter.
@@ -60,17 +65,17 @@ impl<'r> Source<'r> {
         match self {
             Source::Whole { bytes, .. } => Ok(bytes),
             Source::Stream { head, rest, .. } => {
-                while let missing @ 1.. = length.saturating_sub(head.len() as u64) {
+                while let missing @ 1.. = length.saturating_sub((head.len() - LEAD) as u64) {
                     let step = missing.min(READ_BYTES);
                     pages::reserve(head, step as usize).map_err(|_| {
-                        let problem = format!("out of memory after {} bytes; give it more, or check that the input ends", head.len());
+                        let problem = format!("out of memory after {} bytes; give it more, or check that the input ends", head.len() - LEAD);
                         io::Error::new(io::ErrorKind::OutOfMemory, problem)
                     })?;
                     if (rest.take(step).read_to_end(head)? as u64) < step {
                         break;
                     }
                 }
-                Ok(head)
+                Ok(&head[LEAD..])
             }
         }
     }
@@ -85,7 +90,7 @@ impl<'r> Source<'r> {
         }
         Ok(match self {
             Source::Whole { bytes, .. } => bytes,
-            Source::Stream { head, .. } => head.into(),
+            Source::Stream { head, .. } => Bytes::from(head).slice(LEAD..),
         })
     }
 
@@ -101,7 +106,9 @@ impl<'r> Source<'r> {
             // Through the mapping, all that has been read would stay resident.
             Source::Whole { file: Some(file), .. } => Box::new(file),
             Source::Whole { bytes, file: None } => Box::new(io::Cursor::new(bytes)),
-            Source::Stream { head, rest, .. } => Box::new(io::Cursor::new(head).chain(rest)),
+            Source::Stream { head, rest, .. } => {
+                Box::new(io::Cursor::new(Bytes::from(head).slice(LEAD..)).chain(rest))
+            }
         }
     }
 }
