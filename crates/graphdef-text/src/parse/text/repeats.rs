@@ -13,9 +13,14 @@ const SLOTS: usize = 4096;
 /// The text of fields and their wire bytes, by the hash of the text.
 #[derive(Default)]
 pub(super) struct Known {
-    slots: Vec<Option<Box<(Vec<u8>, Recording)>>>,
+    slots: Vec<Option<Box<KnownField>>>,
     /// For a text that is in no slot.
     tokens: Tokens,
+}
+
+struct KnownField {
+    text: Vec<u8>,
+    recording: Recording,
 }
 
 impl TextGrammar {
@@ -25,8 +30,8 @@ impl TextGrammar {
         let (text, slot) = (token.word(text), token.value as usize % SLOTS);
         if let Some(Some(known)) = self.known.slots.get(slot)
             && self.expects_field()
-            && known.0 == text
-            && self.encoder.replay(&known.1)
+            && known.text == text
+            && self.encoder.replay(&known.recording)
         {
             self.expect = Expect::Separator;
             return Ok(());
@@ -47,7 +52,7 @@ impl TextGrammar {
         self.known.tokens = tokens;
         if let Some(recording) = start.and_then(|start| self.encoder.recording(start)) {
             self.known.slots.resize_with(SLOTS, || None);
-            self.known.slots[slot] = Some(Box::new((text.to_vec(), recording)));
+            self.known.slots[slot] = Some(Box::new(KnownField { text: text.to_vec(), recording }));
         }
         Ok(())
     }

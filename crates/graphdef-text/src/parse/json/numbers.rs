@@ -9,6 +9,16 @@ use crate::parse::error::Fault;
 use crate::parse::literal::{self, Number};
 use crate::parse::values;
 
+/// Whether JSON has this spelling of a number.
+#[inline(always)]
+pub(super) fn is_json(number: Number, value: u64) -> bool {
+    match number {
+        Number::Decimal | Number::NegativeDecimal => true,
+        Number::Real => f64::from_bits(value).is_finite(),
+        Number::HexOrOctal | Number::NegativeHexOrOctal => false,
+    }
+}
+
 /// The bits on the wire of a number without quotes.
 #[inline(always)]
 pub(super) fn from_bare(kind: Kind, number: Number, value: u64) -> Result<u64, Fault> {
