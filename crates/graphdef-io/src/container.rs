@@ -7,9 +7,13 @@ use graphdef_proto::schema::{self, Message};
 /// What a graph is wrapped in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Container {
+    /// Nothing: the file is the graph.
     GraphDef,
+    /// A graph with its signatures, collections and saver, as in a `.meta` file.
     MetaGraphDef,
+    /// One or more MetaGraphDefs, told apart by their tags.
     SavedModel,
+    /// One of TensorBoard's event files.
     Events,
 }
 
@@ -47,8 +51,11 @@ impl fmt::Display for Container {
 /// How a container was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
+    /// Protobuf's wire format.
     Binary,
+    /// Protobuf's text format, as in a `.pbtxt` file.
     Text,
+    /// Protobuf's JSON mapping.
     Json,
 }
 

@@ -16,38 +16,35 @@
 //! # Ok::<(), graphdef_io::OpenError>(())
 //! ```
 
-mod assets;
+#![warn(missing_docs)]
+
 mod checkpoints;
 mod container;
 mod error;
 mod events;
-mod folder;
 mod look_alike;
 mod model;
 mod output;
+mod paths;
 mod pipe;
-mod readings;
+mod plain_text;
 mod saved_model;
 mod saving;
-mod select;
 mod sniff;
 mod source;
-mod text;
-mod trace;
+mod transcode;
 
-pub use assets::AssetError;
 pub use checkpoints::{PairingError, checkpoint_at};
 pub use container::{Container, Encoding};
 pub use error::OpenError;
 pub use events::event_file;
 pub use look_alike::LookAlike;
-pub use model::Model;
+pub use model::{AssetError, Model, Selection};
 pub use output::{
     Content, FolderOutput, Loss, Output, OutputError, Reads, add_to_log,
     remove_unfinished_on_signals,
 };
 pub use saved_model::{SavedModelFolder, stays_in_assets};
 pub use saving::{SaveError, save_model, saved_model_target};
-pub use select::Selection;
 pub use source::file_bytes;
-pub use text::Progress;
+pub use transcode::Progress;

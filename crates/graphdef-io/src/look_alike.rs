@@ -6,13 +6,15 @@ use graphdef_checkpoint::is_lfs_pointer;
 use graphdef_proto::wire::{self, Reader, Value};
 use memchr::memmem;
 
-use crate::Encoding;
-use crate::sniff::{first_field, is_plain_text};
+use crate::container::Encoding;
+use crate::plain_text::{first_field, is_plain_text};
 
 /// A file that is not a graph: what it is, and what to do next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LookAlike {
+    /// The kind of file, such as "a zip archive".
     pub what: &'static str,
+    /// How to get from it to a graph.
     pub next_step: &'static str,
 }
 

@@ -1,18 +1,6 @@
-//! Recognises text and JSON by their first field.
+//! What the start of a text shows, before any of it is parsed.
 
-use crate::{Container, Encoding};
-
-/// The container that has the text's first field.
-pub(super) fn format_of(text: &[u8]) -> Option<(Container, Encoding)> {
-    let (name, encoding) = first_field(text)?;
-    // JSON spells `graph_def` as `graphDef`.
-    let letters = |name: &str| name.replace('_', "").to_ascii_lowercase();
-    let wanted = letters(name);
-    let has_field = |container: &Container| {
-        container.schema().fields.iter().any(|field| letters(field.name) == wanted)
-    };
-    Container::MESSAGES.into_iter().find(has_field).map(|container| (container, encoding))
-}
+use crate::container::Encoding;
 
 /// The name before the first `{`, `<` or `:`, after any comments; or a JSON object's first key.
 pub(crate) fn first_field(text: &[u8]) -> Option<(&str, Encoding)> {
@@ -37,7 +25,7 @@ fn skip_blanks(mut text: &[u8]) -> &[u8] {
 }
 
 /// Only a line feed ends a comment, and text from classic Mac OS has none.
-pub(super) fn comments_never_end(text: &[u8]) -> bool {
+pub(crate) fn comments_never_end(text: &[u8]) -> bool {
     let comment = memchr::memchr(b'#', text).map_or(&[][..], |start| &text[start..]);
     memchr::memchr(b'\n', text).is_none()
         && comment.trim_ascii_end().contains(&b'\r')

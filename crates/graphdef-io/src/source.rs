@@ -6,7 +6,8 @@ use std::io::{self, Read, Seek};
 use bytes::Bytes;
 use graphdef_proto::{limits, mmap, pages};
 
-use crate::{OpenError, pipe};
+use crate::error::OpenError;
+use crate::pipe;
 
 /// How much of a stream is read before more room is made.
 const READ_BYTES: u64 = 1 << 20;
@@ -92,6 +93,11 @@ impl<'r> Source<'r> {
             Source::Whole { bytes, .. } => bytes,
             Source::Stream { head, .. } => Bytes::from(head).slice(LEAD..),
         })
+    }
+
+    /// All of the input, if that is at hand without reading it.
+    pub fn whole(&self) -> Option<&Bytes> {
+        if let Source::Whole { bytes, .. } = self { Some(bytes) } else { None }
     }
 
     pub fn length(&self) -> Option<u64> {

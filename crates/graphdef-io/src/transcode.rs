@@ -5,8 +5,9 @@ use std::io::{self, Read};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use graphdef_text::{ParseOptions, Parsed};
 
+use crate::container::{Container, Encoding};
+use crate::error::OpenError;
 use crate::source::Source;
-use crate::{Container, Encoding, OpenError};
 
 /// Reads UTF-16 that has a byte order mark as UTF-8, drops any such mark, and passes on all else.
 fn decoded(input: impl Read) -> impl Read {

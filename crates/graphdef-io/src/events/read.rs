@@ -1,180 +1,69 @@
-//! TensorBoard's event files: records of a length, its checksum, an `Event` and its checksum.
+//! Finds the graph in an event file.
 
-use byteorder::{ByteOrder, LittleEndian};
-use graphdef_proto::types::{Event, SourceMetadata, event};
-use graphdef_proto::wire::{self, Reader, Rope};
+use std::borrow::Cow;
+
+use graphdef_proto::wire::{self, Reader};
 use graphdef_proto::{EventView, Fault, GraphView, MetaGraphView, WireError, schema};
-use prost::Message;
-use rayon::prelude::*;
 
-use crate::{Container, OpenError, trace};
+use super::records::{Break, next_record};
+use super::trace;
+use crate::container::Container;
+use crate::error::OpenError;
 
-const HEADER_BYTES: usize = 12;
-const FOOTER_BYTES: usize = 4;
-const WRITER: &str = "graph2events";
 const GRAPH_DEF: u32 = EventView::GRAPH_DEF;
-
-/// The share of a large record that one thread checksums.
-const CHECKSUM_CHUNK_BYTES: usize = 4 << 20;
-
-/// An event file that holds a serialized GraphDef, stamped with seconds since 1970.
-pub fn event_file(mut graph: Rope<'_>, wall_time: f64, step: i64) -> Rope<'_> {
-    let version = Event {
-        wall_time,
-        what: Some(event::What::FileVersion("brain.Event:2".into())),
-        source_metadata: Some(SourceMetadata { writer: WRITER.into() }),
-        ..Event::default()
-    };
-    let mut file = Rope::default();
-    let mut event = Rope::default();
-    *event.tail() = version.encode_to_vec();
-    put_record(&mut file, &mut event);
-    *event.tail() = Event { wall_time, step, ..Event::default() }.encode_to_vec();
-    event.put_message(GRAPH_DEF, &mut graph);
-    put_record(&mut file, &mut event);
-    file
-}
-
-fn put_record<'a>(file: &mut Rope<'a>, payload: &mut Rope<'a>) {
-    let length = (payload.len() as u64).to_le_bytes();
-    let checksum = masked_crc(payload.slices());
-    file.tail().extend(length);
-    file.tail().extend(masked_crc([&length[..]]).to_le_bytes());
-    file.append(payload);
-    file.tail().extend(checksum.to_le_bytes());
-}
-
-fn masked_crc<'a>(slices: impl IntoIterator<Item = &'a [u8]>) -> u32 {
-    // Combining checksums is slow, so slices are grouped into few large shares.
-    let mut shares = vec![(Vec::new(), 0)];
-    for piece in slices.into_iter().flat_map(|slice| slice.chunks(CHECKSUM_CHUNK_BYTES)) {
-        match shares.last_mut() {
-            Some((pieces, length)) if *length < CHECKSUM_CHUNK_BYTES => {
-                pieces.push(piece);
-                *length += piece.len();
-            }
-            _ => shares.push((vec![piece], piece.len())),
-        }
-    }
-    let checksum = |(pieces, length): &(Vec<&[u8]>, usize)| {
-        (pieces.iter().fold(0, |crc, piece| crc32c::crc32c_append(crc, piece)), *length)
-    };
-    let (crc, _) = match &shares[..] {
-        [only] => checksum(only),
-        _ => {
-            graphdef_proto::threads::start();
-            shares.par_iter().map(checksum).reduce(
-                || (0, 0),
-                |left, right| (crc32c::crc32c_combine(left.0, right.0, right.1), left.1 + right.1),
-            )
-        }
-    };
-    mask(crc)
-}
-
-fn mask(crc: u32) -> u32 {
-    crc.rotate_right(15).wrapping_add(0xa282_ead8)
-}
-
-/// The payload's length, if `bytes` begin with a sound header.
-fn record_length(bytes: &[u8]) -> Option<u64> {
-    let (length, checksum) = bytes.get(..HEADER_BYTES)?.split_at(8);
-    (mask(crc32c::crc32c(length)) == LittleEndian::read_u32(checksum))
-        .then(|| LittleEndian::read_u64(length))
-}
-
-pub(crate) fn starts_with_record(bytes: &[u8]) -> bool {
-    record_length(bytes).is_some()
-}
-
-/// Whether [`event_file`] wrote this file, and nothing was added since.
-pub(crate) fn is_only_our_graph(mut file: &[u8]) -> bool {
-    let mut next_event = || {
-        let length = usize::try_from(record_length(file)?).ok()?;
-        let record = file.split_off(..length.checked_add(HEADER_BYTES + FOOTER_BYTES)?)?;
-        Some(&record[HEADER_BYTES..][..length])
-    };
-    let source = next_event().and_then(|event| Event::decode(event).ok()?.source_metadata);
-    source.is_some_and(|source| source.writer == WRITER)
-        && next_event().is_some()
-        && file.is_empty()
-}
 
 /// The last whole graph of an event file.
 pub(crate) struct LastGraph<'a> {
-    pub bytes: &'a [u8],
-    /// In place of that, the graphs of a trace that has several, checked and joined.
-    pub joined: Option<Vec<u8>>,
+    /// A checked GraphDef. The graphs of a trace that has several are joined into one.
+    pub bytes: Cow<'a, [u8]>,
     /// Why a later graph, if there is one, could not be read.
     pub obstacle: Option<WireError>,
 }
 
+/// A logged GraphDef goes before that of a MetaGraphDef, and that before a trace.
 pub(crate) fn last_graph(file: &[u8]) -> Result<LastGraph<'_>, OpenError> {
-    let (mut graph, mut meta_graph, mut traced, mut obstacle) = (None, None, None, None);
+    let (mut graph, mut meta_graph, mut traced) = (None, None, None);
     let mut rest = file;
-    // A writer that is still running, or was killed, leaves part of a record at the end.
-    while rest.len() >= HEADER_BYTES {
-        let Some(length) = record_length(rest) else {
-            obstacle = Some(WireError {
-                fault: Fault::BadTag,
-                offset: wire::offset_in(file, rest),
-                node: None,
-            });
-            break;
+    let obstacle = loop {
+        let record = match next_record(file, &mut rest) {
+            Ok(Some(record)) => record,
+            Ok(None) => break None,
+            Err(end) => break obstacle_at(file, end),
         };
-        rest = &rest[HEADER_BYTES..];
-        let needed = length.saturating_add(FOOTER_BYTES as u64);
-        let Some(record) = usize::try_from(needed).ok().and_then(|needed| rest.split_off(..needed))
-        else {
-            obstacle = cut_graph(rest).map(|graph| WireError {
-                fault: Fault::Truncated { missing: needed - rest.len() as u64 },
-                offset: file.len(),
-                node: graphdef_proto::check(graph, &schema::GRAPH_DEF)
-                    .err()
-                    .and_then(|error| error.node),
-            });
-            break;
-        };
-        let event = &record[..record.len() - FOOTER_BYTES];
-        if let Some(bytes) = wire::bytes(event, GRAPH_DEF) {
+        if let Some(bytes) = wire::bytes(record.event, GRAPH_DEF) {
             graph = Some((record, bytes));
-        } else if let Some(bytes) = wire::bytes(event, EventView::META_GRAPH_DEF) {
-            meta_graph = MetaGraphView::new(bytes)
-                .graph()
-                .map(|graph| (record, graph.bytes()))
-                .or(meta_graph);
+        } else if let Some(bytes) = wire::bytes(record.event, EventView::META_GRAPH_DEF) {
+            let inner = MetaGraphView::new(bytes).graph();
+            meta_graph = inner.map(|graph| (record, graph.bytes())).or(meta_graph);
         } else if graph.is_none()
-            && let Some(first) = EventView::new(event).traced_graphs().next()
+            && let Some(first) = EventView::new(record.event).traced_graphs().next()
         {
             traced = Some((record, first.bytes()));
         }
-    }
-    let Some((record, bytes)) = graph.or(meta_graph).or(traced) else {
-        let container = Container::Events;
-        return Err(
-            obstacle.map_or(OpenError::NoGraphEvent, |error| OpenError::Wire { container, error })
-        );
     };
-    let (event, checksum) = record.split_at(record.len() - FOOTER_BYTES);
-    if masked_crc([event]) != LittleEndian::read_u32(checksum) {
-        return Err(OpenError::BadChecksum {
-            offset: wire::offset_in(file, record) - HEADER_BYTES,
-        });
+    let Some((record, bytes)) = graph.or(meta_graph).or(traced) else {
+        return Err(obstacle.map_or(OpenError::NoGraphEvent, damaged));
+    };
+    if !record.is_intact() {
+        return Err(OpenError::BadChecksum { offset: record.offset });
     }
-    let traced: Vec<GraphView> = EventView::new(event).traced_graphs().collect();
-    let joined = (traced.len() > 1).then(|| join_traced(file, &traced)).transpose()?;
-    Ok(LastGraph { bytes, joined, obstacle })
+    let traced: Vec<GraphView> = EventView::new(record.event).traced_graphs().collect();
+    let bytes =
+        if traced.len() > 1 { joined(file, &traced)?.into() } else { checked(file, bytes)? };
+    Ok(LastGraph { bytes, obstacle })
 }
 
-fn join_traced(file: &[u8], graphs: &[GraphView]) -> Result<Vec<u8>, OpenError> {
-    let checked = graphs.iter().map(|graph| {
-        graphdef_proto::check(graph.bytes(), &schema::GRAPH_DEF).map_err(|mut error| {
-            error.offset += wire::offset_in(file, graph.bytes());
-            OpenError::Wire { container: Container::Events, error }
-        })
-    });
-    let checked = checked.collect::<Result<Vec<_>, _>>()?;
-    Ok(trace::joined(checked.iter().map(|bytes| GraphView::new(bytes))))
+/// A writer that is still running, or was killed, leaves part of a record at the end. That matters
+/// only if it is part of a graph.
+fn obstacle_at(file: &[u8], end: Break) -> Option<WireError> {
+    match end {
+        Break::BadHeader(offset) => Some(WireError { fault: Fault::BadTag, offset, node: None }),
+        Break::Cut { event, missing } => {
+            let inner = graphdef_proto::check(cut_graph(event)?, &schema::GRAPH_DEF).err();
+            let node = inner.and_then(|error| error.node);
+            Some(WireError { fault: Fault::Truncated { missing }, offset: file.len(), node })
+        }
+    }
 }
 
 /// What there is of the graph in an event that was cut short, if it is a graph's event.
@@ -185,9 +74,30 @@ fn cut_graph(event: &[u8]) -> Option<&[u8]> {
     cut.map(|(_, graph)| graph).or_else(|| wire::bytes(event, GRAPH_DEF))
 }
 
+fn joined(file: &[u8], graphs: &[GraphView]) -> Result<Vec<u8>, OpenError> {
+    let graphs = graphs.iter().map(|graph| checked(file, graph.bytes()));
+    let graphs = graphs.collect::<Result<Vec<_>, _>>()?;
+    Ok(trace::joined(graphs.iter().map(|bytes| GraphView::new(bytes))))
+}
+
+/// Checks a graph that lies in `file`.
+fn checked<'a>(file: &[u8], graph: &'a [u8]) -> Result<Cow<'a, [u8]>, OpenError> {
+    graphdef_proto::check(graph, &schema::GRAPH_DEF).map_err(|error| {
+        damaged(WireError { offset: error.offset + wire::offset_in(file, graph), ..error })
+    })
+}
+
+fn damaged(error: WireError) -> OpenError {
+    OpenError::Wire { container: Container::Events, error }
+}
+
 #[cfg(test)]
 mod tests {
+    use graphdef_proto::wire::Rope;
+
     use super::*;
+    use crate::event_file;
+    use crate::events::records::put_record;
 
     /// An event as `tf.summary.trace_export` writes it.
     fn trace_record(plugin: &str, graphs: &[&str]) -> Vec<u8> {
@@ -229,16 +139,5 @@ mod tests {
         let logged = event_file(binary(rest)[..].into(), 1.0, 0).to_vec();
         assert_eq!(opened([logged, trace].concat()).unwrap(), binary(rest));
         assert!(matches!(opened(trace_record("text", &[&one])), Err(OpenError::NoGraphEvent)));
-    }
-
-    #[test]
-    fn checksum_is_tensorflows() {
-        assert_eq!(masked_crc([&b"1234"[..], b"56789"]), 0xc78a_b0e5);
-    }
-
-    #[test]
-    fn checksum_in_shares_equals_checksum_in_one() {
-        let bytes: Vec<u8> = (0..9 << 20).map(|index: u32| (index % 251) as u8).collect();
-        assert_eq!(masked_crc([&bytes[..5], &bytes[5..]]), mask(crc32c::crc32c(&bytes)));
     }
 }

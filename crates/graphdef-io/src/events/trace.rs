@@ -8,7 +8,7 @@ use graphdef_proto::{FunctionView, GraphView, LibraryView, NodeView};
 use prost::Message;
 
 /// Puts the nodes of the checked `graphs` under `graph_1/`, `graph_2/` and so on.
-pub(crate) fn joined<'a>(graphs: impl Iterator<Item = GraphView<'a>>) -> Vec<u8> {
+pub(super) fn joined<'a>(graphs: impl Iterator<Item = GraphView<'a>>) -> Vec<u8> {
     let (mut joined, mut library, mut versions) = (Vec::new(), Vec::new(), None);
     // One process traced them all, so a function's name always means the same function.
     let mut known = HashSet::new();

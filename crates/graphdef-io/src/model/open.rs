@@ -1,24 +1,84 @@
-//! Folders: a SavedModel's, a checkpoint's, and TensorBoard's log folders.
+//! Finds the model that a path stands for: a file, a SavedModel, a checkpoint or a log folder.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
-use graphdef_proto::Printable;
+use graphdef_checkpoint::locate;
+use graphdef_proto::limits;
 use walkdir::WalkDir;
 
-use crate::saved_model::MODEL_FILES;
-use crate::{Model, OpenError, Progress, checkpoints};
+use super::Model;
+use crate::checkpoints;
+use crate::container::{Container, Encoding};
+use crate::error::OpenError;
+use crate::paths::{name_of, shown};
+use crate::saved_model::{self, SavedModelFolder, saved_model_in};
+use crate::source::Source;
+use crate::transcode::Progress;
 
 /// Bounds on the search, so that naming a home folder by mistake fails quickly.
 const DEPTH: usize = 4;
 const ENTRIES: usize = 20_000;
 
-pub(crate) fn open(folder: &Path, progress: Progress) -> Result<Model, OpenError> {
-    if let Some(file) = saved_model_in(folder) {
-        return Model::open_file(&file, progress);
+impl Model {
+    /// Opens a file, a SavedModel's folder, a log folder with one run, or the graph of a checkpoint
+    /// that is named by its prefix, its folder or any of its files.
+    pub fn open(path: impl AsRef<Path>) -> Result<Model, OpenError> {
+        Model::open_reporting(path.as_ref(), &|_, _| {})
     }
-    match checkpoints::open_graph(folder, progress) {
+
+    /// [`Model::open`], telling `progress` how far it has read.
+    pub fn open_reporting(path: &Path, progress: Progress) -> Result<Model, OpenError> {
+        if path.is_dir() {
+            return open_folder(path, progress);
+        }
+        // A checkpoint's data has no header, and could pass for anything.
+        if checkpoints::is_data_file(path)
+            && let Some(opened) = open_checkpoint(path, progress)
+        {
+            return opened;
+        }
+        // Otherwise content comes first, so that no file beside a graph can take its place.
+        open_file(path, progress).or_else(|error| match error {
+            OpenError::NotAGraph(_) | OpenError::Empty
+                if SavedModelFolder::around(path).is_none() =>
+            {
+                open_checkpoint(path, progress).unwrap_or(Err(error))
+            }
+            OpenError::Io(_) if !path.exists() => {
+                open_checkpoint(path, progress).unwrap_or(Err(error))
+            }
+            _ => Err(error),
+        })
+    }
+}
+
+fn open_file(path: &Path, progress: Progress) -> Result<Model, OpenError> {
+    let source = Source::of_file(File::open(path)?)?;
+    let folder = SavedModelFolder::around(path);
+    let is_named_binary =
+        folder.as_ref().is_some_and(|folder| folder.expected_encoding() == Encoding::Binary);
+    let model = match source.whole() {
+        // TensorFlow reads `saved_model.pb` as what its name says, so that is tried first.
+        Some(bytes)
+            if is_named_binary
+                && bytes.len() as u64 <= limits::INPUT_BYTES
+                && let Ok(model) = Model::of_binary(bytes, Container::SavedModel)
+                && model.has_ops() =>
+        {
+            model
+        }
+        _ => Model::load(source, progress)?,
+    };
+    Ok(Model { folder, file: Some(path.into()), ..model })
+}
+
+fn open_folder(folder: &Path, progress: Progress) -> Result<Model, OpenError> {
+    if let Some(file) = saved_model_in(folder) {
+        return open_file(&file, progress);
+    }
+    match open_checkpoint(folder, progress) {
         None => open_logs(folder),
         // Keras logs its graph beside checkpoints that have none.
         Some(Err(error @ (OpenError::BareCheckpoint { .. } | OpenError::Pairing(_)))) => {
@@ -28,9 +88,21 @@ pub(crate) fn open(folder: &Path, progress: Progress) -> Result<Model, OpenError
     }
 }
 
-/// The file that loaders take from a SavedModel's folder.
-pub(crate) fn saved_model_in(folder: &Path) -> Option<PathBuf> {
-    MODEL_FILES.iter().map(|(name, _)| folder.join(name)).find(|file| file.is_file())
+/// `None` if the path is not that of a checkpoint.
+fn open_checkpoint(path: &Path, progress: Progress) -> Option<Result<Model, OpenError>> {
+    let prefix = checkpoints::only(locate::prefixes_at(path)).transpose()?;
+    Some(prefix.map_err(OpenError::from).and_then(|prefix| open_graph_of(prefix, progress)))
+}
+
+fn open_graph_of(prefix: PathBuf, progress: Progress) -> Result<Model, OpenError> {
+    let Some(graph) = checkpoints::graph_of(&prefix) else {
+        return Err(OpenError::BareCheckpoint { prefix });
+    };
+    let mut model = open_file(&graph, progress).map_err(|error| {
+        OpenError::InGraphOfCheckpoint { file: shown(&graph), error: error.into() }
+    })?;
+    model.pairing.named = Some(prefix);
+    Ok(model)
 }
 
 fn open_logs(folder: &Path) -> Result<Model, OpenError> {
@@ -47,7 +119,7 @@ fn open_logs(folder: &Path) -> Result<Model, OpenError> {
     for file in files.iter().rev().filter(|file| name_of(file).contains("tfevents")) {
         let run = file.parent().unwrap_or(folder);
         if !runs.contains_key(run) {
-            match Model::open_file(file, &|_, _| {}) {
+            match open_file(file, &|_, _| {}) {
                 Err(OpenError::NoGraphEvent | OpenError::Empty | OpenError::NotAGraph(_)) => {}
                 opened => drop(runs.insert(run, opened)),
             }
@@ -62,35 +134,8 @@ fn open_logs(folder: &Path) -> Result<Model, OpenError> {
     })
 }
 
-/// The path and the step that make a new graph the one that TensorBoard shows for `run`.
-///
-/// At one step its Rust loader shows the last graph and its Python loader the first, so a graph
-/// that joins others needs a later step as well as a later name.
-pub fn next_event_file(run: &Path, wall_time: f64) -> io::Result<(PathBuf, i64)> {
-    let mut latest = None;
-    for entry in fs::read_dir(run)? {
-        if let Some((_, after)) = name_of(&entry?.path()).split_once("tfevents") {
-            let seconds = after.split('.').nth(1).and_then(|seconds| seconds.parse::<u32>().ok());
-            latest = latest.max(Some(i64::from(seconds.unwrap_or(0))));
-        }
-    }
-    let seconds = latest.map_or(0, |latest| latest + 1).max(wall_time as i64);
-    Ok((
-        run.join(format!("events.out.tfevents.{seconds:010}.graph2events")),
-        latest.map_or(0, |_| seconds),
-    ))
-}
-
-fn name_of(file: &Path) -> &str {
-    file.file_name().and_then(|name| name.to_str()).unwrap_or_default()
-}
-
 fn may_be_model(file: &Path) -> bool {
     let name = name_of(file);
     [".pb", ".pbtxt", ".meta"].iter().any(|ending| name.ends_with(ending))
-        && !["keras_metadata.pb", "fingerprint.pb", "tfhub_module.pb"].contains(&name)
-}
-
-pub(crate) fn shown(path: &Path) -> String {
-    Printable(&path.to_string_lossy()).to_string()
+        && !saved_model::parts().any(|part| part == name)
 }

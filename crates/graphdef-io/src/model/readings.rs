@@ -3,14 +3,11 @@
 //! We go by content. A loader goes by what its caller expects, and protobuf skips the fields that
 //! it does not expect, so one file can be two different models.
 
-use std::borrow::Cow;
-
 use bytes::Bytes;
-use graphdef_proto::{GraphView, MetaGraphView};
 use graphdef_text::ParseOptions;
 
-use crate::sniff::is_identifier;
-use crate::{Container, Encoding, Model};
+use super::Model;
+use crate::container::{Container, Encoding};
 
 impl Model {
     /// The models with ops that the same bytes give when read as another container, or in the
@@ -32,33 +29,12 @@ impl Model {
     }
 
     /// `None` if a parser that expects this would refuse the bytes.
-    pub(crate) fn read_as(file: &Bytes, container: Container, encoding: Encoding) -> Option<Model> {
-        let bytes = if encoding == Encoding::Binary {
-            match graphdef_proto::check(file, container.schema()).ok()? {
-                Cow::Borrowed(_) => file.clone(),
-                Cow::Owned(merged) => merged.into(),
-            }
-        } else {
-            let options = ParseOptions { finite: true, ..ParseOptions::default() };
-            graphdef_text::parse_with(&mut &file[..], container.schema(), options)
-                .ok()?
-                .bytes
-                .into()
-        };
-        Some(Model::new(bytes, container, encoding, Some(file.clone())))
-    }
-
-    /// The graph of each MetaGraph, or the only one.
-    pub(crate) fn graphs(&self) -> Vec<GraphView<'_>> {
-        if self.container().has_meta_graph() {
-            self.meta_graphs().into_iter().filter_map(MetaGraphView::graph).collect()
-        } else {
-            vec![GraphView::new(self.bytes())]
+    fn read_as(file: &Bytes, container: Container, encoding: Encoding) -> Option<Model> {
+        if encoding == Encoding::Binary {
+            return Model::of_binary(file, container).ok();
         }
-    }
-
-    pub(crate) fn has_ops(&self) -> bool {
-        let mut nodes = self.graphs().into_iter().flat_map(GraphView::all_nodes);
-        nodes.any(|node| is_identifier(node.op()))
+        let options = ParseOptions { finite: true, ..ParseOptions::default() };
+        let parsed = graphdef_text::parse_with(&mut &file[..], container.schema(), options).ok()?;
+        Some(Model::new(parsed.bytes.into(), container, encoding, Some(file.clone())))
     }
 }

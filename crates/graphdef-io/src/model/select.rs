@@ -3,14 +3,18 @@
 use std::collections::BTreeSet;
 
 use graphdef_proto::attr_names::OMITTED_ATTRS;
-use graphdef_proto::{GraphView, MetaGraphView, NodeView, Printable};
+use graphdef_proto::{GraphView, MetaGraphView, NodeView};
 use memchr::memmem::Finder;
 
-use crate::{Container, Model, OpenError};
+use super::Model;
+use crate::container::Container;
+use crate::error::OpenError;
+use crate::sniff::is_identifier;
 
 /// One graph of a model.
 #[derive(Clone, Copy, Debug)]
 pub struct Selection<'a> {
+    /// The graph itself.
     pub graph: GraphView<'a>,
     /// What holds the graph in a MetaGraphDef or SavedModel.
     pub meta_graph: Option<MetaGraphView<'a>>,
@@ -23,36 +27,22 @@ impl Model {
         if !self.container().has_meta_graph() {
             return Ok(Selection { graph: GraphView::new(self.bytes()), meta_graph: None });
         }
-        let no_graph = || OpenError::NoGraph(self.container());
         let all = self.meta_graphs();
-        let with_tags = |wanted: BTreeSet<&str>| {
-            all.iter().find(|meta| meta.tags().collect::<BTreeSet<_>>() == wanted)
+        let chosen = match (tags, &all[..]) {
+            (_, []) => return Err(OpenError::NoGraph(self.container())),
+            (None, [only]) => Some(only),
+            (None, _) => with_tags(&all, &["serve".to_owned()]),
+            (Some(tags), _) => with_tags(&all, tags),
         };
-        let chosen =
-            match (tags, &all[..]) {
-                (_, []) => return Err(no_graph()),
-                (None, [only]) => Ok(only),
-                (None, _) => with_tags(["serve"].into())
-                    .ok_or_else(|| "several graphs, none tagged just 'serve'".to_owned()),
-                (Some(tags), _) => with_tags(
-                    tags.iter().map(String::as_str).filter(|tag| !tag.is_empty()).collect(),
-                )
-                .ok_or_else(|| format!("no graph has the tags '{}'", Printable(&tags.join(",")))),
-            };
-        let shown = |meta: &MetaGraphView| {
-            format!("'{}'", Printable(&meta.tags().collect::<Vec<_>>().join(",")))
-        };
-        let meta_graph = *chosen.map_err(|problem| OpenError::Tags {
-            problem,
-            available: all.iter().map(shown).collect(),
+        let meta_graph = *chosen.ok_or_else(|| OpenError::Tags {
+            wanted: tags.map(|tags| tags.join(",")),
+            available: all.iter().map(|meta| meta.tags().collect::<Vec<_>>().join(",")).collect(),
         })?;
-        Ok(Selection {
-            graph: meta_graph.graph().ok_or_else(no_graph)?,
-            meta_graph: Some(meta_graph),
-        })
+        let graph = meta_graph.graph().ok_or(OpenError::NoGraph(self.container()))?;
+        Ok(Selection { graph, meta_graph: Some(meta_graph) })
     }
 
-    /// None for a GraphDef or an event file.
+    /// All MetaGraphDefs, of which a GraphDef or an event file has none.
     pub fn meta_graphs(&self) -> Vec<MetaGraphView<'_>> {
         match self.container() {
             Container::SavedModel => MetaGraphView::all_in(self.bytes()).collect(),
@@ -65,6 +55,31 @@ impl Model {
     pub fn node_without_weights(&self) -> Option<NodeView<'_>> {
         self.graphs().into_iter().find_map(node_without_weights)
     }
+
+    /// The graph of each MetaGraph, or the only one.
+    fn graphs(&self) -> Vec<GraphView<'_>> {
+        if self.container().has_meta_graph() {
+            self.meta_graphs().into_iter().filter_map(MetaGraphView::graph).collect()
+        } else {
+            vec![GraphView::new(self.bytes())]
+        }
+    }
+
+    /// Whether any node has what looks like the name of an op.
+    pub(super) fn has_ops(&self) -> bool {
+        let mut nodes = self.graphs().into_iter().flat_map(GraphView::all_nodes);
+        nodes.any(|node| is_identifier(node.op()))
+    }
+}
+
+/// The first of `all` that has exactly these tags, in any order.
+fn with_tags<'m, 'a>(
+    all: &'m [MetaGraphView<'a>],
+    tags: &[String],
+) -> Option<&'m MetaGraphView<'a>> {
+    let wanted: BTreeSet<&str> =
+        tags.iter().map(String::as_str).filter(|tag| !tag.is_empty()).collect();
+    all.iter().find(|meta| meta.tags().collect::<BTreeSet<_>>() == wanted)
 }
 
 fn node_without_weights(graph: GraphView<'_>) -> Option<NodeView<'_>> {

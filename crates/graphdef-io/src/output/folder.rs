@@ -4,8 +4,10 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
+use super::rule::{Loss, OutputError};
+use super::target::{follow_links, take_over_access};
 use super::unfinished::Unfinished;
-use super::{Loss, OutputError, folder_of, follow_links, take_over_access};
+use crate::paths::folder_of;
 
 /// A new folder, such as a SavedModel's, which appears whole in [`FolderOutput::commit`] or not at
 /// all. A server that watches its parent never sees half a model.

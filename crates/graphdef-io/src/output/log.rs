@@ -7,8 +7,7 @@ use graphdef_proto::wire::Rope;
 use tempfile::TempPath;
 
 use super::unfinished::Unfinished;
-use crate::event_file;
-use crate::folder::next_event_file;
+use crate::events::{event_file, next_event_file};
 
 /// Writes a serialized GraphDef as the newest event file of the folder `run`, which is made if need
 /// be, and returns its path. It replaces nothing, even if other processes do the same at once.

@@ -7,23 +7,9 @@ use graphdef_checkpoint::locate;
 use same_file::Handle;
 use walkdir::WalkDir;
 
-use super::folder_of;
 use crate::checkpoints;
-use crate::folder::saved_model_in;
-
-/// The names under which loaders look for a SavedModel.
-pub(super) const SAVED_MODEL_FILES: [&str; 2] = ["saved_model.pb", "saved_model.pbtxt"];
-
-/// What TensorFlow, Keras and TensorFlow Hub put beside those.
-const SAVED_MODEL_PARTS: [&str; 7] = [
-    "variables",
-    "assets",
-    "assets.extra",
-    "debug",
-    "fingerprint.pb",
-    "keras_metadata.pb",
-    "tfhub_module.pb",
-];
+use crate::paths::folder_of;
+use crate::saved_model::{self, ASSETS, saved_model_in};
 
 /// Bounds the search for links, so that naming a home folder by mistake fails quickly.
 const SEARCHED_ENTRIES: usize = 100_000;
@@ -64,45 +50,62 @@ impl Reads {
 
     /// How the regular file at `target` is read, by whatever name or link.
     pub(super) fn use_of(&self, target: &Path) -> Option<Use> {
-        let (handle, real_path) = (handle_of(target)?, fs::canonicalize(target).ok());
-        let is_target = |path: &Path| handle_of(path).is_some_and(|other| other == handle);
-        let holds_target = |root: &Path| {
-            let real_root = fs::canonicalize(root).ok();
-            let entries = WalkDir::new(root).follow_links(true).into_iter().take(SEARCHED_ENTRIES);
-            real_path.as_ref().zip(real_root).is_some_and(|(path, root)| path.starts_with(root))
-                || entries.flatten().any(|entry| is_target(entry.path()))
-        };
-        if self.files.iter().any(|file| is_target(file)) {
+        let target =
+            Identity { handle: handle_of(target)?, real_path: fs::canonicalize(target).ok() };
+        if self.files.iter().any(|file| target.is(file)) {
             return Some(Use::Other);
         }
         let graph_file = |model: &PathBuf| saved_model_in(model).unwrap_or_else(|| model.clone());
-        if self.models.iter().any(|model| is_target(&graph_file(model))) {
+        if self.models.iter().any(|model| target.is(&graph_file(model))) {
             return Some(Use::Model);
         }
-        self.models.iter().find_map(|model| {
-            if model.is_dir() && holds_target(model) {
-                return Some(Use::PartOf(model.clone()));
-            }
-            let companions = companions(model);
-            if let Some(file) = companions.iter().find(|file| holds_target(file)) {
-                return Some(Use::PartOf(folder_of(file).to_owned()));
-            }
+        self.models.iter().find_map(|model| target.folder_as_part_of(model)).map(Use::PartOf)
+    }
+}
+
+/// One file, whatever names and links lead to it.
+struct Identity {
+    handle: Handle,
+    real_path: Option<PathBuf>,
+}
+
+impl Identity {
+    fn is(&self, path: &Path) -> bool {
+        handle_of(path).is_some_and(|other| other == self.handle)
+    }
+
+    /// Whether it is `root`, lies below it, or is linked from there.
+    fn is_within(&self, root: &Path) -> bool {
+        let real_paths = self.real_path.as_ref().zip(fs::canonicalize(root).ok());
+        let entries = WalkDir::new(root).follow_links(true).into_iter().take(SEARCHED_ENTRIES);
+        real_paths.is_some_and(|(path, root)| path.starts_with(root))
+            || entries.flatten().any(|entry| self.is(entry.path()))
+    }
+
+    /// The folder of `model` that this file belongs to, if it does.
+    fn folder_as_part_of(&self, model: &Path) -> Option<PathBuf> {
+        if model.is_dir() && self.is_within(model) {
+            return Some(model.to_owned());
+        }
+        let mut files = companions(model);
+        if let Some(file) = files.iter().find(|file| self.is_within(file)) {
+            return Some(folder_of(file).to_owned());
+        }
+        if !model.is_dir() {
             // A download cache links each file of a model to another place.
-            let named = (!model.is_dir()).then(|| model.clone());
-            let real = named.as_ref().and_then(|file| fs::canonicalize(file).ok());
-            let mut names = named.into_iter().chain(real).chain(companions);
-            names.find_map(|name| {
-                let folder = Some(folder_of(&name)).filter(|it| saved_model_in(it).is_some())?;
-                let mut parts = SAVED_MODEL_PARTS.iter().map(|part| folder.join(part));
-                parts.any(|part| holds_target(&part)).then(|| Use::PartOf(folder.to_owned()))
-            })
-        })
+            files.splice(..0, [model.to_owned()].into_iter().chain(fs::canonicalize(model)));
+        }
+        let folders = files.iter().map(|file| folder_of(file));
+        let mut saved_models = folders.filter(|folder| saved_model_in(folder).is_some());
+        let holds_it =
+            |folder: &&Path| saved_model::parts().any(|part| self.is_within(&folder.join(part)));
+        saved_models.find(holds_it).map(Path::to_owned)
     }
 }
 
 /// The files that are read along with a checkpoint or its graph, and the folder of its assets.
 fn companions(input: &Path) -> Vec<PathBuf> {
-    let mut files = vec![folder_of(input).join("assets")];
+    let mut files = vec![folder_of(input).join(ASSETS)];
     for prefix in [locate::prefixes_at(input), locate::prefixes_beside(input)].concat() {
         files.extend(locate::files_of(&prefix));
         files.extend(checkpoints::graph_of(&prefix));

@@ -1,15 +1,17 @@
 //! The one rule on what an output may replace: nothing that it cannot give back.
 
-use std::fmt;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 use graphdef_checkpoint::locate;
-use graphdef_proto::Printable;
 
-use super::reads::{Reads, SAVED_MODEL_FILES, Use};
+use super::reads::{Reads, Use};
+use crate::container::Container;
+use crate::paths::{name_of, shown};
+use crate::saved_model::SavedModelFolder;
 use crate::source::Source;
-use crate::{Container, events, sniff};
+use crate::{events, sniff};
 
 /// What an output holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,41 +57,77 @@ impl fmt::Display for Content {
 /// Why an output is refused. No message names the output: the caller knows it best.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Loss {
+    /// The file holds more than the output would.
     #[error("will not replace this {existing} with {new}; choose another name, or remove it first")]
-    HoldsLess { existing: Container, new: Content },
+    HoldsLess {
+        /// What the file holds.
+        existing: Container,
+        /// What the output holds.
+        new: Content,
+    },
 
+    /// The file is an event file that may hold a training run.
     #[error(
         "will not replace this event file, which may hold more than a graph; choose another name, or remove it first"
     )]
     Log,
 
+    /// The file belongs to a checkpoint.
     #[error("will not replace this file of a checkpoint; choose another name, or remove it first")]
     Checkpoint,
 
+    /// The file is one of the inputs.
     #[error("will not replace this file, which the run reads; choose another name")]
     Input,
 
+    /// The file goes with an input, as its assets do.
     #[error(
         "will not replace this file, which belongs to the input in {}; choose another name, or remove it first",
-        Printable(&.folder.to_string_lossy())
+        shown(.folder)
     )]
-    PartOfInput { folder: PathBuf },
+    PartOfInput {
+        /// The input's folder.
+        folder: PathBuf,
+    },
 
+    /// The name is that of a SavedModel's file, and the output is none.
     #[error(
         "will not write {new} under this name, where loaders expect a SavedModel; choose another"
     )]
-    NameOfSavedModel { new: Content },
+    NameOfSavedModel {
+        /// What the output holds.
+        new: Content,
+    },
 
+    /// The output is a folder, and one with files is there.
     #[error(
         "will not replace this folder, which is not empty; choose another name, or remove it first"
     )]
     FolderInUse,
 }
 
+/// Why an output cannot be opened.
+#[derive(Debug, thiserror::Error)]
+pub enum OutputError {
+    /// Writing would destroy something.
+    #[error(transparent)]
+    Loss(#[from] Loss),
+
+    /// The system refused.
+    #[error("cannot write: {0}")]
+    Io(io::Error),
+}
+
+impl From<io::Error> for OutputError {
+    fn from(error: io::Error) -> Self {
+        OutputError::Io(error)
+    }
+}
+
 /// Whether writing `new` to `path`, which leads to `target`, replaces an input; or what it would lose.
 pub(super) fn judge(path: &Path, target: &Path, new: Content, reads: &Reads) -> Result<bool, Loss> {
     let replaces_input = target.is_file() && judge_existing(target, new, reads)?;
-    let is_reserved = [path, target].iter().any(|path| SAVED_MODEL_FILES.contains(&name_of(path)));
+    let is_reserved = [path, target].iter().any(|path| SavedModelFolder::around(path).is_some());
     if is_reserved && new.container() != Some(Container::SavedModel) {
         return Err(Loss::NameOfSavedModel { new });
     }
@@ -135,8 +173,4 @@ fn is_of_checkpoint(file: &Path) -> bool {
     locate::is_checkpoint_file(file)
         || name_of(file).strip_suffix(".index").is_some_and(has_shard)
         || (file.with_added_extension("meta").is_file() && container_at(file).is_none())
-}
-
-fn name_of(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }

@@ -6,7 +6,7 @@
 use graphdef_proto::schema::{self, Kind, Label, Message};
 use graphdef_proto::wire::{self, Reader, Value};
 
-use crate::Container;
+use crate::container::Container;
 
 /// Bounds on the sample, which keep sniffing independent of the input's size.
 const FIELDS_A_MESSAGE: usize = 12;

@@ -1,13 +1,16 @@
 //! Tells containers and encodings apart by content.
 
 mod binary;
-mod text;
 
+use crate::container::{Container, Encoding};
+use crate::error::OpenError;
+use crate::events;
+use crate::look_alike::LookAlike;
+use crate::plain_text::{comments_never_end, first_field, is_plain_text};
 use crate::source::Source;
-use crate::{Container, Encoding, LookAlike, OpenError, events};
+use crate::transcode::decoded_head;
 
 pub(crate) use binary::is_identifier;
-pub(crate) use text::{first_field, is_plain_text};
 
 /// Text is recognised by its first field, which must come within this many bytes.
 const TEXT_HEAD_BYTES: usize = 64 << 10;
@@ -26,11 +29,11 @@ pub(crate) fn sniff(source: &mut Source) -> Result<(Container, Encoding), OpenEr
     if events::starts_with_record(head) {
         return Ok((Container::Events, Encoding::Binary));
     }
-    let decoded = crate::text::decoded_head(head)?;
-    if text::comments_never_end(&decoded) {
+    let decoded = decoded_head(head)?;
+    if comments_never_end(&decoded) {
         return Err(OpenError::BareCarriageReturns);
     }
-    if let Some(format) = text::format_of(&decoded) {
+    if let Some(format) = format_of_text(&decoded) {
         return Ok(format);
     }
     if is_plain_text(&decoded) && !binary::is_flawless_graph(head) {
@@ -47,4 +50,16 @@ pub(crate) fn sniff(source: &mut Source) -> Result<(Container, Encoding), OpenEr
         Some(container) => Ok((container, Encoding::Binary)),
         None => Err(OpenError::NotAGraph(LookAlike::of_unreadable(bytes))),
     }
+}
+
+/// The container that has the text's first field.
+fn format_of_text(text: &[u8]) -> Option<(Container, Encoding)> {
+    let (name, encoding) = first_field(text)?;
+    // JSON spells `graph_def` as `graphDef`.
+    let letters = |name: &str| name.replace('_', "").to_ascii_lowercase();
+    let wanted = letters(name);
+    let has_field = |container: &Container| {
+        container.schema().fields.iter().any(|field| letters(field.name) == wanted)
+    };
+    Container::MESSAGES.into_iter().find(has_field).map(|container| (container, encoding))
 }
