@@ -49,6 +49,15 @@ fn what_json_cannot_hold_is_counted() {
 }
 
 #[test]
+fn a_wrapper_shows_its_default_and_its_sign() {
+    let text = "value { [a/google.protobuf.Int64Value] {} } value { [a/google.protobuf.DoubleValue] { value: -0.0 } }";
+    let list = encode(text, &COLLECTION_DEF_ANY_LIST);
+    let json = json_with(&list, &COLLECTION_DEF_ANY_LIST, KEEP_ORDER).0;
+    assert!(json.contains(r#""value": "0""#) && json.contains(r#""value": -0.0"#), "{json}");
+    assert_eq!(parse_json(json.as_bytes(), &COLLECTION_DEF_ANY_LIST).unwrap(), list);
+}
+
+#[test]
 fn a_terminal_gets_no_character_that_steers_it() {
     let options = PrintOptions { for_terminal: true, ..KEEP_ORDER };
     assert!(
@@ -108,6 +117,10 @@ fn faults_are_named_and_placed() {
         (
             "{\"node\": [{\"name\": \"n\",\n \"inptu\": []}]}",
             "line 2, column 2, in node 'n', in field 'node': NodeDef has no field 'inptu'",
+        ),
+        (
+            r#"{"node": [{"name": "a": 1}]}"#,
+            "column 23, in node 'a', in field 'node': expected ','",
         ),
         (r#"{"node": {}}"#, "expected '['"),
         (r#"{"node": [null]}"#, "expected '{'"),
