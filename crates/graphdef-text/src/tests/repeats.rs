@@ -4,9 +4,9 @@ use super::*;
 
 const ATTR: &str = "  attr {\n    key: 'T'\n    value { i: 1 }\n  }\n";
 
-/// Three nodes that make `text` known, and a fourth with `last` in it.
-fn after_three(text: &str, last: &str) -> String {
-    format!("node {{\n{text}}}\n").repeat(3) + &format!("node {{\n{last}}}\n")
+/// Ten nodes that make `text` known, and one more with `last` in it.
+fn after_ten(text: &str, last: &str) -> String {
+    format!("node {{\n{text}}}\n").repeat(10) + &format!("node {{\n{last}}}\n")
 }
 
 /// The first line of a fault. Only `attr {` is looked up, so a tab for its space turns that off.
@@ -21,36 +21,31 @@ fn outcome(text: &str) -> Result<Vec<u8>, String> {
 #[test]
 fn a_repeat_is_sorted_and_replaced_like_any_field() {
     let last = format!("{ATTR}name: 'n' attr {{ key: 'T' value {{ i: 2 }} }}\n");
-    let expected =
-        after_three(ATTR, "name: 'n' attr { key: 'T' value { i: 2 } }").replace('\n', " ");
-    assert_eq!(outcome(&after_three(ATTR, &last)), Ok(encode(&expected, &GRAPH_DEF)));
-    assert_eq!(outcome(&after_three(ATTR, &ATTR.repeat(2))), outcome(&after_three(ATTR, ATTR)));
+    let expected = after_ten(ATTR, "name: 'n' attr { key: 'T' value { i: 2 } }").replace('\n', " ");
+    assert_eq!(outcome(&after_ten(ATTR, &last)), Ok(encode(&expected, &GRAPH_DEF)));
+    assert_eq!(outcome(&after_ten(ATTR, &ATTR.repeat(2))), outcome(&after_ten(ATTR, ATTR)));
 }
 
 #[test]
 fn a_repeat_is_read_by_the_message_that_it_is_in() {
     let in_function = format!("}} library {{ function {{\n{ATTR}}}");
-    assert!(outcome(&after_three(ATTR, &in_function)).is_ok());
+    assert!(outcome(&after_ten(ATTR, &in_function)).is_ok());
     let in_signature = format!("}} library {{ function {{ signature {{\n{ATTR}}} }}");
-    assert!(
-        outcome(&after_three(ATTR, &in_signature)).unwrap_err().starts_with("line 22, column 5")
-    );
+    assert!(outcome(&after_ten(ATTR, &in_signature)).unwrap_err().starts_with("line 64, column 5"));
 }
 
 #[test]
 fn a_repeat_is_refused_where_its_field_would_be() {
     let full_type = "  experimental_type {\n    type_id: TFT_ANY\n  }\n";
     assert!(
-        outcome(&after_three(full_type, &full_type.repeat(2))).unwrap_err().contains("given twice")
+        outcome(&after_ten(full_type, &full_type.repeat(2))).unwrap_err().contains("given twice")
     );
     for before in ["name:\n", "input: [\n", "experimental_type\n"] {
-        assert!(outcome(&after_three(ATTR, &format!("{before}{ATTR}"))).is_err(), "{before}");
+        assert!(outcome(&after_ten(ATTR, &format!("{before}{ATTR}"))).is_err(), "{before}");
     }
     let deep = "attr { value { func { ".repeat(33);
     assert!(
-        outcome(&after_three(ATTR, &format!("{deep}\n{ATTR}")))
-            .unwrap_err()
-            .contains("limit of 100")
+        outcome(&after_ten(ATTR, &format!("{deep}\n{ATTR}"))).unwrap_err().contains("limit of 100")
     );
 }
 
@@ -61,6 +56,6 @@ fn misleading_indentation_changes_nothing() {
         "  attr {\n key: 'a' value {\n  }\n}\n",
         "  attr {\n key: 'a' } } node { attr {\n  }\n",
     ] {
-        assert!(outcome(&after_three(text, text)).is_ok(), "{text}");
+        assert!(outcome(&after_ten(text, text)).is_ok(), "{text}");
     }
 }

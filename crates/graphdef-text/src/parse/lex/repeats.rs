@@ -13,6 +13,9 @@ const OPENINGS: [&[u8]; 2] = [b"attr {", b"experimental_type {"];
 const MAX_BYTES: usize = 1024;
 /// Attrs stand two spaces in, or ten in a function of a SavedModel.
 const MAX_INDENT: usize = 12;
+/// How often a text is lexed before it counts as a repeat. The grammar has to learn each repeat on
+/// one thread, which a text that comes just a few times would not repay.
+const FAMILIAR: u16 = 4;
 /// How many texts are remembered, at most.
 const SLOTS: usize = 4096;
 
@@ -20,8 +23,17 @@ const SLOTS: usize = 4096;
 pub(super) struct Repeats {
     /// For each indentation, a search for the line that closes a field.
     last_lines: Vec<Finder<'static>>,
-    /// The hash of a text, and the newlines in it.
-    seen: Vec<(u64, u64)>,
+    /// By the hash of the text.
+    seen: Vec<Seen>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Seen {
+    hash: u64,
+    /// It stops at [`FAMILIAR`].
+    times: u16,
+    /// Counted once the text is familiar.
+    newlines: u16,
 }
 
 impl Repeats {
@@ -43,29 +55,25 @@ impl Repeats {
         let text = &text[start..text.len().min(start + MAX_BYTES)];
         let field = &text[..last_line.find(text)? + last_line.needle().len()];
         let hash = xxh3_64(field);
-        let slot = &mut self.seen[hash as usize % SLOTS];
-        if slot.0 != hash {
-            *slot = (hash, 0);
+        let seen = &mut self.seen[hash as usize % SLOTS];
+        if seen.hash != hash {
+            *seen = Seen { hash, ..Seen::default() };
+        }
+        if seen.times < FAMILIAR {
+            seen.times += 1;
             return None;
         }
-        if slot.1 == 0 {
-            slot.1 = memchr::memchr_iter(b'\n', field).count() as u64;
+        if seen.newlines == 0 {
+            seen.newlines = memchr::memchr_iter(b'\n', field).count() as u16;
         }
-        Some((
-            Token {
-                kind: Kind::Repeat,
-                start: start as u32,
-                length: field.len() as u16,
-                value: hash,
-            },
-            slot.1,
-        ))
+        let (start, length) = (start as u32, field.len() as u16);
+        Some((Token { kind: Kind::Repeat, start, length, value: hash }, seen.newlines.into()))
     }
 
     #[cold]
     fn prepare(&mut self) {
         let last_line = |indent| Finder::new(&format!("\n{:indent$}}}", "")).into_owned();
         self.last_lines = (0..=MAX_INDENT).map(last_line).collect();
-        self.seen = vec![(0, 0); SLOTS];
+        self.seen = vec![Seen::default(); SLOTS];
     }
 }
