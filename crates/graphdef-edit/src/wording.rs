@@ -71,7 +71,7 @@ fn of_note(note: &Note) -> String {
             "'{node}' still reads its vocabulary from a file that is not among the model's assets, so keep that file where it is"
         ),
         Note::WithoutWeights { reason } => {
-            format!("the variables stay variables, without their values, because {reason}")
+            format!("the variables stay in the graph, without their values: {reason}")
         }
         Note::Rolled { loops } => format!(
             "could not unroll {}, since the number of iterations is unknown or too large",

@@ -5,12 +5,15 @@ use std::path::Path;
 
 use graphdef_edit::Module;
 use graphdef_edit::passes::{Serving, wrap_for_serving};
+use graphdef_graph::InputName;
 use graphdef_io::{save_model, saved_model_target};
 use graphdef_proto::MetaGraphView;
 use graphdef_proto::build::saved_model;
 
 use crate::signature::owned;
-use crate::{Edit, Edited, Error, Keyed, Model, Note, Port, Result, Side, Signature, Warning};
+use crate::{
+    Edit, Edited, Error, Keyed, Model, Note, Port, Remark, Result, Side, Signature, Warning,
+};
 
 /// The signature and the tags of a new SavedModel.
 #[derive(Clone, Copy, Debug)]
@@ -19,7 +22,8 @@ pub struct Serve<'o> {
     pub signature: &'o str,
     /// The tags that a loader asks for. The default is `serve`.
     pub tags: &'o [&'o str],
-    /// Without any, the placeholders that the outputs need.
+    /// Without any, the inputs that the graph was cut or frozen to, or else the placeholders that
+    /// the outputs need.
     pub inputs: &'o [Keyed],
     /// Without any, the outputs that the graph was cut or frozen to, or else the likely ones.
     pub outputs: &'o [Keyed],
@@ -53,17 +57,33 @@ impl Model {
 impl<'m> Edited<'m> {
     /// Wraps a frozen graph for serving, as graph2savedmodel does.
     pub fn into_saved_model(mut self, options: &Serve) -> Result<SavedModel<'m>> {
-        let own = self.ports().iter().filter(|port| port.side == Side::Output);
-        let own = Vec::from_iter(own.map(|port| Keyed { key: None, tensor: port.tensor.clone() }));
-        let serving = Serving {
-            signature: options.signature,
-            tags: &owned(options.tags),
-            inputs: options.inputs,
-            outputs: if options.outputs.is_empty() { &own } else { options.outputs },
-        };
+        let (mut inputs, mut outputs) = (options.inputs.to_vec(), options.outputs.to_vec());
+        if outputs.is_empty() {
+            outputs = self.keyed_ports(Side::Output);
+            if inputs.is_empty() {
+                inputs = self.keyed_ports(Side::Input);
+            }
+        }
+        let (signature, tags) = (options.signature, &owned(options.tags));
+        let serving = Serving { signature, tags, inputs: &inputs, outputs: &outputs };
         let (meta_graph, ports) = self.run(|module, _| wrap_for_serving(module, &serving))?;
         self.report.ports = ports;
         Ok(SavedModel { edited: self, new_meta_graph: Some(meta_graph) })
+    }
+
+    /// The ports that a client must use. Freezing named each by its key, or else left a note.
+    fn keyed_ports(&self, side: Side) -> Vec<Keyed> {
+        let key_of = |port: &Port| {
+            self.notes().iter().find_map(|note| match note {
+                Note::KeyRenamed { key, name } if name == InputName::parse(&port.tensor).node() => {
+                    Some(key.clone())
+                }
+                _ => None,
+            })
+        };
+        let is_used = |port: &&Port| port.side == side && port.remark != Some(Remark::Optional);
+        let ports = self.ports().iter().filter(is_used);
+        ports.map(|port| Keyed { key: key_of(port), tensor: port.tensor.clone() }).collect()
     }
 }
 

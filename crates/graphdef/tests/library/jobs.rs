@@ -1,7 +1,7 @@
 //! What each job writes computes what the model did.
 
 use graphdef::{
-    ConvertError, Cut, Edit, Error, Freeze, Model, Passes, Serve, Simplify, ToOnnx, Warning,
+    ConvertError, Cut, Edit, Error, Freeze, Keyed, Model, Passes, Serve, Simplify, ToOnnx, Warning,
 };
 
 use crate::{Y, assert_is_dense, compute, fixture, open};
@@ -45,6 +45,28 @@ fn a_frozen_graph_is_served_under_its_keys() {
     let served = Model::open(folder.path()).unwrap().with_tags(["serve"]);
     assert_eq!(served.signatures().unwrap()[0].outputs[0].key, "scores");
     assert_is_dense(&served);
+}
+
+#[test]
+fn keys_that_cannot_name_nodes_are_served_as_they_were() {
+    let (folder, model) = (tempfile::tempdir().unwrap(), open("dense"));
+    let renames = [("features", "in put"), ("scores", "in put")];
+    let keyed = renames.map(|(old, new)| Keyed { key: Some(new.into()), tensor: old.into() });
+    let serve = Serve { inputs: &keyed[..1], outputs: &keyed[1..], ..Serve::default() };
+    let [first, second] = ["first", "second"].map(|name| folder.path().join(name));
+    model
+        .freeze(&Freeze::default())
+        .unwrap()
+        .into_saved_model(&serve)
+        .unwrap()
+        .save(&first)
+        .unwrap();
+
+    let model = Model::open(first).unwrap();
+    let frozen = model.freeze(&Freeze::default()).unwrap();
+    frozen.into_saved_model(&Serve::default()).unwrap().save(&second).unwrap();
+    let scores = |model: &Model| compute(model, ("in put", "1,2"), "in put");
+    assert_eq!(scores(&Model::open(second).unwrap()), scores(&model));
 }
 
 #[test]
