@@ -78,7 +78,8 @@ impl<'m> Edited<'m> {
     }
 
     /// The graph as a model of its own, to run it or to do another job on it. This copies the
-    /// weights once. The files of the first model stay protected from whatever you save.
+    /// weights once. The files of the first model stay protected from whatever you save. A graph
+    /// that still has variables needs [`Model::with_checkpoint`] to run.
     pub fn to_model(&self) -> Result<Model> {
         let mut model = Model::from_bytes(self.to_bytes()?)?;
         model.reads = self.model.reads.clone();

@@ -33,6 +33,7 @@ mod weights;
 
 pub use graphdef_analysis::weights::{Role, WeightsError};
 pub use graphdef_analysis::{Caution, NameError, Refusal, SignatureError};
+pub use graphdef_check::{Code, Finding, Options as Check, Section, Severity};
 pub use graphdef_checkpoint::Checkpoint;
 pub use graphdef_diff::{Difference, Tolerance};
 pub use graphdef_edit::passes::{Edit, Keyed};

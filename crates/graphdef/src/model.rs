@@ -6,13 +6,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
-use graphdef_check::{Options, Section, check_model};
+use graphdef_check::check_model;
 use graphdef_edit::Module;
 use graphdef_graph::InputName;
 use graphdef_io::{Encoding, Progress, Reads, Selection};
 use graphdef_proto::GraphView;
 
-use crate::{Container, Error, OpenError, Result, WeightsError};
+use crate::{Check, Container, Error, OpenError, Result, Section, WeightsError};
 
 /// A GraphDef, MetaGraphDef, SavedModel, checkpoint with its graph, or event file, in binary, text
 /// or JSON. A binary file is mapped, and its weights are not read until a job needs them.
@@ -98,7 +98,7 @@ impl Model {
 
     /// Whether TensorFlow will load and run the model, and what it can touch, as graph-check
     /// reports it. There is one section for each MetaGraph.
-    pub fn check(&self, options: &Options) -> Result<Vec<Section<'_>>> {
+    pub fn check(&self, options: &Check) -> Result<Vec<Section<'_>>> {
         check_model(&self.stored, self.tags(), options).map_err(|error| self.unreadable(error))
     }
 

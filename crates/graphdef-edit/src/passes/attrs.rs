@@ -43,7 +43,7 @@ pub(super) fn change_in_functions(
 }
 
 /// In function bodies too, since an older runtime refuses a new attr anywhere.
-pub fn strip_default_attrs(module: &mut Module) {
+pub(super) fn strip_default_attrs(module: &mut Module) {
     change_everywhere(module, |node, change| {
         let attrs =
             graphdef_ops::lookup(node.op()).into_iter().flat_map(|op| op.definition().attrs());
@@ -56,7 +56,7 @@ pub fn strip_default_attrs(module: &mut Module) {
 }
 
 /// What `import_graph_def` does to its argument, which spares function bodies.
-pub fn add_default_attrs(module: &mut Module) {
+pub(super) fn add_default_attrs(module: &mut Module) {
     module.main.change_all(|_, node, change| {
         let op = graphdef_ops::lookup(node.op()).filter(|op| op.is_in(Release::LATEST));
         for attr in op.into_iter().flat_map(|op| op.definition().attrs()) {
@@ -70,7 +70,7 @@ pub fn add_default_attrs(module: &mut Module) {
 }
 
 /// In function bodies too.
-pub fn clear_devices(module: &mut Module) {
+pub(super) fn clear_devices(module: &mut Module) {
     change_everywhere(module, |node, change| {
         change.device = (!node.device().is_empty()).then_some("".into())
     });

@@ -47,7 +47,7 @@ fn require_bindable(body: &Body, id: NodeId) -> Result<(), EditError> {
 
 /// Gives placeholders or constants these values, and resolves each conditional that they decide,
 /// in called functions and loop bodies too. Other inputs stay, with all that is computed from them.
-pub fn bind<'a>(
+pub(super) fn bind<'a>(
     module: &mut Module<'a>,
     values: Vec<(NodeId, Array<'a>)>,
 ) -> Result<Vec<Note>, EditError> {

@@ -16,7 +16,7 @@ const MOST_SIZES: usize = 8;
 
 /// Replaces the value of each constant that is named by one of the same type and shape. A constant
 /// in a function goes by `FUNCTION/NODE`.
-pub fn replace_constants<'a>(
+pub(super) fn replace_constants<'a>(
     module: &mut Module<'a>,
     arrays: Vec<(String, Array<'a>)>,
 ) -> Result<(), EditError> {

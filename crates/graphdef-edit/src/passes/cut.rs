@@ -17,14 +17,10 @@ use super::stand_ins::{add_stand_in, facts_for_readers};
 use super::unused_functions::{Spare, drop_unused_functions};
 use crate::{EditError, Module, Note, Port, Remark, Report, Side};
 
-/// Keeps what `to` needs, and makes each of `from` a Placeholder. Without `to`, keeps the outputs
-/// of the signatures, or else the likely ones. The report has the inputs and outputs of the result.
-pub fn cut(module: &mut Module, from: &[String], to: &[String]) -> Result<Report, EditError> {
-    cut_in(module, None, from, to)
-}
-
-/// [`cut`], where the keys of `signature` are names and its outputs are the default of `to`.
-pub fn cut_in(
+/// Keeps what `to` needs, and makes each of `from` a Placeholder. The keys of `signature` are names
+/// too. Without `to`, it keeps the outputs of that signature, else of all signatures, else the likely
+/// ones. The report has the inputs and outputs of the result.
+pub fn cut(
     module: &mut Module,
     signature: Option<&Signature>,
     from: &[String],

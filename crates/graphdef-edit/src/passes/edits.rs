@@ -4,8 +4,11 @@ use graphdef_graph::NodeId;
 use graphdef_proto::Shape;
 use graphdef_tensor::Array;
 
+use super::attrs::{add_default_attrs, clear_devices, strip_default_attrs};
 use super::bind::{bind, parse_value, require_fit};
+use super::constants::replace_constants;
 use super::naming::{input_named, without_port};
+use super::signatures::{rename_key, set_tags};
 use crate::{EditError, Module, Note};
 
 /// One edit. Names are those of nodes, with or without `:0`.
@@ -71,12 +74,12 @@ pub fn apply(module: &mut Module, edits: &[Edit], notes: &mut Vec<Note>) -> Resu
                 batch.values.push((id, value.clone()));
             }
             Edit::Inline => notes.extend(super::inline(module)?),
-            Edit::Weights(arrays) => super::replace_constants(module, arrays.clone())?,
-            Edit::RenameKey(old, new) => super::rename_key(module, old, new)?,
-            Edit::SetTags(tags) => super::set_tags(module, tags)?,
-            Edit::StripDefaultAttrs => super::strip_default_attrs(module),
-            Edit::AddDefaultAttrs => super::add_default_attrs(module),
-            Edit::ClearDevices => super::clear_devices(module),
+            Edit::Weights(arrays) => replace_constants(module, arrays.clone())?,
+            Edit::RenameKey(old, new) => rename_key(module, old, new)?,
+            Edit::SetTags(tags) => set_tags(module, tags)?,
+            Edit::StripDefaultAttrs => strip_default_attrs(module),
+            Edit::AddDefaultAttrs => add_default_attrs(module),
+            Edit::ClearDevices => clear_devices(module),
             Edit::AddShapes => super::add_shapes(module),
         }
     }

@@ -27,10 +27,8 @@ mod unused_functions;
 mod upstream;
 mod viewing;
 
-pub use attrs::{add_default_attrs, add_shapes, clear_devices, strip_default_attrs};
-pub use bind::bind;
-pub use constants::replace_constants;
-pub use cut::{cut, cut_in};
+pub use attrs::add_shapes;
+pub use cut::cut;
 pub use edits::{Edit, apply};
 pub use freeze::{Freeze, freeze, with_weights};
 pub use inline::inline;
@@ -42,5 +40,4 @@ pub use naming::{prefix, rename};
 pub use resolve::{open_calls_for, resolve_names, spell_key};
 pub use serving::{Keyed, Serving, wrap_for_serving};
 pub use signature_part::{is_wrapped, keep_signature, open_calls, subject};
-pub use signatures::{rename_key, set_tags};
 pub use viewing::{LARGEST_VIEWED_ATTR, Omitted, prepare_for_viewing};

@@ -8,7 +8,7 @@ use graphdef_proto::types::{SavedObjectGraph, SignatureDef};
 use crate::{EditError, Module};
 
 /// Gives the MetaGraphDef these tags instead of its own.
-pub fn set_tags(module: &mut Module, tags: &[String]) -> Result<(), EditError> {
+pub(super) fn set_tags(module: &mut Module, tags: &[String]) -> Result<(), EditError> {
     if !module.keeps_container() {
         return Err(EditError::NoContainer);
     }
@@ -17,7 +17,7 @@ pub fn set_tags(module: &mut Module, tags: &[String]) -> Result<(), EditError> {
 }
 
 /// Renames an input or an output in every signature that has it.
-pub fn rename_key(module: &mut Module, old: &str, new: &str) -> Result<(), EditError> {
+pub(super) fn rename_key(module: &mut Module, old: &str, new: &str) -> Result<(), EditError> {
     let meta_graph =
         module.meta_graph().filter(|_| module.keeps_container()).ok_or(EditError::NoContainer)?;
     let current = meta_graph.signatures().map(|(name, stored)| {

@@ -18,7 +18,7 @@ fn edited(
 
 fn cut(bytes: &[u8], from: &[&str]) -> Result<(Vec<u8>, Report), EditError> {
     let from = Vec::from_iter(from.iter().map(|name| name.to_string()));
-    edited(bytes, |module| passes::cut(module, &from, &["y".into()]))
+    edited(bytes, |module| passes::cut(module, None, &from, &["y".into()]))
 }
 
 fn ports(report: &Report, side: Side) -> Vec<&str> {

@@ -143,7 +143,8 @@ fn each_output_alone_has_the_effects_that_it_had() {
                 expected,
                 "seed {seed}, {output:?}"
             );
-            let (cut, _) = edited(&graph.bytes, |module| passes::cut(module, &[], output)).unwrap();
+            let (cut, _) =
+                edited(&graph.bytes, |module| passes::cut(module, None, &[], output)).unwrap();
             assert_eq!(
                 run(&cut, &graph.variables, &feeds, output).unwrap(),
                 expected,
@@ -184,7 +185,7 @@ fn a_cut_gives_what_feeding_that_tensor_gives() {
                 continue;
             };
             let bytes = match edited(&graph.bytes, |module| {
-                passes::cut(module, std::slice::from_ref(&name), &graph.outputs)
+                passes::cut(module, None, std::slice::from_ref(&name), &graph.outputs)
             }) {
                 Err(EditError::InBranch { .. }) => continue,
                 other => other.unwrap_or_else(|error| panic!("seed {seed}, {name}: {error:?}")).0,

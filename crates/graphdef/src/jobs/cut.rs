@@ -29,7 +29,7 @@ impl Model {
         let mut edited = Edited::new(self, module);
         edited.report = edited.run(|module, _| {
             passes::with_weights(module, self.stored(), |module| {
-                passes::cut_in(module, signature.as_ref(), &owned(from), &owned(to))
+                passes::cut(module, signature.as_ref(), &owned(from), &owned(to))
             })
         })?;
         Ok(edited)

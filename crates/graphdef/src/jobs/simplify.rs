@@ -77,7 +77,7 @@ impl Model {
         let fed = signature.iter().flat_map(|it| &it.inputs).filter_map(|input| input.tensor);
         let fed = fed.filter(|tensor| !is_placeholder(body.op(tensor.node)));
         let from = Vec::from_iter(fed.map(|tensor| body.tensor_name(tensor)));
-        passes::with_weights(module, stored, |module| passes::cut_in(module, signature, &from, to))
+        passes::with_weights(module, stored, |module| passes::cut(module, signature, &from, to))
     }
 }
 

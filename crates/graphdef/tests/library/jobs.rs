@@ -1,7 +1,9 @@
 //! What each job writes computes what the model did.
 
+use graphdef::parts::edit::NewNode;
 use graphdef::{
-    ConvertError, Cut, Edit, Error, Freeze, Keyed, Model, Passes, Serve, Simplify, ToOnnx, Warning,
+    Array, ConvertError, Cut, Edit, Error, Freeze, Keyed, Model, Passes, Serve, Simplify, ToOnnx,
+    Warning,
 };
 
 use crate::{Y, assert_is_dense, compute, fixture, open};
@@ -25,6 +27,22 @@ fn freezing_and_simplifying_keep_the_results_and_the_keys() {
     assert!(after < before);
     assert_is_dense(&simple.to_model().unwrap());
     assert_is_dense(&model.simplify(&Simplify::default()).unwrap().to_model().unwrap());
+}
+
+#[test]
+fn a_pass_of_ones_own_runs_under_the_same_check() {
+    let model = open("scale.pbtxt");
+    let with_factors = |factors: Array<'static>| {
+        let edited = model.rewrite(|module, _| {
+            let id = module.main().find("factors").unwrap();
+            module.main_mut().replace(id, NewNode::constant(factors));
+            Ok(())
+        });
+        edited?.to_model()
+    };
+    let tripled = with_factors(Array::vector(vec![3.0_f32, 3.0])).unwrap();
+    assert_eq!(compute(&tripled, ("x", "1,2"), "y"), [3.0, 6.0]);
+    assert!(matches!(with_factors(Array::scalar(3_i32)), Err(Error::Edit { .. })));
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Inputs, outputs, names and weights.
 
-use graphdef::{ArrayFile, Error, Format, Names, TensorInfo, Weights, WeightsError};
+use graphdef::{
+    ArrayFile, Check, Code, Error, Format, Model, Names, TensorInfo, Weights, WeightsError,
+};
 
 use crate::{fixture, open};
 
@@ -26,6 +28,16 @@ fn names_are_checked_with_what_they_need() {
     assert!(verdicts.are_usable());
     assert_eq!(described(&verdicts.unfed), ["training:0 bool []"]);
     assert!(!check(&["rnn/while/Tanh"]).unwrap().are_usable());
+}
+
+#[test]
+fn a_check_reads_the_checkpoint() {
+    let finds_nans = |model: Model| {
+        let sections = model.check(&Check::default()).unwrap();
+        sections[0].findings.iter().any(|finding| finding.code == Code::NanWeights)
+    };
+    assert!(!finds_nans(open("trained")));
+    assert!(finds_nans(open("trained").with_checkpoint(fixture("diverged")).unwrap()));
 }
 
 #[test]

@@ -23,6 +23,8 @@ use self::state::Exposed;
 pub(super) use self::tables::INIT_ALL_TABLES;
 use self::values::Written;
 use super::Edit;
+use super::attrs::clear_devices;
+use super::bind::bind;
 use super::cut::cut_between;
 use super::inline::inline_before;
 use super::resolve::resolve_names;
@@ -67,7 +69,7 @@ pub fn freeze<'a>(
     let written = if options.exposes_state { Written::Expose } else { Written::Refuse };
     let frozen = values::freeze(module, model, &init_op, written)?;
     notes.extend(tables::embed(module, model)?);
-    super::clear_devices(module);
+    clear_devices(module);
     ordering::drop_needless_waits(module);
     if !options.keeps_names {
         notes.extend(ends.name_by_keys(&mut module.main));
@@ -169,7 +171,7 @@ fn bind_unsigned_flags(
             .filter(|it| it.dtype() == DataType::BOOL)
     };
     let values = Vec::from_iter(flags.filter_map(|id| Some((id, default(id)?))));
-    let notes = if values.is_empty() { Vec::new() } else { super::bind(module, values)? };
+    let notes = if values.is_empty() { Vec::new() } else { bind(module, values)? };
     require_present(module, &ends.outputs)?;
     Ok(notes)
 }
