@@ -42,7 +42,7 @@ oracles: $(PYTHON)
 
 converters: build $(PYTHON)
 	$(PYTHON) -m pip install --quiet tf2onnx
-	$(CONFORMANCE) converters
+	$(CONFORMANCE) converters onnx_rival
 
 # Needs `chromium` on the PATH.
 tensorboard: build $(PYTHON)

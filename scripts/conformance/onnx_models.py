@@ -10,9 +10,8 @@ import onnx
 from conformance.converted import random_flow
 from conformance.converted.models import all_generated
 from conformance.converted.runtime import Trial
-from conformance.converted.trials import of_frozen, of_model
+from conformance.converted.trials import of_model, of_real_models
 from conformance.converted.verdict import difference, judge
-from conformance.freezing import with_graphs
 from conformance.harness import Context, Tally
 
 # Of the generated models, only those that split or hash text have no form in ONNX.
@@ -70,10 +69,9 @@ def run(context: Context) -> list[Tally]:
                 opencv.record(trial.name, not (fault := in_opencv(verdict.model, trial)), fault)
             elif path.name in RECURRENT:
                 plain.record(trial.name, not count(verdict.model, "Loop"))
-    real = [of_model(path) for path in with_graphs(context.models)] if context.models else []
-    real += [] if context.quick else [of_frozen(sample) for sample in context.samples()]
+    real = of_real_models(context)
     right, refusals = Tally("real models that are converted are right"), Counter[str]()
-    for trial in (trial for trials in real for trial in trials):
+    for trial in real:
         verdict = judge(context, trial)
         if verdict.refusal:
             first_op = re.search(r"\n  (\w+)", verdict.refusal)
@@ -81,4 +79,4 @@ def run(context: Context) -> list[Tally]:
         else:
             right.record(trial.name, not verdict.fault, verdict.fault)
     right.remark = "refused: " + ", ".join(f"{n} for {op}" for op, n in refusals.most_common())
-    return [made, plain, opencv, random_graphs(context), *[right] * any(real)]
+    return [made, plain, opencv, random_graphs(context), *[right] * bool(real)]

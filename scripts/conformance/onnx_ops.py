@@ -14,14 +14,9 @@ from conformance.runs.engines import same
 from conformance.runs.one_op import Case, cases
 
 OPSETS = [17, 13, 21, 18, 14, 19, 15, 20, 16]
-# These are converted only where their inputs are constants.
+# The ops on text are converted only where their inputs are constants.
 WITHOUT_RULE = re.compile(
-    "BroadcastGradientArgs|ConcatOffset|Dequantize|RaggedTensorToTensor|String.*|.*Regex.*"
-    "|ReduceJoin|UnicodeDecode|Decode.*|Parse.*|.*Quantize.*|Requanti.*|Ragged.*|Substr|.*Encode.*"
-    "|MatrixDeterminant|Cholesky|MatrixInverse|Matrix.*Solve|RGBToHSV|HSVToRGB|.*Shift|Digamma"
-    "|TensorScatterM..|UnsortedSegment(Prod|M..)|SegmentM(ax|in)|DenseBincount|BlockLSTM.*"
-    "|Resize(Bicubic|Area)|ScaleAndTranslate|MaxPoolWithArgmax|CTCGreedyDecoder|Multinomial"
-    "|Sparse(Reorder|Slice|Cross.*)"
+    "String.*|.*Regex.*|ReduceJoin|UnicodeDecode|Decode.*|Parse.*|Substr|.*Encode.*|SparseCross.*"
 )
 
 
@@ -34,10 +29,13 @@ def is_open(case: Case) -> bool:
     # ONNX does not define this shape, so a runtime may fail on it.
     if case.op == "Reshape" and {0, -1} <= {*case.inputs[1].tolist()}:
         return True
+    # TensorFlow divides by zero there.
+    if case.op == "ResizeArea" and case.attrs["align_corners"] and 1 in case.inputs[0].shape[1:3]:
+        return True
     # TensorFlow does not check the indices when the result is empty.
     if case.op.startswith("Gather") and 0 in np.shape(case.inputs[0]):
         return True
-    return case.op.startswith("Random") or (has_nan and case.op in ("Max", "Min"))
+    return case.op.startswith(("Random", "Multinomial")) or (has_nan and case.op in ("Max", "Min"))
 
 
 def fault(model: bytes, form: Form, tolerance: float) -> str:
@@ -55,6 +53,27 @@ def fault(model: bytes, form: Form, tolerance: float) -> str:
 def convert(context: Context, form: Form, opset: int) -> Any:
     outputs = [f"--to={name}" for name in form.expected]
     return context.run("graph2onnx", *outputs, f"--opset={opset}", stdin=form.graph)
+
+
+def distributions(context: Context) -> Tally:
+    tally, count = Tally("random ops have TensorFlow's distribution"), 20_000
+    logits = np.float32([[0, 1, -np.inf, 2]])
+    draws = {
+        "RandomUniform": lambda size: tf.random.uniform([size]),
+        "RandomStandardNormal": lambda size: tf.random.normal([size]),
+        "RandomUniformInt": lambda size: tf.random.uniform([size], -2, 3, tf.int32),
+        "Multinomial": lambda size: tf.random.categorical(logits, size)[0],
+    }
+    for op, draw in draws.items():
+        with tf.Graph().as_default() as graph:
+            tf.identity(draw(tf.compat.v1.placeholder(tf.int32, [], "size")), "y")
+        model = convert(context, Form(graph.as_graph_def().SerializeToString(), {}, {"y": 0}), 17)
+        found = results(open_checked(model.stdout), {"size": np.int32(count)})["y"]
+        # The distance of Kolmogorov and Smirnov. By chance it is this large once in 10^7 runs.
+        samples = [np.sort(found), np.sort(draw(count))]
+        ours, theirs = (np.searchsorted(it, np.concatenate(samples), "right") for it in samples)
+        tally.record(op, np.abs(ours - theirs).max() < 0.03 * count)
+    return tally
 
 
 def run(context: Context) -> list[Tally]:
@@ -78,9 +97,9 @@ def run(context: Context) -> list[Tally]:
             refused += 1
     right.remark = f"{refused} more are refused"
     if context.quick:
-        return [right]
+        return [right, distributions(context)]
     coverage = Tally("ops with a rule were compared")
     for op, count in compared.items():
         if not WITHOUT_RULE.fullmatch(op):
             coverage.record(op, count > 0, "every case was refused")
-    return [right, coverage]
+    return [right, coverage, distributions(context)]

@@ -89,15 +89,6 @@ pub(crate) fn store<L: Element>(
     reshaped(&cast(&Array::vector(values), dtype)?, dims)
 }
 
-/// The least and greatest value of an integer type.
-pub(crate) fn bounds(dtype: T) -> (i128, i128) {
-    let span = 1i128 << (8 * dtype.width().unwrap_or(1));
-    match dtype {
-        T::INT8 | T::INT16 | T::INT32 | T::INT64 => (-span / 2, span / 2 - 1),
-        _ => (0, span - 1),
-    }
-}
-
 /// TensorFlow takes such floats for zero in some ops and on some processors, so `1e-40 > 0` is false.
 pub(crate) fn refuse_subnormals(array: &Array) -> Result<()> {
     fn any<L: Element>(array: &Array, test: impl Fn(L) -> bool) -> bool {
@@ -186,7 +177,7 @@ fn from_floats(values: &[f64], dtype: T) -> Result<Array<'static>> {
         T::BFLOAT16 => write(values, |x| bf16::from_f32(x as f32)),
         _ if dtype != T::UINT64 && Lane::of(dtype).is_err() => Err(KernelError::Type(dtype)),
         _ => {
-            let (least, most) = bounds(dtype);
+            let (least, most) = dtype.bounds();
             if values.iter().any(|&x| x.is_nan() || !(least..=most).contains(&(x as i128))) {
                 return Err(KernelError::Unsupported("a float is beyond the integer type's range"));
             }

@@ -114,6 +114,38 @@ impl DataType {
     pub fn is_complex(self) -> bool {
         matches!(self.base(), Self::COMPLEX64 | Self::COMPLEX128)
     }
+
+    /// The plain integer type that holds the levels of a quantized type.
+    pub fn level_type(self) -> Option<DataType> {
+        match self {
+            Self::QINT8 => Some(Self::INT8),
+            Self::QUINT8 => Some(Self::UINT8),
+            Self::QINT16 => Some(Self::INT16),
+            Self::QUINT16 => Some(Self::UINT16),
+            Self::QINT32 => Some(Self::INT32),
+            _ => None,
+        }
+    }
+
+    /// The least and the greatest value of an integer type.
+    pub fn bounds(self) -> (i128, i128) {
+        let span = 1i128 << (8 * self.width().unwrap_or(1));
+        match self {
+            Self::INT8 | Self::INT16 | Self::INT32 | Self::INT64 => (-span / 2, span / 2 - 1),
+            _ => (0, span - 1),
+        }
+    }
+
+    /// The greatest finite value of a floating-point type of 16 bits or more.
+    pub fn greatest_float(self) -> Option<f64> {
+        match self {
+            Self::DOUBLE => Some(f64::MAX),
+            Self::FLOAT => Some(f32::MAX.into()),
+            Self::BFLOAT16 => Some(f32::from_bits(0x7f7f_0000).into()),
+            Self::HALF => Some(65504.0),
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for DataType {

@@ -106,6 +106,7 @@ def flow(x: Any, version: int) -> dict[str, Any]:
         "grown": filled(grow, 0, count * 2 - 2, array(0, dynamic_size=True)),
         "gaps": filled(grow, 1, count, array(4)),
         "recalled": filled(recall, 1, 4, array(4).write(0, x[-1])),
+        "joined": array(3).scatter([2, 0, 1], tf.stack([x[0], x[-1], -x[0]])).concat(),
         "scanned": tf.scan(lambda total, row: total * 0.5 + row, x, reverse=True),
         "chosen": tf.switch_case(count - 1, branches) if version == 2 else x,
         "doubled": tf.while_loop(lambda it: tf.reduce_sum(it) < 40, lambda it: [it * 2], [x])[0],

@@ -19,10 +19,12 @@ class Form:
 
 
 def plain_parts(value: Any) -> list[Any]:
-    """ONNX Runtime's Python has neither complex numbers nor bfloat16."""
+    """ONNX Runtime's Python has no complex numbers, bfloat16 or quantized types."""
     value = tf.convert_to_tensor(value)
     if value.dtype.is_complex:
         return [tf.math.real(value), tf.math.imag(value)]
+    if value.dtype.is_quantized:
+        return [tf.bitcast(value, value.dtype.name[1:])]
     return [tf.cast(value, tf.float32) if value.dtype == tf.bfloat16 else value]
 
 
@@ -40,8 +42,10 @@ def form(case: Case, is_sized: bool, feeds_indices: bool) -> Form:
     def fed(value: Any) -> Any:
         array = np.asarray(value, object if isinstance(value, bytes) else None)
         is_setting = value is not main and (array.dtype == np.int32 or array.ndim == 0)
-        if array.dtype.names or (is_setting and not feeds_indices):
+        if is_setting and not feeds_indices:
             return tf.constant(value)
+        if array.dtype.names:
+            return tf.bitcast(placeholder(array.view(array.dtype[0])), tf.as_dtype(array.dtype))
         if array.dtype.kind == "c":
             return tf.complex(placeholder(array.real.copy()), placeholder(array.imag.copy()))
         if array.dtype.name == "bfloat16":

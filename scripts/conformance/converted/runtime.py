@@ -1,7 +1,7 @@
 """ONNX's checker and ONNX Runtime."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,9 @@ class Trial:
     runs: list[tuple[Values, Values]]
     # The value of a variable before the first run, by its name.
     variable: Callable[[str], Any]
+    # TensorFlow's tensors, by the keys of the feeds and the results.
+    inputs: dict[str, str] = field(default_factory=dict)
+    outputs: dict[str, str] = field(default_factory=dict)
 
 
 def open_checked(model: bytes) -> Any:

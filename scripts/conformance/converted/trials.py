@@ -9,7 +9,8 @@ import numpy as np
 
 from conformance.converted.runtime import Trial
 from conformance.corpus import Sample
-from conformance.freezing import value_of
+from conformance.freezing import value_of, with_graphs
+from conformance.harness import Context
 from conformance.oracle import all_nodes, import_graph
 from conformance.serving.feeds import likely_feeds
 from conformance.serving.loading import (
@@ -34,7 +35,7 @@ def first_value(path: Path, variable: str) -> Any:
 
 def trial(name: str, path: Path, run: Run, specs: dict[str, Any], start: Any) -> Iterator[Trial]:
     """`start` opens a session. There is no trial if no feed fits, or if the results are random."""
-    made = Trial(name, path, run.options, [], partial(first_value, path))
+    made = Trial(name, path, run.options, [], partial(first_value, path), run.inputs, run.outputs)
     with start() as session, start() as again:
         for run.values in likely_feeds(session.graph.as_graph_def(), specs):
             # A rate of dropout that keeps everything.
@@ -99,3 +100,9 @@ def of_frozen(sample: Sample) -> list[Trial]:
         return [*trial(str(sample), sample.path, run, fed, lambda: v1.Session("", graph, config))]
     except FAILURES:
         return []
+
+
+def of_real_models(context: Context) -> list[Trial]:
+    found = [of_model(path) for path in with_graphs(context.models)] if context.models else []
+    found += [] if context.quick else [of_frozen(sample) for sample in context.samples()]
+    return [trial for trials in found for trial in trials]

@@ -8,7 +8,7 @@ use super::quantized::{as_integers, integer_type, symmetric_scale};
 use super::{Kernel, Outputs, as_op};
 use crate::context::Context;
 use crate::error::{KernelError, Result, require};
-use crate::lanes::{bounds, cast, load, store};
+use crate::lanes::{cast, load, store};
 
 pub(super) fn kernel(op: &str) -> Option<Kernel> {
     Some(match op {
@@ -97,7 +97,7 @@ fn quantize(c: &Context) -> Outputs<'static> {
     let margin =
         least.abs().max(most.abs()).max(1.0) * c.attrs.get("ensure_minimum_range", Attr::float)?;
     let mut range = Range(least.min(0.0), most.max(least.min(0.0) + margin).max(0.0));
-    let ends @ (lowest, highest) = bounds(integer_type(dtype)?);
+    let ends @ (lowest, highest) = integer_type(dtype)?.bounds();
     let values = load::<f32>(input)?;
     let each = |level: &dyn Fn(f32) -> f32| values.iter().map(|&x| level(x) as i64).collect();
     let scale = ((highest - lowest) as f64 / f64::from(range.width())) as f32;
@@ -164,7 +164,7 @@ fn add_bias(c: &Context) -> Outputs<'static> {
     let widened = |input: usize| {
         let step = (f64::from(ranges[input].width()) / 255.0) as f32;
         let start = (ranges[input].0 / step).round() * step;
-        let widen = move |level| total.rough_level(start + level as f32 * step, bounds(T::INT32));
+        let widen = move |level| total.rough_level(start + level as f32 * step, T::INT32.bounds());
         levels(c, input, T::QUINT8).map(|all| all.into_iter().map(widen))
     };
     let zero = total.level(0.0, 2f64.powi(32)) + i64::from(i32::MIN);

@@ -6,7 +6,7 @@ use graphdef_tensor::Array;
 use super::{Kernel, Outputs, one};
 use crate::context::{Context, index_in};
 use crate::error::{KernelError, Result, require};
-use crate::lanes::{bounds, load, store};
+use crate::lanes::{load, store};
 
 pub(super) fn kernel(op: &str) -> Option<Kernel> {
     Some(match op {
@@ -34,14 +34,7 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
 
 /// The plain type that holds the levels of a quantized one.
 pub(super) fn integer_type(dtype: T) -> Result<T> {
-    match dtype {
-        T::QINT8 => Ok(T::INT8),
-        T::QUINT8 => Ok(T::UINT8),
-        T::QINT16 => Ok(T::INT16),
-        T::QUINT16 => Ok(T::UINT16),
-        T::QINT32 => Ok(T::INT32),
-        other => Err(KernelError::Type(other)),
-    }
+    dtype.level_type().ok_or(KernelError::Type(dtype))
 }
 
 pub(super) fn as_integers<'x>(array: &'x Array) -> Result<Array<'x>> {
@@ -71,7 +64,7 @@ fn dequantize(c: &Context) -> Outputs<'static> {
     let (ranges, run) = channels(c)?;
     let (least, most) = (load::<f32>(c.input(1)?)?, load::<f32>(c.input(2)?)?);
     require([least.len(), most.len()] == [ranges; 2], "the ranges do not fit the axis")?;
-    let (lowest, highest) = (bounds(plain).0 as f32, bounds(plain).1 as f32);
+    let (lowest, highest) = (plain.bounds().0 as f32, plain.bounds().1 as f32);
     let narrowed = lowest + f32::from(c.attrs.flag("narrow_range")?);
     for (values, (&least, &most)) in
         values.chunks_mut(run.max(1)).zip(least.iter().zip(&*most).cycle())

@@ -6,7 +6,7 @@ use graphdef_tensor::{Array, Dims, Element};
 use super::{Kernel, Outputs, one};
 use crate::context::{Context, axis_in, reshaped};
 use crate::error::{KernelError, Result, require};
-use crate::lanes::{Lane, bounds, load, store};
+use crate::lanes::{Lane, load, store};
 use crate::walk::{Run, View, walk};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,7 +67,7 @@ pub(super) fn reduce(
     let dims: Dims = sizes.map(|(&size, &reduced)| if reduced { 1 } else { size }).collect();
     let terms = input.len() / c.reserve(dtype, &dims)?.max(1);
     if dtype == DataType::BOOL || Lane::of(dtype)? == Lane::I64 {
-        let (least, most) = bounds(dtype);
+        let (least, most) = dtype.bounds();
         let mut results = match reducer {
             Reducer::Sum | Reducer::Mean => fold(input, &dims, 0, i64::wrapping_add),
             Reducer::Product => fold(input, &dims, 1, i64::wrapping_mul),

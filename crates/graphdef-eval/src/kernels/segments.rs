@@ -8,7 +8,7 @@ use super::{Kernel, Outputs, one};
 use crate::assembly::rows_of;
 use crate::context::{Context, index_in, size};
 use crate::error::{KernelError, Result, require};
-use crate::lanes::{Lane, bounds, load, store};
+use crate::lanes::{Lane, load, store};
 
 pub(super) fn kernel(op: &str) -> Option<Kernel> {
     Some(match op {
@@ -47,7 +47,7 @@ fn mean(terms: &[f64]) -> f64 {
 fn unsorted(c: &Context, reducer: Reducer) -> Outputs<'static> {
     let dtype = c.unread(0)?.dtype();
     if Lane::of(dtype)? == Lane::I64 {
-        let (least, most) = bounds(dtype);
+        let (least, most) = dtype.bounds();
         return match reducer {
             Reducer::Max => fold_rows(c, least as i64, i64::max),
             Reducer::Min => fold_rows(c, most as i64, i64::min),
@@ -55,12 +55,7 @@ fn unsorted(c: &Context, reducer: Reducer) -> Outputs<'static> {
             _ => fold_rows(c, 0, i64::wrapping_add),
         };
     }
-    let most = match dtype {
-        DataType::DOUBLE => f64::MAX,
-        DataType::FLOAT => f32::MAX.into(),
-        DataType::HALF => graphdef_tensor::f16::MAX.into(),
-        _ => graphdef_tensor::bf16::MAX.into(),
-    };
+    let most = dtype.greatest_float().ok_or(KernelError::Type(dtype))?;
     match reducer {
         Reducer::Max => fold_rows(c, -most, f64::max),
         Reducer::Min => fold_rows(c, most, f64::min),

@@ -6,7 +6,7 @@ use graphdef_tensor::{Array, Dims, element_count};
 use super::{Kernel, Outputs, one};
 use crate::context::{Context, axis_in, fits, reshaped, size};
 use crate::error::{KernelError, Result, require};
-use crate::lanes::{bounds, store};
+use crate::lanes::store;
 use crate::walk::broadcast_dims;
 
 pub(super) fn kernel(op: &str) -> Option<Kernel> {
@@ -73,7 +73,7 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
 
 /// A vector of sizes or positions.
 pub(super) fn numbers(values: &[usize], dtype: DataType) -> Result<Array<'static>> {
-    let fit = values.iter().all(|&value| value as i128 <= bounds(dtype).1);
+    let fit = values.iter().all(|&value| value as i128 <= dtype.bounds().1);
     require(fit, "a size is too large for its type")?;
     store(values.iter().map(|&value| value as i64).collect(), dtype, &[values.len()])
 }

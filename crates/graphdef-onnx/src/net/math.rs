@@ -229,6 +229,11 @@ impl<'n> Val<'n> {
         result.transposed(&if keeps_dims { order } else { after_dropping(&order, &moved) })
     }
 
+    /// For each element, the sum of it and those before it along an axis.
+    pub fn running_sum(self, axis: usize) -> Self {
+        self.apply("CumSum", &[self.net.int(axis as i64)], vec![]).with_dims(self.dims())
+    }
+
     pub fn sum(self, axes: &[usize], keeps_dims: bool) -> Self {
         self.reduce("ReduceSum", axes, keeps_dims)
     }

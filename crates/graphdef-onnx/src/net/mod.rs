@@ -5,6 +5,7 @@
 //! not written, so a rule may build freely.
 
 mod fold;
+mod loops;
 mod math;
 mod movement;
 mod sizes;

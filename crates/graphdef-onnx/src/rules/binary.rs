@@ -55,12 +55,9 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
                 ratio => ratio,
             })
         },
-        "FloorDiv" => |c| {
-            each(c, |x, y| match x.dtype().is_float() {
-                true => (x / y).map("Floor"),
-                false => x / y - opposes(remainder(x, y), y).cast(x.dtype()),
-            })
-        },
+        "FloorDiv" => |c| each(c, floor_div),
+        "LeftShift" => |c| each(c, |x, bits| shift(c, bits).into_iter().fold(x, |x, by| x * by)),
+        "RightShift" => |c| each(c, |x, bits| shift(c, bits).into_iter().fold(x, floor_div)),
         "Mod" | "TruncateMod" => |c| each(c, remainder),
         "FloorMod" => |c| {
             each(c, |x, y| match remainder(x, y) {
@@ -109,6 +106,23 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         },
         _ => return None,
     })
+}
+
+pub(super) fn floor_div<'n>(x: Val<'n>, y: Val<'n>) -> Val<'n> {
+    if x.dtype().is_float() {
+        (x / y).map("Floor")
+    } else {
+        x / y - opposes(remainder(x, y), y).cast(x.dtype())
+    }
+}
+
+/// Two factors whose product is two to the power of `bits`, which may itself be too large for the
+/// type. A shift is cut to the type's width.
+fn shift<'n>(c: &Call<'_, 'n>, bits: Val<'n>) -> [Val<'n>; 2] {
+    let most = 8 * c.result_type().width().unwrap_or(1) as i64 - 1;
+    let count = bits.cast(T::DOUBLE).max(0).min(most).cast(T::INT64);
+    let powers = c.net.ints(&Vec::from_iter((0..=32).map(|bit| 1 << bit)));
+    [count / 2, count - count / 2].map(|half| powers.gather(0, half).cast(bits.dtype()))
 }
 
 /// It has the sign of `x`. ONNX Runtime's `fmod` would round large integers.

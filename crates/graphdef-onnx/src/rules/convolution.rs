@@ -20,7 +20,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
     })
 }
 
-fn known_dims(filter: Val) -> Result<Vec<i64>> {
+pub(super) fn known_dims(filter: Val) -> Result<Vec<i64>> {
     let dims = filter.dims().filter(|dims| !dims.contains(&UNKNOWN)).ok_or(Reason::UnknownShape)?;
     require(!dims.contains(&0), Reason::Unsupported("its filter is empty"))?;
     Ok(dims)

@@ -16,12 +16,6 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             one(rows.gather(0, places))
         },
         "TensorScatterUpdate" => |c| one(update(c.input(0)?, c.indices(1)?, c.input(2)?)?),
-        "SparseToDense" => |c| {
-            let places = c.indices(0)?;
-            let places = if c.rank(0)? < 2 { places.reshape_to(&[UNKNOWN, 1]) } else { places };
-            let values = c.input(2)?.expand(c.net.vector(&[places.dim(0)]));
-            one(update(c.input(3)?.expand(c.indices(1)?), places, values)?)
-        },
         "OneHot" => |c| {
             let (rank, depth) = (c.rank(0)?, c.indices(1)?.iota());
             let axis = axis_in(c.attr("axis", Attr::int)?, rank + 1)?;
@@ -56,8 +50,6 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             )
         },
         "DynamicStitch" | "ParallelDynamicStitch" => |c| stitch(c),
-        "SparseReshape" => |c| sparse_reshape(c),
-        "SparseFillEmptyRows" => |c| fill_empty_rows(c),
         _ => return None,
     })
 }
@@ -70,7 +62,7 @@ pub(super) fn non_zero(x: Val) -> Val {
 
 /// The distinct elements of a vector, where each is first, which of them each element is, and
 /// their counts.
-fn unique(x: Val, sorts: bool) -> [Val; 4] {
+pub(super) fn unique(x: Val, sorts: bool) -> [Val; 4] {
     let attributes = vec![("sorted", Attribute::Int(sorts.into()))];
     let outputs =
         x.net.node("Unique", &[Some(x)], attributes, &[x.dtype(), T::INT64, T::INT64, T::INT64]);
@@ -106,7 +98,7 @@ pub(super) fn overwrite<'n>(rows: Val<'n>, places: Val<'n>, updates: Val<'n>) ->
     rows.apply("ScatterND", &[distinct.unsqueeze([1]), last], vec![]).with_dims(rows.dims())
 }
 
-fn update<'n>(x: Val<'n>, coordinates: Val<'n>, updates: Val<'n>) -> Result<Val<'n>> {
+pub(super) fn update<'n>(x: Val<'n>, coordinates: Val<'n>, updates: Val<'n>) -> Result<Val<'n>> {
     let (rows, places) = rows_and_places(x, coordinates)?;
     let updates = as_rows(updates, places.rank().unwrap_or(1))?;
     Ok(overwrite(rows, places.reshape_to(&[UNKNOWN]), updates).reshape(x.shape()))
@@ -153,49 +145,4 @@ fn stitch<'n>(c: &Call<'_, 'n>) -> Outputs<'n> {
 /// One more than the greatest of some indices, or zero if there are none.
 pub(super) fn count_to_greatest(places: Val) -> Val {
     places.net.vector(&[places, places.net.int(-1)]).reduce("ReduceMax", &[0], false) + 1
-}
-
-fn sparse_reshape<'n>(c: &Call<'_, 'n>) -> Outputs<'n> {
-    let (coordinates, old, new) = (c.ranked(0, 2)?, c.ranked(1, 1)?, c.ranked(2, 1)?);
-    let elements = |shape: Val<'n>| {
-        let rank =
-            shape.size(0).filter(|rank| (1..255).contains(rank)).ok_or(Reason::UnknownShape)?;
-        Ok(Vec::from_iter((0..rank).map(|axis| shape.at(axis))))
-    };
-    let (old, new): (Vec<Val>, Vec<Val>) = (elements(old)?, elements(new)?);
-    let rest = c.net.product(&old) / c.net.product(&new).map("Abs").max(1);
-    let new = Vec::from_iter(new.iter().map(|size| size.unless(size.less(0), rest)));
-    let column = |axis: i64| coordinates.slice(1, axis, axis + 1, 1);
-    let mut place =
-        (1..old.len()).fold(column(0), |place, axis| place * old[axis] + column(axis as i64));
-    let mut columns = Vec::new();
-    for size in new.iter().rev().map(|size| size.max(1)) {
-        columns.insert(0, place.zip("Mod", size));
-        place = place / size;
-    }
-    many([Val::concat(&columns, 1), c.net.vector(&new)])
-}
-
-/// The entries are sorted by row, and keep their order within one.
-fn fill_empty_rows<'n>(c: &Call<'_, 'n>) -> Outputs<'n> {
-    let (net, coordinates, values) = (c.net, c.ranked(0, 2)?, c.ranked(1, 1)?);
-    let (rows, count) = (coordinates.gather(1, net.int(0)), values.dim(0));
-    let truth = net.int(1).cast(T::BOOL);
-    let is_empty = overwrite(
-        truth.expand(c.ranked(2, 1)?.slice(0, 0, 1, 1)),
-        rows,
-        (!truth).expand(rows.shape()),
-    );
-    let added = non_zero(is_empty).at(0);
-    let fillers =
-        added.unsqueeze([1]).pad_axis(1, [net.int(0), coordinates.dim(1) - 1], net.int(0));
-    let all_values = Val::concat(&[values, c.input(3)?.expand(added.shape())], 0);
-    let total = all_values.dim(0);
-    let [_, order, places, _] = unique(Val::concat(&[rows, added], 0) * total + total.iota(), true);
-    many([
-        Val::concat(&[coordinates, fillers], 0).gather(0, order),
-        all_values.gather(0, order),
-        is_empty,
-        places.slice(0, 0, count, 1),
-    ])
 }

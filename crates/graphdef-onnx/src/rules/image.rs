@@ -52,15 +52,25 @@ fn resize<'n>(c: &Call<'_, 'n>, image: Val<'n>, mode: &str, coordinates: &str) -
         .channels_last())
 }
 
+/// The distance in the old image between two new rows or columns.
+pub(super) fn scale<'n>(c: &Call<'_, 'n>, old: Val<'n>, new: Val<'n>) -> Val<'n> {
+    let shortened =
+        if c.flag("align_corners") { new.greater(1).cast(T::INT64) } else { c.net.int(0) };
+    (old - shortened).cast(T::FLOAT) / (new - shortened).cast(T::FLOAT)
+}
+
+/// For each new row or column, the coordinate of its centre or its corner in the old image.
+pub(super) fn coordinates<'n>(c: &Call<'_, 'n>, old: Val<'n>, new: Val<'n>) -> Val<'n> {
+    let corners = new.iota().cast(T::FLOAT);
+    (if c.flag("half_pixel_centers") { corners + 0.5 } else { corners }) * scale(c, old, new)
+}
+
 /// Rounding decides which pixel is nearest, so Resize serves only where it plainly repeats them.
 fn nearest<'n>(c: &Call<'_, 'n>) -> Result<Val<'n>> {
     let (image, size, aligns) = (c.ranked(0, 4)?, c.indices(1)?, c.flag("align_corners"));
     let sources = [0, 1].map(|axis| {
         let (old, new) = (image.dim(axis + 1), size.at(axis as i64));
-        let shortened = if aligns { new.greater(1).cast(T::INT64) } else { c.net.int(0) };
-        let scale = (old - shortened).cast(T::FLOAT) / (new - shortened).cast(T::FLOAT);
-        let at = (new.iota().cast(T::FLOAT) + if c.flag("half_pixel_centers") { 0.5 } else { 0.0 })
-            * scale;
+        let at = coordinates(c, old, new);
         (if aligns { rounded(at) } else { at }).cast(T::INT64).min(old - 1)
     });
     let repeats = |axis: usize| {

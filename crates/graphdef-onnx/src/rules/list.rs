@@ -3,8 +3,8 @@
 use graphdef_proto::{Attr, DataType as T};
 use graphdef_tensor::Array;
 
-use super::gather::{count_to_greatest, overwrite};
-use super::{Call, Outputs, Rule, Value, dims_of, one};
+use super::gather::{as_rows, count_to_greatest, overwrite};
+use super::{Call, Outputs, Rule, Value, many, one};
 use crate::error::{Reason, Result, require};
 use crate::net::{UNKNOWN, Val, types};
 
@@ -45,6 +45,12 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             let list = list(c, 0)?;
             give(List { length: list.length + 1, ..list.write(list.length, c.input(1)?) })
         },
+        "TensorListScatterIntoExistingList" => |c| {
+            let list = List { grows: true, ..list(c, 0)? };
+            give(list.write_all(c.ranked(2, 1)?.cast(T::INT64), c.input(1)?))
+        },
+        "TensorListConcat" | "TensorListConcatV2" => |c| concat(c, list(c, 0)?),
+        "TensorArrayConcatV3" | "TensorArrayConcatV2" => |c| concat(c, array(c)?),
         "TensorListGetItem" => |c| read(c, list(c, 0)?),
         "TensorListStack" => |c| one(list(c, 0)?.stack(c.result_dims())?),
         "TensorListGather" => |c| gather(c, list(c, 0)?),
@@ -137,12 +143,17 @@ fn counts_to<'n>(places: Val<'n>, length: Val<'n>) -> bool {
 }
 
 fn read<'n>(c: &Call<'_, 'n>, list: List<'n>) -> Outputs<'n> {
-    let element = c.results.first().and_then(dims_of);
-    let is_fixed = element.as_ref().is_some_and(|dims| !dims.contains(&UNKNOWN));
-    require(list.is_uniform || is_fixed, Reason::Unsupported("the elements may differ in shape"))?;
-    one(list
-        .stack(element.map(|dims| [vec![UNKNOWN], dims].concat()))?
-        .gather(0, c.input(1)?.scalar()))
+    one(list.rows(c.result_dims())?.gather(0, c.input(1)?.scalar()))
+}
+
+/// The elements joined along their first axis, and the length of each.
+fn concat<'n>(c: &Call<'_, 'n>, list: List<'n>) -> Outputs<'n> {
+    let declared = list.element_shape.and_then(Val::ints);
+    let all = list
+        .rows(declared.or(
+            c.result_dims().filter(|_| list.is_uniform).map(|dims| vec![UNKNOWN; dims.len()]),
+        ))?;
+    many([as_rows(all, 2)?, all.dim(1).expand(c.net.vector(&[all.dim(0)]))])
 }
 
 fn gather<'n>(c: &Call<'_, 'n>, list: List<'n>) -> Outputs<'n> {
@@ -150,11 +161,8 @@ fn gather<'n>(c: &Call<'_, 'n>, list: List<'n>) -> Outputs<'n> {
     if counts_to(places, list.length) {
         return one(list.stack(c.result_dims())?);
     }
-    let mut dims = c.result_dims().filter(|dims| !dims.is_empty()).ok_or(Reason::UnknownShape)?;
-    let is_fixed = !dims[1..].contains(&UNKNOWN);
-    require(list.is_uniform || is_fixed, Reason::Unsupported("the elements may differ in shape"))?;
-    dims[0] = UNKNOWN;
-    one(list.stack(Some(dims))?.gather(0, places))
+    let dims = c.result_dims().filter(|dims| !dims.is_empty()).ok_or(Reason::UnknownShape)?;
+    one(list.rows(Some(dims[1..].to_vec()))?.gather(0, places))
 }
 
 impl<'n> List<'n> {
@@ -214,6 +222,16 @@ impl<'n> List<'n> {
             if self.grows { self.length.max(count_to_greatest(places)) } else { self.length };
         let items = overwrite(self.sized(length, &[rows.shape().tail(0, 1)]), places, rows);
         List { is_uniform: self.stays_uniform || self.is_blank(), ..self.changed(items, length) }
+    }
+
+    /// As [`List::stack`], for ops that also work on elements of different shapes.
+    fn rows(&self, element: Option<Vec<i64>>) -> Result<Val<'n>> {
+        let is_fixed = element.as_ref().is_some_and(|dims| !dims.contains(&UNKNOWN));
+        require(
+            self.is_uniform || is_fixed,
+            Reason::Unsupported("the elements may differ in shape"),
+        )?;
+        self.stack(element.map(|dims| [vec![UNKNOWN], dims].concat()))
     }
 
     /// `dims` are those of the result. The sizes that the list declares count even if it is empty.

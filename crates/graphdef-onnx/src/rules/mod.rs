@@ -8,27 +8,34 @@ mod binary;
 mod blocks;
 mod call;
 mod cells;
+mod color;
 mod complex;
 mod convolution;
 mod diagonal;
+mod eight_bit;
 mod gather;
 mod image;
+mod linalg;
 mod list;
 mod matmul;
 mod normalization;
 mod pool;
 mod quantized;
+mod ragged;
 mod random;
 mod ranking;
 mod reduction;
+mod resample;
 mod scatter;
 mod shape;
 mod slice;
+mod sparse;
 mod table;
 mod unary;
 mod window;
 
 use graphdef_proto::DataType as T;
+use graphdef_tensor::Array;
 
 pub(crate) use self::call::{Call, Value, dims_of};
 pub(crate) use self::list::List;
@@ -45,19 +52,31 @@ type Family = fn(&str) -> Option<Rule>;
 const ARITHMETIC: &[Family] = &[
     binary::rule,
     cells::rule,
+    color::rule,
     convolution::rule,
+    eight_bit::rule,
     image::rule,
+    linalg::rule,
     matmul::rule,
     normalization::rule,
     pool::rule,
     quantized::rule,
     ranking::rule,
     reduction::rule,
+    resample::rule,
     scatter::rule,
     unary::rule,
 ];
 /// They run once on each part of complex numbers.
-const MOVEMENT: &[Family] = &[blocks::rule, diagonal::rule, gather::rule, shape::rule, slice::rule];
+const MOVEMENT: &[Family] = &[
+    blocks::rule,
+    diagonal::rule,
+    gather::rule,
+    ragged::rule,
+    shape::rule,
+    slice::rule,
+    sparse::rule,
+];
 const OTHERS: &[Family] = &[complex::rule, list::rule, random::rule, table::rule];
 
 /// The ops that stay in `float16`, as each is one step, in which nothing is rounded twice.
@@ -96,6 +115,13 @@ pub(crate) fn apply<'n>(mut c: Call<'_, 'n>) -> Outputs<'n> {
     let op = c.op();
     let is_complex =
         c.result_type().is_complex() || c.values.iter().any(|it| matches!(it, Value::Complex(_)));
+    let takes_levels = op == "Bitcast"
+        || find(MOVEMENT, op).or(find(&[eight_bit::rule, quantized::rule], op)).is_some();
+    for value in c.values.iter_mut().filter(|_| takes_levels) {
+        if let Value::Tensor(val) = value {
+            *val = as_levels(*val);
+        }
+    }
     let mut outputs =
         if let Some(rule) = complex::arithmetic(op).filter(|_| is_complex).or(find(OTHERS, op)) {
             rule(&c)?
@@ -113,10 +139,19 @@ pub(crate) fn apply<'n>(mut c: Call<'_, 'n>) -> Outputs<'n> {
         };
     for (output, facts) in outputs.iter_mut().zip(c.results) {
         if let Value::Tensor(val) = output {
-            *val = val.cast(facts.dtype.base());
+            let dtype = facts.dtype.base();
+            *val = val.cast(dtype.level_type().filter(|_| takes_levels).unwrap_or(dtype));
         }
     }
     Ok(outputs)
+}
+
+/// ONNX has no quantized types, so the levels are plain integers. Only constants need to be told.
+fn as_levels(val: Val) -> Val {
+    let plain = val.dtype().level_type().zip(val.constant()).and_then(|(dtype, array)| {
+        Array::from_bytes(dtype, array.dims(), array.bytes().to_vec()).ok()
+    });
+    plain.map_or(val, |array| val.net.constant(array))
 }
 
 fn one(val: Val<'_>) -> Outputs<'_> {

@@ -4,7 +4,7 @@ use graphdef_proto::DataType as T;
 
 use super::{Call, Outputs, Rule, one};
 use crate::error::{Reason, Result};
-use crate::net::{Attribute, Val};
+use crate::net::{Attribute, Val, types};
 
 pub(super) fn rule(op: &str) -> Option<Rule> {
     Some(match op {
@@ -61,25 +61,26 @@ pub(super) fn mean<'n>(x: Val<'n>, axes: &[usize], keeps_dims: bool) -> Val<'n> 
 
 /// The extreme of nothing is the other end of the type's range, which widening has moved.
 fn extreme<'n>(c: &Call<'_, 'n>, op: &'static str) -> Outputs<'n> {
-    let (least, most) = match c.result_type() {
-        T::INT8 => (i8::MIN.into(), i8::MAX.into()),
-        T::INT16 => (i16::MIN.into(), i16::MAX.into()),
-        T::UINT8 => (0, u8::MAX.into()),
-        T::UINT16 => (0, u16::MAX.into()),
-        T::UINT32 => (0, i64::from(u32::MAX)),
-        _ => return reduce(c, |x, axes, keeps| x.reduce(op, axes, keeps)),
-    };
-    reduce(c, |x, axes, keeps| x.reduce(op, axes, keeps).max(least).min(most))
+    let dtype = c.result_type();
+    if dtype.is_float() || types::widened(dtype) == dtype {
+        return reduce(c, |x, axes, keeps| x.reduce(op, axes, keeps));
+    }
+    let (least, most) = dtype.bounds();
+    reduce(c, |x, axes, keeps| x.reduce(op, axes, keeps).max(least as i64).min(most as i64))
 }
 
 /// Among equals, both TensorFlow and ONNX take the first.
 fn position<'n>(c: &Call<'_, 'n>, op: &'static str) -> Outputs<'n> {
     let (x, axis) = (c.input(0)?.fit_for(op), c.axis(1, 0)?);
-    let found = x.along(axis, |x, axis| {
+    one(position_along(x, op, axis).squeeze(&[axis]))
+}
+
+/// `op` is ArgMax or ArgMin. The axis stays, with a size of one.
+pub(super) fn position_along<'n>(x: Val<'n>, op: &'static str, axis: usize) -> Val<'n> {
+    x.along(axis, |x, axis| {
         x.apply_as(op, &[], vec![("axis", Attribute::Int(axis as i64))], T::INT64)
             .with_dims(x.dims_but(axis, Some(1)))
-    });
-    one(found.squeeze(&[axis]))
+    })
 }
 
 /// Each step doubles the number of factors that an element holds.

@@ -3,6 +3,7 @@
 use graphdef_proto::{Attr, DataType as T};
 
 use super::call::axis_in;
+use super::gather::non_zero;
 use super::{Call, Outputs, Rule, many, one};
 use crate::error::{Reason, Result, require};
 use crate::net::{Attribute, UNKNOWN, Val, inverse};
@@ -45,12 +46,24 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         "Fill" => |c| one(c.input(1)?.scalar().expand(c.indices(0)?.reshape_to(&[UNKNOWN]))),
         "BroadcastTo" => |c| one(c.input(0)?.expand(c.indices(1)?)),
         "BroadcastArgs" => |c| {
-            let [left, right] = [c.ranked(0, 1)?, c.ranked(1, 1)?];
-            let rank = left.dim(0).max(right.dim(0));
-            let [left, right] =
-                [left, right].map(|it| it.pad(&[[rank - it.dim(0), c.net.int(0)]], it.like(1)));
+            let [left, right] = aligned_shapes(c, 1)?;
             one(left.unless(left.equal(1), right))
         },
+        "BroadcastGradientArgs" => |c| {
+            let [left, right] = aligned_shapes(c, -1)?;
+            let differ = (!left.equal(right)).cast(T::INT32).sum(&[0], false).greater(0);
+            many(aligned_shapes(c, 1)?.map(|sizes| non_zero(sizes.equal(1) & differ).at(0)))
+        },
+        "ConcatOffset" => |c| {
+            let (rank, mut start) =
+                (c.ranked(1, 1)?.dim(0), c.input(1)?.zero().expand(c.input(1)?.shape()));
+            let is_joined = rank.iota().equal(c.indices(0)?.zip("Mod", rank));
+            many(c.all_inputs()?[1..].iter().map(|&sizes| {
+                let next = start.unless(is_joined, start + sizes);
+                std::mem::replace(&mut start, next)
+            }))
+        },
+        "ParallelConcat" => |c| concat(&c.all_inputs()?, 0),
         "Range" => |c| {
             let [start, limit, step] = c.inputs()?.map(|it| it.scalar().fit_for("Range"));
             require(
@@ -128,6 +141,13 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         },
         _ => return None,
     })
+}
+
+/// The two inputs, with `fill` before the shorter one.
+fn aligned_shapes<'n>(c: &Call<'_, 'n>, fill: i64) -> Result<[Val<'n>; 2]> {
+    let [left, right] = [c.ranked(0, 1)?, c.ranked(1, 1)?];
+    let rank = left.dim(0).max(right.dim(0));
+    Ok([left, right].map(|it| it.pad(&[[rank - it.dim(0), c.net.int(0)]], it.like(fill))))
 }
 
 /// As a conditional sees it: a scalar that is not zero, or any other tensor that is not empty.

@@ -1,12 +1,15 @@
 //! Elementwise ops of one input.
 
+use std::cmp::Ordering;
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, PI, SQRT_2, TAU};
 
 use graphdef_proto::{Attr, DataType as T};
 use graphdef_tensor::Array;
 
+use super::binary::floor_div;
+use super::call::axis_in;
 use super::{Call, Outputs, Rule, one};
-use crate::error::{Reason, require};
+use crate::error::{Reason, Result, require};
 use crate::net::{Attribute, Val};
 
 /// ONNX has these under the same names.
@@ -43,6 +46,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
         "Log1p" => |c| each(c, log1p),
         "Erfc" => |c| each(c, erfc),
         "Lgamma" => |c| each(c, |x| log_gamma(x.cast(T::DOUBLE))),
+        "Digamma" => |c| each(c, |x| digamma(x.cast(T::DOUBLE))),
         "IsNan" => |c| each(c, |x| x.map("IsNaN")),
         "IsFinite" => |c| each(c, |x| x.map("Abs").less(f64::INFINITY)),
         "LogicalNot" => |c| each(c, |x| !x),
@@ -68,6 +72,7 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             require(from != T::STRING && to != T::STRING, Reason::Type(T::STRING))?;
             one(c.input(0)?)
         },
+        "Bitcast" => |c| one(bitcast(c)?),
         "Bucketize" => |c| {
             let (x, bounds) =
                 (c.input(0)?, Array::vector(c.attr("boundaries", Attr::list)?.floats().collect()));
@@ -77,6 +82,27 @@ pub(super) fn rule(op: &str) -> Option<Rule> {
             one(is_past.cast(T::INT32).sum(&[c.rank(0)?], false))
         },
         _ => return None,
+    })
+}
+
+/// Integers are cut into digits, or joined from them, with the least significant first.
+fn bitcast<'n>(c: &Call<'_, 'n>) -> Result<Val<'n>> {
+    let width = |attr| {
+        let dtype = c.attr(attr, Attr::data_type)?;
+        let is_integer = dtype.name().is_some_and(|name| name.contains("int"));
+        dtype.width().filter(|_| is_integer).ok_or(Reason::Type(dtype))
+    };
+    let (x, old, new) = (c.input(0)?.cast(T::INT64), width("T")?, width("type")?);
+    let digits = (0..old.max(new)).step_by(old.min(new));
+    let units = c.net.ints(&Vec::from_iter(digits.map(|byte| 1 << (8 * byte))));
+    Ok(match old.cmp(&new) {
+        Ordering::Equal => x,
+        Ordering::Greater => floor_div(x.unsqueeze([c.rank(0)?]), units),
+        Ordering::Less => {
+            let (last, terms) = (axis_in(-1, c.rank(0)?)?, x.zip("Mod", 1i64 << (8 * old)) * units);
+            let term = |digit: usize| terms.gather(last, c.net.int(digit as i64));
+            (1..new / old).fold(term(0), |sum, digit| sum + term(digit))
+        }
     })
 }
 
@@ -113,6 +139,20 @@ fn log_gamma(x: Val) -> Val {
     let reflected =
         x.like(PI.ln()) - ((x - x.map("Round")) * PI).map("Sin").map("Abs").map("Log") - positive;
     positive.unless(x.less(0), reflected).unless(x.map("IsInf"), f64::INFINITY)
+}
+
+/// The derivative of [`log_gamma`], term by term.
+fn digamma(x: Val) -> Val {
+    const STEPS: i64 = 10;
+    const SERIES: [f64; 6] = [-32760.0 / 691.0, 132.0, -240.0, 252.0, -120.0, 12.0];
+    let near = x.unless(x.less(0), x.like(1) - x);
+    let far = near + STEPS;
+    let series = SERIES.iter().fold(x.like(0), |sum, divisor| (sum + 1.0 / divisor) / (far * far));
+    let distant = far.map("Log") - x.like(0.5) / far - series;
+    let positive = (0..STEPS).fold(distant, |rest, step| rest - (near + step).map("Reciprocal"));
+    let angle = (x - x.map("Round")) * PI;
+    let reflected = positive - angle.map("Cos") / angle.map("Sin") * PI;
+    positive.unless(x.less(0), reflected.unless(x.equal(x.map("Round")), f64::NAN))
 }
 
 pub(super) fn log1p(x: Val) -> Val {
