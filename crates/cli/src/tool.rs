@@ -55,6 +55,7 @@ pub fn main<T: Tool>() -> ExitCode {
     TOOL_NAME.get_or_init(|| command.get_name().to_owned());
     let tool = <T as FromArgMatches>::from_arg_matches(&command.get_matches_mut())
         .unwrap_or_else(|error| error.exit());
+    graphdef_proto::pages::tune_allocator();
     graphdef_io::remove_unfinished_on_signals();
     progress::start();
     let result = tool.run();

@@ -61,7 +61,7 @@ impl<'a> Writes<'a> {
         let run = graph.upstream(roots);
         let mut walk = Walk { handles: &handles, of_functions: HashMap::default(), count: 0 };
         let calls = graph.calling_nodes().filter(|&id| run.contains(id));
-        walk.functions(calls.flat_map(|id| callees(graph, id)).collect());
+        walk.functions(calls.flat_map(|id| graph.called_functions(id)).collect());
 
         let mut nodes: HashMap<Held, NodeId> = HashMap::default();
         for id in graph.nodes_with_op(|op| graphdef_ops::declares(op).is_some()) {
@@ -119,7 +119,7 @@ impl<'a> Walk<'_, '_, 'a> {
             if entered.insert(position) {
                 let body = self.handles.graph(Some(position));
                 pending.push(position);
-                let called = body.calling_nodes().flat_map(|id| callees(body, id));
+                let called = body.calling_nodes().flat_map(|id| body.called_functions(id));
                 pending.extend(called.filter(|callee| !entered.contains(callee)));
             } else if !self.of_functions.contains_key(&position) {
                 let writes = self.scope(Some(position), |_| true);
@@ -151,7 +151,8 @@ impl<'a> Walk<'_, '_, 'a> {
                 writes.push(Open { target: source(0), part, value: values.of(input(position)) });
             }
             let first = graph.call_site(id).map_or(0, |site| site.first_argument());
-            let called = callees(graph, id).into_iter().filter_map(|f| self.of_functions.get(&f));
+            let called =
+                graph.called_functions(id).into_iter().filter_map(|f| self.of_functions.get(&f));
             for &(mut write) in called.flatten().take(MOST_WRITES - self.count) {
                 self.count += 1;
                 if let Source::Argument(position) = write.target {
@@ -179,11 +180,6 @@ fn written_inputs(op: &str) -> &'static [(usize, Part)] {
         _ if is_table_initializer(op) => &[(1, Part::Whole)],
         _ => &[],
     }
-}
-
-fn callees(graph: &Graph, id: NodeId) -> Vec<usize> {
-    let callees = graph.call_site(id).map(|site| site.callees()).unwrap_or_default();
-    callees.iter().filter_map(|callee| graph.library().position(callee.name())).collect()
 }
 
 struct Values<'g, 'a> {

@@ -105,6 +105,7 @@ impl<'a> Graph<'a> {
             consumers: OnceLock::new(),
             order: OnceLock::new(),
             frames: OnceLock::new(),
+            kinds: OnceLock::new(),
             unknown_names: Default::default(),
         };
         // Of two nodes with one name, an input means the first and not the latest.

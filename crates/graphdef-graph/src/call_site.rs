@@ -97,6 +97,12 @@ impl<'a> Graph<'a> {
         CallSite::of(self.node(id), self.library().position(self.op(id)).is_some())
     }
 
+    /// The positions in the library of the functions of [`Graph::call_site`].
+    pub fn called_functions(&self, id: NodeId) -> Vec<usize> {
+        let callees = self.call_site(id).map(|site| site.callees()).unwrap_or_default();
+        callees.iter().filter_map(|callee| self.library().position(callee.name())).collect()
+    }
+
     /// The nodes that may have a [`Graph::call_site`], found without reading the others.
     pub fn calling_nodes(&self) -> impl Iterator<Item = NodeId> {
         self.nodes_with_op(|op| {

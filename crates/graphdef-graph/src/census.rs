@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 
 use foldhash::HashMap;
 use graphdef_ops::{is_constant, is_variable};
-use graphdef_proto::{Attr, DataType, NodeView, ShapeView, TensorView};
+use graphdef_proto::{Attr, DataType, FunctionView, NodeView, ShapeView, TensorView, wire};
 
 use crate::{Graph, NodeId};
 
@@ -83,15 +83,10 @@ impl<'a> Census<'a> {
             census.constants += chunk.constants;
             census.variables += chunk.variables;
         }
-        let mut in_functions: HashMap<&str, usize> = HashMap::default();
-        for node in graph.library().functions().iter().flat_map(|function| function.nodes()) {
-            let op = node.op();
-            *in_functions.entry(op).or_default() += 1;
-            if is_constant(op) {
-                census.constants_in_functions += Weight::of(node, op);
-            }
+        for (ops, constants) in graph.library().map_all(count_in_function) {
+            add_counts(&mut census.ops_in_functions, ops);
+            census.constants_in_functions += constants;
         }
-        census.ops_in_functions.extend(in_functions);
         census
     }
 
@@ -143,6 +138,22 @@ impl<'a> Census<'a> {
     }
 }
 
-fn add_counts<'a>(total: &mut BTreeMap<&'a str, usize>, more: BTreeMap<&'a str, usize>) {
+/// The ops of a function's nodes, and the weight of its constants.
+fn count_in_function(function: FunctionView<'_>) -> (Vec<(&str, usize)>, Weight) {
+    let (mut ops, mut constants) = (HashMap::<&[u8], usize>::default(), Weight::default());
+    for node in function.nodes() {
+        let op = wire::bytes(node.bytes(), NodeView::OP).unwrap_or_default();
+        *ops.entry(op).or_default() += 1;
+        if op.ends_with(b"Const") {
+            constants += Weight::of(node, wire::text(op));
+        }
+    }
+    (ops.into_iter().map(|(op, count)| (wire::text(op), count)).collect(), constants)
+}
+
+fn add_counts<'a>(
+    total: &mut BTreeMap<&'a str, usize>,
+    more: impl IntoIterator<Item = (&'a str, usize)>,
+) {
     more.into_iter().for_each(|(key, count)| *total.entry(key).or_default() += count);
 }

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use crate::build::Names;
 use crate::consumers::Consumers;
 use crate::unknown_names::UnknownNames;
-use crate::{Edge, Frames, InputName, Library, NodeId, Order, Tensor};
+use crate::{Edge, Frames, InputName, Kinds, Library, NodeId, Order, Tensor};
 
 /// A dense number for each op type that occurs in one graph.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -78,6 +78,7 @@ pub struct Graph<'a> {
     pub(crate) consumers: OnceLock<Consumers>,
     pub(crate) order: OnceLock<Order>,
     pub(crate) frames: OnceLock<Frames>,
+    pub(crate) kinds: OnceLock<Kinds>,
     pub(crate) unknown_names: UnknownNames,
 }
 

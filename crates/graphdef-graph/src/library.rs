@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 use graphdef_proto::{Attr, FunctionView, LibraryView, NodeView, OpView};
+use rayon::prelude::*;
 
 /// The functions of a graph.
 #[derive(Debug, Default)]
@@ -35,6 +36,26 @@ impl<'a> Library<'a> {
     /// In the order of the file, duplicates included.
     pub fn functions(&self) -> &[FunctionView<'a>] {
         &self.functions
+    }
+
+    /// Applies `work` to each of these functions, on all cores if that is much to read.
+    pub fn map_functions<T: Send>(
+        &self,
+        positions: &[usize],
+        work: impl Fn(FunctionView<'a>) -> T + Sync,
+    ) -> Vec<T> {
+        const SERIAL_BYTES: usize = 256 << 10;
+        let function = |&position: &usize| self.functions[position];
+        if positions.iter().map(|it| function(it).bytes().len()).sum::<usize>() <= SERIAL_BYTES {
+            return positions.iter().map(function).map(work).collect();
+        }
+        graphdef_proto::threads::start();
+        positions.par_iter().map(function).map(&work).collect()
+    }
+
+    /// [`Library::map_functions`] for all of them.
+    pub fn map_all<T: Send>(&self, work: impl Fn(FunctionView<'a>) -> T + Sync) -> Vec<T> {
+        self.map_functions(&Vec::from_iter(0..self.functions.len()), work)
     }
 
     /// The index in [`Library::functions`] of the function with this name.

@@ -52,7 +52,7 @@ impl<'a> Graph<'a> {
             whiles: HashMap::default(),
             calls: vec![Vec::new(); functions.len() + 1],
         };
-        let holders: Vec<bool> = functions.iter().copied().map(holds_loop).collect();
+        let holders: Vec<bool> = self.library().map_all(holds_loop);
         let follows_calls = holders.contains(&true);
         finder.search(self, functions.len(), follows_calls);
         for (position, &function) in functions.iter().enumerate().filter(|_| follows_calls) {
@@ -90,7 +90,12 @@ impl<'a> Graph<'a> {
 
 /// Whether the function's own nodes include a loop.
 pub fn holds_loop(function: FunctionView) -> bool {
-    function.nodes().any(|node| is_while(node.op()) || Flow::of(node.op()) == Flow::Enter)
+    function.nodes().any(|node| is_loop_op(node.op()))
+}
+
+/// Whether a node of this op is a loop, or leads into one.
+pub fn is_loop_op(op: &str) -> bool {
+    is_while(op) || Flow::of(op) == Flow::Enter
 }
 
 struct Finder<'a> {

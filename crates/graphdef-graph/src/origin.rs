@@ -13,7 +13,16 @@ impl Graph<'_> {
     }
 
     /// The end of the chain of [`Graph::passed_input`]. For many tensors, use [`Origins`].
-    pub fn origin(&self, tensor: Tensor, most: Passing) -> Tensor {
+    pub fn origin(&self, mut tensor: Tensor, most: Passing) -> Tensor {
+        /// Most chains are shorter, and need no guard against a cycle.
+        const SHORT: usize = 16;
+
+        for _ in 0..SHORT {
+            match self.passed_input(tensor, most) {
+                Some(earlier) => tensor = earlier,
+                None => return tensor,
+            }
+        }
         Origins::new(most).of(self, tensor)
     }
 }

@@ -11,7 +11,7 @@ use crate::annotations::{declared_arguments, is_as_traced};
 use crate::conflict::{Reports, Shown};
 use crate::context::{Calls, Returned};
 use crate::facts::Facts;
-use crate::pass::{Pass, Setting};
+use crate::pass::{Pass, Setting, prepare_for_pass};
 use crate::plan::{Plan, plans};
 use crate::sweep::Outcome;
 
@@ -27,6 +27,20 @@ struct Body<'a> {
     plans: Vec<Option<Plan<'a>>>,
     declared: Vec<Facts>,
     returns: Vec<Option<Tensor>>,
+}
+
+impl<'a> Body<'a> {
+    fn new(outer: &Graph<'a>, function: FunctionView<'a>) -> Self {
+        let graph = Graph::of_function(outer, function);
+        prepare_for_pass(&graph);
+        let (plans, returns) = (plans(&graph), graph.returns());
+        Body { graph, plans, declared: declared_arguments(function), returns }
+    }
+}
+
+/// The positions of the functions that a graph's calls, conditionals and loops run.
+fn callees(graph: &Graph) -> Vec<usize> {
+    graph.calling_nodes().flat_map(|id| graph.called_functions(id)).collect()
 }
 
 pub(crate) struct Functions<'g, 'a> {
@@ -59,13 +73,28 @@ impl<'g, 'a> Functions<'g, 'a> {
         }
     }
 
+    /// Indexes the functions that the graph runs ahead of their inference, which takes one core.
+    pub fn prepare(&mut self) {
+        let (outer, library) = (self.outer, self.outer.library());
+        let mut pending = callees(outer);
+        for _ in 0..MAX_DEPTH {
+            pending.sort_unstable();
+            pending.dedup();
+            pending.retain(|position| !self.bodies.contains_key(position));
+            let bodies = library.map_functions(&pending, |function| {
+                let body = Body::new(outer, function);
+                (callees(&body.graph), body)
+            });
+            for (position, (called, body)) in std::mem::take(&mut pending).into_iter().zip(bodies) {
+                self.bodies.insert(position, Rc::new(body));
+                pending.extend(called);
+            }
+        }
+    }
+
     fn body(&mut self, position: usize, function: FunctionView<'a>) -> Rc<Body<'a>> {
-        let body = self.bodies.entry(position).or_insert_with(|| {
-            let graph = Graph::of_function(self.outer, function);
-            let (plans, returns) = (plans(&graph), graph.returns());
-            Rc::new(Body { graph, plans, declared: declared_arguments(function), returns })
-        });
-        body.clone()
+        let body = self.bodies.entry(position);
+        body.or_insert_with(|| Rc::new(Body::new(self.outer, function))).clone()
     }
 }
 
@@ -118,9 +147,10 @@ impl Calls for Functions<'_, '_> {
                 .returns
                 .iter()
                 .flatten()
-                .any(|result| inference.nodes[result.node.index()].is_stale),
+                .any(|result| inference.record(result.node).is_stale),
             assignments,
             cost: inference.total_cost(),
+            nodes: inference.called_nodes(body.graph.ids()).saturating_add(body.graph.len() as u32),
             conflict,
             report: self.reports.add(&body.graph, found),
         });

@@ -27,6 +27,8 @@ pub(crate) struct Returned {
     /// The arguments whose variables the body may give another shape.
     pub assignments: Assignments,
     pub cost: Cost,
+    /// Those of its body, and of the functions that it calls.
+    pub nodes: u32,
     /// The first conflict in the body, described for a reader of the call.
     pub conflict: Option<Shown>,
     /// All conflicts in the body and below it, if it has any.

@@ -11,7 +11,9 @@ use crate::facts::{Facts, NO_FACTS};
 /// What is known of every tensor of one graph or function body.
 #[derive(Debug)]
 pub struct Inference {
-    pub(crate) nodes: Vec<NodeFacts>,
+    /// Each node's position in `records`. The first record is that of a node before its visit.
+    pub(crate) nodes: Vec<u32>,
+    pub(crate) records: Vec<NodeFacts>,
     pub(crate) outputs: Vec<Facts>,
     pub(crate) conflicts: BTreeMap<NodeId, Shown>,
     pub(crate) all_conflicts: Vec<Conflict>,
@@ -26,13 +28,45 @@ pub(crate) struct NodeFacts {
     pub cost: Cost,
     /// See `Context::values_read`.
     pub values_read: u32,
+    /// The nodes of the function that it calls, with those of the calls there.
+    pub called_nodes: u32,
     pub is_visited: bool,
+    /// Whether other nodes may have this record too, so that it must not change.
+    pub is_shared: bool,
     /// Whether the shapes that the node records rest on something that need not hold: an input
     /// whose shape was changed, an argument unlike the traced one, or a false record.
     pub is_stale: bool,
 }
 
+impl NodeFacts {
+    /// Whether `next` can follow this record. A node keeps the outputs of its first visit in number.
+    #[inline]
+    pub fn fits(&self, next: &NodeFacts) -> bool {
+        !self.is_visited || self.listed == next.listed
+    }
+}
+
 impl Inference {
+    pub(crate) fn new(nodes: usize) -> Self {
+        Inference {
+            nodes: vec![0; nodes],
+            records: vec![NodeFacts { is_shared: true, ..NodeFacts::default() }],
+            outputs: Vec::new(),
+            conflicts: BTreeMap::new(),
+            all_conflicts: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn record(&self, node: NodeId) -> &NodeFacts {
+        &self.records[self.nodes[node.index()] as usize]
+    }
+
+    /// How many nodes inlining these would add, as far as inference followed their calls.
+    pub fn called_nodes(&self, nodes: impl Iterator<Item = NodeId>) -> u32 {
+        nodes.fold(0, |sum, id| sum.saturating_add(self.record(id).called_nodes))
+    }
+
     /// What is known of a tensor: nothing, if it does not exist.
     #[inline]
     pub fn tensor(&self, tensor: Tensor) -> &Facts {
@@ -49,14 +83,14 @@ impl Inference {
     /// of an absurd number of outputs only the first are here.
     #[inline]
     pub fn outputs(&self, node: NodeId) -> &[Facts] {
-        let NodeFacts { start, listed, .. } = self.nodes[node.index()];
+        let NodeFacts { start, listed, .. } = *self.record(node);
         &self.outputs[start as usize..][..listed as usize]
     }
 
     /// `None` for a custom op, and if an attr that gives the number is missing or invalid.
     #[inline]
     pub fn output_count(&self, node: NodeId) -> Option<usize> {
-        self.nodes[node.index()].output_count.map(|count| count as usize)
+        self.record(node).output_count.map(|count| count as usize)
     }
 
     /// Why the node's inputs or attrs do not fit its op, or its `_output_shapes` its outputs.
@@ -84,12 +118,12 @@ impl Inference {
     /// The cost of running the node once, with the bodies that it calls. Costs can be added.
     #[inline]
     pub fn cost(&self, node: NodeId) -> Cost {
-        self.nodes[node.index()].cost
+        self.record(node).cost
     }
 
     /// The cost of running every node once, in a version 1 loop or branch too.
     pub fn total_cost(&self) -> Cost {
-        self.nodes.iter().fold(Cost::default(), |total, node| total + node.cost)
+        self.nodes.iter().fold(Cost::default(), |total, &at| total + self.records[at as usize].cost)
     }
 
     /// A node whose shape was worked out from the value of `tensor`, or from one computed from it.
@@ -104,7 +138,7 @@ impl Inference {
                 if graph.edge_of(consumer).tensor() != Some(tensor) {
                     continue;
                 }
-                let read = self.nodes[consumer.node.index()].values_read;
+                let read = self.record(consumer.node).values_read;
                 if read.checked_shr(consumer.slot).is_some_and(|bits| bits & 1 == 1) {
                     return Some(consumer.node);
                 }

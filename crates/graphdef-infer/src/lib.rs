@@ -33,6 +33,7 @@ mod conflict;
 mod context;
 mod cost;
 mod facts;
+mod flops;
 mod fold;
 mod inference;
 mod pass;
@@ -117,6 +118,8 @@ pub fn infer_from_ops(graph: &Graph, arguments: &[Facts], fed: &[Tensor]) -> Inf
 
 fn run(graph: &Graph, setting: Setting) -> Inference {
     let mut functions = Functions::new(graph, setting.sharp);
+    functions.prepare();
+    pass::prepare_for_pass(graph);
     let Outcome { mut inference, found, .. } =
         Pass::new(graph, &plan::plans(graph), setting, &mut functions).run();
     let report = functions.reports.add(graph, found);

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use graphdef_graph::{Edge, Flow, Graph, NodeId, Tensor};
 use graphdef_proto::{NodeView, Shape};
 use smallvec::SmallVec;
@@ -17,7 +18,7 @@ use crate::facts::{Facts, Handle};
 use crate::failure::{Failure, Result};
 use crate::inference::{Inference, NodeFacts};
 use crate::plan::Plan;
-use crate::shared::Recent;
+use crate::shared::{Answers, MOST_SHARED_OUTPUTS, Question, Recent, kinds};
 use crate::variables::Assignments;
 
 /// Outputs that a graph may have beyond one for each of its bytes. A few bytes can claim billions.
@@ -57,6 +58,9 @@ pub(crate) struct Pass<'p, 'a> {
     /// The outputs of the node at hand.
     fresh: Vec<Facts>,
     recent: Recent,
+    answers: Answers<'p>,
+    /// The nodes of `input_shapes`.
+    reshaped: HashSet<NodeId>,
     spare_outputs: usize,
     pub loops: Loops,
 }
@@ -79,12 +83,7 @@ impl<'p, 'a> Pass<'p, 'a> {
         setting: Setting<'p>,
         calls: &'p mut dyn Calls,
     ) -> Self {
-        let inference = Inference {
-            nodes: vec![NodeFacts::default(); graph.len()],
-            outputs: Vec::with_capacity(graph.len()),
-            conflicts: BTreeMap::new(),
-            all_conflicts: Vec::new(),
-        };
+        let inference = Inference::new(graph.len());
         let (fresh, spare_outputs) = (Vec::new(), SPARE_OUTPUTS);
         Pass {
             graph,
@@ -94,6 +93,8 @@ impl<'p, 'a> Pass<'p, 'a> {
             inference,
             fresh,
             recent: Recent::for_nodes(graph.len()),
+            answers: Answers::new(graph),
+            reshaped: setting.input_shapes.iter().map(|(tensor, _)| tensor.node).collect(),
             spare_outputs,
             found: BTreeMap::new(),
             fresh_found: Found::default(),
@@ -115,9 +116,39 @@ impl<'p, 'a> Pass<'p, 'a> {
     }
 
     /// Infers a node, and returns whether its outputs differ from those of an earlier visit.
+    #[inline]
     pub fn visit(&mut self, id: NodeId) -> bool {
-        let earlier = self.inference.nodes[id.index()];
-        let mut record = NodeFacts { is_visited: true, cost: Cost::of(None), ..earlier };
+        let earlier = *self.inference.record(id);
+        if earlier.is_visited {
+            self.inference.conflicts.remove(&id);
+            self.found.remove(&id);
+            self.assignments.remove(&id);
+        }
+        let question = self.question(id);
+        match question.and_then(|it| self.answers.get(&it)) {
+            Some(known) if earlier.fits(&self.inference.records[known as usize]) => {
+                self.inference.nodes[id.index()] = known;
+                let record = self.inference.record(id);
+                let before =
+                    &self.inference.outputs[earlier.start as usize..][..earlier.listed as usize];
+                earlier.is_stale != record.is_stale
+                    || (earlier.is_visited && before != self.inference.outputs(id))
+            }
+            _ => self.work_out(id, earlier, question),
+        }
+    }
+
+    /// `None` for a node whose outputs depend on more than its kind and its inputs.
+    #[inline]
+    fn question(&self, id: NodeId) -> Option<Question> {
+        let is_special = self.reshaped.contains(&id) || self.loosened.contains_key(&id);
+        let question = || self.answers.question(self.graph, &self.inference, id, self.loops as u32);
+        if is_special { None } else { question() }
+    }
+
+    fn work_out(&mut self, id: NodeId, earlier: NodeFacts, question: Option<Question>) -> bool {
+        let mut record =
+            NodeFacts { is_visited: true, cost: Cost::of(None), called_nodes: 0, ..earlier };
         self.fresh.clear();
         match self.graph.argument_index(id).and_then(|at| self.setting.arguments.get(at)) {
             Some(argument) => {
@@ -127,42 +158,57 @@ impl<'p, 'a> Pass<'p, 'a> {
             }
             None => self.evaluate(id, &mut record),
         }
-        self.override_shapes(id, &mut record);
+        if self.reshaped.contains(&id) {
+            self.override_shapes(id, &mut record);
+        }
         self.has_stale |= record.is_stale;
-        self.file_conflicts(id, earlier.is_visited);
+        let is_plain = self.fresh_found.is_empty()
+            && self.fresh_assignments.is_empty()
+            && self.fresh.len() <= MOST_SHARED_OUTPUTS
+            && earlier.fits(&NodeFacts { listed: self.fresh.len() as u32, ..record });
+        self.file_conflicts(id);
         if !self.fresh_assignments.is_empty() {
             self.assignments.insert(id, std::mem::take(&mut self.fresh_assignments));
         }
+        let has_changed = self.store_outputs(&earlier, &mut record);
+        let question = question.filter(|_| is_plain);
+        record.is_shared = question.is_some();
+        let Inference { nodes, records, .. } = &mut self.inference;
+        if earlier.is_shared {
+            nodes[id.index()] = records.len() as u32;
+            records.push(record);
+        } else {
+            records[nodes[id.index()] as usize] = record;
+        }
+        question.into_iter().for_each(|it| self.answers.insert(it, nodes[id.index()]));
+        has_changed || earlier.is_stale != record.is_stale
+    }
+
+    /// Gives the record the outputs at hand, and returns whether an earlier visit had others.
+    fn store_outputs(&mut self, earlier: &NodeFacts, record: &mut NodeFacts) -> bool {
         let outputs = &mut self.inference.outputs;
-        let mut has_changed = earlier.is_stale != record.is_stale;
         if earlier.is_visited {
             self.fresh.resize(earlier.listed as usize, Facts::default());
             let stored = &mut outputs[earlier.start as usize..][..earlier.listed as usize];
             if *stored == *self.fresh {
-                self.fresh.clear();
-            } else {
-                has_changed = true;
-                if stored.len() > 1 {
-                    stored.swap_with_slice(&mut self.fresh);
-                }
-            }
-        } else {
-            (record.start, record.listed) = (outputs.len() as u32, self.fresh.len() as u32);
-            if self.fresh.len() > 1 {
-                outputs.append(&mut self.fresh);
+                return false;
+            } else if stored.len() > MOST_SHARED_OUTPUTS {
+                stored.swap_with_slice(&mut self.fresh);
+                return true;
             }
         }
-        if let Some(only) = self.fresh.pop().filter(|_| record.listed == 1) {
-            record.start = self.recent.place(only, outputs);
+        (record.start, record.listed) = (outputs.len() as u32, self.fresh.len() as u32);
+        match self.fresh.pop_if(|_| record.listed == 1) {
+            Some(only) => record.start = self.recent.place(only, outputs),
+            None => outputs.append(&mut self.fresh),
         }
-        self.inference.nodes[id.index()] = record;
-        has_changed
+        earlier.is_visited
     }
 
     fn evaluate(&mut self, id: NodeId, record: &mut NodeFacts) {
         let node = self.graph.node(id);
         let plan = self.plans[self.graph.op_id(id).index()].as_ref();
-        let is_first_visit = !self.inference.nodes[id.index()].is_visited;
+        let is_first_visit = !self.inference.record(id).is_visited;
         let room = if is_first_visit {
             self.spare_outputs + node.bytes().len()
         } else {
@@ -189,13 +235,7 @@ impl<'p, 'a> Pass<'p, 'a> {
         }
     }
 
-    /// Puts the conflicts of this visit in the place of those of an earlier one.
-    fn file_conflicts(&mut self, id: NodeId, is_revisit: bool) {
-        if is_revisit {
-            self.inference.conflicts.remove(&id);
-            self.found.remove(&id);
-            self.assignments.remove(&id);
-        }
+    fn file_conflicts(&mut self, id: NodeId) {
         if self.fresh_found.is_empty() {
             return;
         }
@@ -207,7 +247,7 @@ impl<'p, 'a> Pass<'p, 'a> {
     }
 
     fn reads_stale_input(&self, id: NodeId) -> bool {
-        let is_stale = |tensor: Tensor| self.inference.nodes[tensor.node.index()].is_stale;
+        let is_stale = |tensor: Tensor| self.inference.record(tensor.node).is_stale;
         self.has_stale && self.graph.data_inputs(id).flatten().any(is_stale)
     }
 
@@ -218,7 +258,7 @@ impl<'p, 'a> Pass<'p, 'a> {
         let loops = self.loops;
         let is_pending = |edge: Edge| {
             let is_new = |source: NodeId| {
-                loops == Loops::FirstIteration || !inference.nodes[source.index()].is_visited
+                loops == Loops::FirstIteration || !inference.record(source).is_visited
             };
             sharp
                 && heads_a_loop
@@ -256,6 +296,7 @@ impl<'p, 'a> Pass<'p, 'a> {
         }
         record.cost =
             c.callee.as_ref().map_or_else(|| Cost::of((plan.formula)(&c)), |body| body.cost);
+        record.called_nodes = c.callee.as_ref().map_or(0, |body| body.nodes);
         self.in_callee = c.callee.and_then(|body| body.conflict.clone());
         if let Some(variable) = self.fresh.first_mut().filter(|_| heads_a_loop) {
             // Facts about a loop variable may only get weaker, so that the loop settles. Its value
@@ -357,4 +398,9 @@ fn list_outputs(plan: &Plan, node: NodeView, room: usize, outputs: &mut Vec<Fact
         }
         count.checked_add(types.count().try_into().ok()?)
     })
+}
+
+/// Works out what a pass needs of a graph, on two cores if it is large.
+pub(crate) fn prepare_for_pass(graph: &Graph) {
+    graph.join(|| graph.order(), || kinds(graph));
 }

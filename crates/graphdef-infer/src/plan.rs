@@ -4,7 +4,7 @@ use graphdef_graph::Graph;
 use graphdef_ops::Argument;
 use graphdef_proto::OpView;
 
-use crate::cost::{self, Formula};
+use crate::flops::{self, Formula};
 use crate::fold::Fold;
 use crate::rules::{self, Rule};
 
@@ -26,7 +26,7 @@ pub(crate) fn plans<'a>(graph: &Graph<'a>) -> Vec<Option<Plan<'a>>> {
             Plan { definition, outputs, rule, fold: None, formula: |_| None }
         } else {
             let (rule, fold) = (rules::find(op), Fold::find(op));
-            Plan { definition, outputs, rule, fold, formula: cost::formula(op) }
+            Plan { definition, outputs, rule, fold, formula: flops::formula(op) }
         })
     };
     graph.op_names().iter().map(plan).collect()

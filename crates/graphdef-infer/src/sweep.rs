@@ -114,14 +114,15 @@ impl Pass<'_, '_> {
             if !is_due[id.index()] || graph.flow(id) == Flow::Exit {
                 continue;
             }
-            let (record, outputs) = (self.inference.nodes[id.index()], self.inference.outputs(id));
-            settled.push((id, record, outputs.to_vec()));
+            let (place, outputs) = (self.inference.nodes[id.index()], self.inference.outputs(id));
+            settled.push((id, place, *self.inference.record(id), outputs.to_vec()));
             if self.visit(id) {
                 graph.consumers(id).iter().for_each(|reader| is_due[reader.node.index()] = true);
             }
         }
-        for (id, record, mut outputs) in settled {
-            self.inference.nodes[id.index()] = record;
+        for (id, place, record, mut outputs) in settled {
+            self.inference.nodes[id.index()] = place;
+            self.inference.records[place as usize] = record;
             self.inference.outputs[record.start as usize..][..outputs.len()]
                 .swap_with_slice(&mut outputs);
         }

@@ -12,7 +12,8 @@ use rayon::ThreadPoolBuilder;
 pub fn start() {
     static IS_REFUSED: OnceLock<bool> = OnceLock::new();
     // An error without a cause only says that the program has made the pool itself.
-    let build = || ThreadPoolBuilder::new().build_global().is_err_and(|it| it.source().is_some());
+    let pool = || ThreadPoolBuilder::new().start_handler(|_| crate::pages::advise_heap());
+    let build = || pool().build_global().is_err_and(|it| it.source().is_some());
     if rayon::current_thread_index().is_none() && *IS_REFUSED.get_or_init(build) {
         // The thread stays in this pool for good.
         std::mem::forget(ThreadPoolBuilder::new().num_threads(1).use_current_thread().build());

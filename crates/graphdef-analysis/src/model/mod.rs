@@ -88,12 +88,16 @@ impl<'a> Profile<'a> {
             let holdings = Holdings::of(graph, subject);
             (has_layers.then(|| Grouping::of(graph, subject, &holdings.parameters)), holdings)
         };
-        let (single, (grouping, holdings)) =
-            graph.join(|| one_example(graph, subject, inference, input_shapes), group);
+        let measure = || {
+            let single = one_example(graph, subject, inference, input_shapes);
+            let running = subject.nodes.iter().filter(|&id| !subject.is_fed(id));
+            (
+                Meter::new(graph).of_nodes(graph, single.as_ref().unwrap_or(inference), running),
+                single,
+            )
+        };
+        let ((works, single), (grouping, holdings)) = graph.join(measure, group);
         let costed = single.as_ref().unwrap_or(inference);
-        let mut meter = Meter::new(graph);
-        let runs = |&id: &NodeId| !subject.is_fed(id);
-        let works = meter.of_nodes(graph, costed, subject.nodes.iter().filter(runs));
         let layers = grouping.map_or_else(Vec::new, |grouping| {
             layers::of(graph, subject, grouping, (inference, costed), &holdings, &works)
         });

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
-use graphdef_graph::{Graph, NodeId, Weight};
+use graphdef_graph::{Graph, NodeId, PerKind, Weight};
 use graphdef_ops::{is_constant, is_variable};
-use graphdef_proto::{Attr, DataType, NodeView};
+use graphdef_proto::{Attr, DataType, NodeView, Shape};
 
 use super::Subject;
 use crate::Held;
@@ -25,7 +25,7 @@ impl<'a> Holdings<'a> {
             Holdings { ops: BTreeMap::new(), parameters: Vec::new(), in_variables: 0 };
         let mut is_counted = vec![false; library.functions().len()];
         let mut counts = vec![0; graph.op_names().len()];
-        let mut variables = HashSet::default();
+        let (mut variables, mut weights) = (HashSet::default(), PerKind::new(graph));
         for id in subject.nodes.iter() {
             counts[graph.op_id(id).index()] += 1;
             let is_variable = is_variable(graph.op(id));
@@ -34,7 +34,9 @@ impl<'a> Holdings<'a> {
             if is_repeated || subject.is_fed(id) {
                 continue;
             }
-            let mut parameters = own_parameters(graph, id);
+            let holds_none = is_constant(graph.op(id))
+                && weights.get(id, || weight_shape(graph.node(id)).is_none());
+            let mut parameters = if holds_none { 0 } else { own_parameters(graph, id) };
             if is_variable {
                 holdings.in_variables = holdings.in_variables.saturating_add(parameters);
             }
@@ -77,15 +79,16 @@ fn holds_text(variable: NodeView) -> bool {
     variable.attr("dtype").and_then(Attr::data_type).map(DataType::base) == Some(DataType::STRING)
 }
 
+/// The shape of a constant whose type a weight may have.
+fn weight_shape(node: NodeView) -> Option<Shape> {
+    let tensor = is_constant(node.op()).then(|| node.attr("value")?.tensor())??;
+    let is_index = matches!(tensor.dtype(), DataType::INT32 | DataType::INT64 | DataType::BOOL);
+    (!is_index && tensor.dtype().width().is_some()).then(|| tensor.shape().to_shape())
+}
+
 /// Sizes, indices, text, lone numbers such as an epsilon, and blank states are no weights.
 fn in_constant(node: NodeView, was_variable: impl FnOnce() -> bool) -> u128 {
-    let tensor = is_constant(node.op()).then(|| node.attr("value").and_then(Attr::tensor));
-    let Some(tensor) = tensor.flatten() else { return 0 };
-    let (dtype, shape) = (tensor.dtype(), tensor.shape().to_shape());
-    let is_index = matches!(dtype, DataType::INT32 | DataType::INT64 | DataType::BOOL);
-    if is_index || dtype.width().is_none() {
-        return 0;
-    }
+    let Some(shape) = weight_shape(node) else { return 0 };
     let leaf = node.name().rsplit('/').next().unwrap_or_default();
     let is_blank = matches!(leaf.split('_').next(), Some("zeros" | "ones"));
     let is_weight = (shape.rank() != Some(0) && !is_blank) || was_variable();

@@ -24,7 +24,7 @@ mod converters;
 mod ports;
 mod scopes;
 
-use graphdef_graph::{Census, Graph, Interface, NodeId, Tensor};
+use graphdef_graph::{Census, Flow, Graph, Interface, NodeId, Tensor, is_loop_op};
 use graphdef_infer::{Cost, Inference, Options, infer};
 use graphdef_ops::{is_branching, is_constant, is_variable};
 use graphdef_proto::{MetaGraphView, Shape};
@@ -104,6 +104,12 @@ impl<'g, 'a> Summary<'g, 'a> {
 impl Counts {
     fn of(graph: &Graph, census: &Census) -> Counts {
         let branching = census.ops_in_functions.iter().filter(|(op, _)| is_branching(op));
+        // Most graphs need no second look at their functions.
+        let in_functions =
+            |test: fn(&str) -> bool| census.ops_in_functions.keys().any(|op| test(op));
+        let has_loops = census.count(is_loop_op) > 0 || in_functions(is_loop_op);
+        let switching = in_functions(|op| Flow::of(op) == Flow::Switch).then(|| graph.bodies());
+        let in_bodies = switching.into_iter().flatten().map(|body| count_conditionals(&body));
         Counts {
             nodes: graph.len(),
             functions: graph.library().functions().len(),
@@ -112,29 +118,16 @@ impl Counts {
             variables: census.count(is_variable),
             identities: census.count(|op| op == "Identity"),
             control_edges: census.control_edges,
-            loops: graph.loops().len(),
+            loops: if has_loops { graph.loops().len() } else { 0 },
             conditionals: count_conditionals(graph)
+                + in_bodies.sum::<usize>()
                 + branching.map(|(_, count)| count).sum::<usize>(),
         }
     }
 }
 
-/// Version 1 conditionals anywhere, and version 2 ones at the top level.
+/// Those of version 1 and, at the top level, those of version 2.
 fn count_conditionals(graph: &Graph) -> usize {
-    let count = |graph: &Graph, is_top: bool| -> usize {
-        graph
-            .conditionals(|id| is_top || !is_branching(graph.op(id)))
-            .iter()
-            .map(|group| group.conditionals)
-            .sum()
-    };
-    let with_switches = graph
-        .library()
-        .functions()
-        .iter()
-        .filter(|function| function.nodes().any(|node| node.op() == "Switch"));
-    count(graph, true)
-        + with_switches
-            .map(|&function| count(&Graph::of_function(graph, function), false))
-            .sum::<usize>()
+    let groups = graph.conditionals(|id| graph.function().is_none() || !is_branching(graph.op(id)));
+    groups.iter().map(|group| group.conditionals).sum()
 }

@@ -1,7 +1,7 @@
 //! Where in its name scopes a graph's size and cost lie.
 
 use foldhash::HashMap;
-use graphdef_graph::Weight;
+use graphdef_graph::{Graph, NodeId, PerKind, Weight};
 use graphdef_infer::Cost;
 use graphdef_ops::{is_constant, is_variable};
 
@@ -38,40 +38,47 @@ impl<'a> Summary<'_, 'a> {
         let holds_weights: Vec<bool> =
             graph.op_names().iter().map(|op| is_constant(op) || is_variable(op)).collect();
         let chunks = graph.map_chunks(|ids| {
-            let mut scopes: HashMap<&str, Scope> = HashMap::default();
+            // Neighbours mostly share their scope, so each run of them is added up first.
+            let (mut runs, mut weights) = (Vec::<Scope>::new(), PerKind::new(graph));
             for id in ids.filter(|&id| graph.name(id).starts_with(parent)) {
-                let (name, node) = (graph.name(id), graph.node(id));
-                // A variable `w` belongs with its `w/read` and `w/Assign`.
-                let unscoped = if is_variable(graph.op(id)) { name.len() } else { parent.len() };
-                let name = &name[..name[parent.len()..]
-                    .find('/')
-                    .map_or(unscoped, |slash| parent.len() + slash)];
-                let weight = if holds_weights[graph.op_id(id).index()] {
-                    Weight::of(node, graph.op(id))
-                } else {
-                    Weight::default()
+                let (node, name) = (graph.node(id), scope_below(graph, id, parent));
+                let weight = match holds_weights[graph.op_id(id).index()] {
+                    true => weights.get(id, || Weight::of(node, graph.op(id))),
+                    false => Weight::default(),
                 };
-                scopes.entry(name).or_default().add(Scope {
-                    name,
-                    nodes: 1,
-                    weight,
-                    file_bytes: node.bytes().len() as u64,
-                    cost: self.inference.cost(id),
-                });
+                let (file_bytes, cost) = (node.bytes().len() as u64, self.inference.cost(id));
+                let scope = Scope { name, nodes: 1, weight, file_bytes, cost };
+                match runs.last_mut() {
+                    Some(run) if run.name == name => run.add(scope),
+                    _ => runs.push(scope),
+                }
             }
-            scopes
+            by_name(runs)
         });
-        let mut scopes: HashMap<&str, Scope> = HashMap::default();
-        chunks
-            .into_iter()
-            .flatten()
-            .for_each(|(name, scope)| scopes.entry(name).or_default().add(scope));
-        let mut scopes: Vec<Scope> = scopes.into_values().collect();
+        let mut scopes = by_name(chunks.into_iter().flatten());
         scopes.sort_unstable_by_key(|scope| {
             (std::cmp::Reverse(scope.weight.bytes.max(scope.file_bytes.into())), scope.name)
         });
         scopes
     }
+}
+
+/// A variable `w` belongs with its `w/read` and `w/Assign`.
+#[inline]
+fn scope_below<'a>(graph: &Graph<'a>, id: NodeId, parent: &str) -> &'a str {
+    let name = graph.name(id);
+    match name.as_bytes()[parent.len()..].iter().position(|&byte| byte == b'/') {
+        Some(slash) => &name[..parent.len() + slash],
+        None if is_variable(graph.op(id)) => name,
+        None => &name[..parent.len()],
+    }
+}
+
+/// Adds up the parts that have one name.
+fn by_name<'a>(parts: impl IntoIterator<Item = Scope<'a>>) -> Vec<Scope<'a>> {
+    let mut scopes: HashMap<&str, Scope> = HashMap::default();
+    parts.into_iter().for_each(|part| scopes.entry(part.name).or_default().add(part));
+    scopes.into_values().collect()
 }
 
 impl<'a> Scope<'a> {

@@ -12,6 +12,8 @@ use super::{Body, NewNode};
 
 /// A longer `value` is not copied when another attr of its node changes.
 const LONGEST_COPIED_VALUE: usize = 256;
+/// The bytes that a change adds to a node, such as its recorded shapes.
+const TYPICAL_GROWTH: usize = 48;
 
 impl<'a> Body<'a> {
     /// `wanted`, or else with a number after it, so that no node has or had that name.
@@ -201,11 +203,23 @@ impl<'a> Body<'a> {
         &mut self,
         change: impl for<'n> Fn(NodeId, NodeView<'n>, &mut NodeChange<'n, 'n>) + Sync,
     ) {
+        const SAMPLE: usize = 4;
         let batches = map_ranges(self.id_count(), |range| {
+            let size = |index| {
+                self.node(NodeId::at(index)).bytes().len().min(LONGEST_COPIED_VALUE)
+                    + TYPICAL_GROWTH
+            };
             let mut batch = Batch::default();
-            for id in range.map(NodeId::at).filter(|&id| self.contains(id) && !self.is_argument(id))
+            for id in range
+                .clone()
+                .map(NodeId::at)
+                .filter(|&id| self.contains(id) && !self.is_argument(id))
             {
                 batch.add(self, id, |node, changes| change(id, node, changes));
+                // Where the first nodes all change, the others will too, and growing copies them.
+                if batch.nodes.len() == SAMPLE && id.index() + 1 == range.start + SAMPLE {
+                    batch.buffer.reserve_exact(range.clone().skip(SAMPLE).map(size).sum());
+                }
             }
             batch
         });
@@ -237,6 +251,7 @@ impl<'a> Body<'a> {
 /// Changed nodes, each after the header that it has in the output so that a run of them is one slice.
 #[derive(Default)]
 struct Batch {
+    scratch: Vec<u8>,
     buffer: Vec<u8>,
     nodes: Vec<(NodeId, Span)>,
     /// The values that are held apart from now on, or no longer.
@@ -265,11 +280,14 @@ impl Batch {
             change.set(VALUE, Vec::new());
             self.values.push((id, Some(span)));
         }
-        let mut encoded = Rope::from(Vec::with_capacity(node.bytes().len().min(1024) + 64));
+        let mut encoded = Rope::from(std::mem::take(&mut self.scratch));
         change.write(node, &mut encoded);
+
         wire::put_header(&mut self.buffer, body.node_field(), encoded.len());
         let span = Span { buffer: 0, start: self.buffer.len() as u32, len: encoded.len() as u32 };
         encoded.slices().for_each(|slice| self.buffer.extend_from_slice(slice));
         self.nodes.push((id, span));
+        encoded.clear();
+        self.scratch = encoded.into_vec();
     }
 }

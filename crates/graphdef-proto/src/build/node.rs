@@ -66,20 +66,24 @@ impl<'c, 'a> NodeChange<'c, 'a> {
 
     /// Appends the fields of the changed node to `out`. Of two changes to an attr, the last holds.
     pub fn write(mut self, node: NodeView<'a>, out: &mut Rope<'a>) {
-        let put_text = |number, text: &str, out: &mut Rope| {
+        let put_text = |number, text: &[u8], out: &mut Rope| {
             if !text.is_empty() {
-                wire::put_bytes(out.tail(), number, text.as_bytes());
+                wire::put_bytes(out.tail(), number, text);
             }
         };
-        put_text(NodeView::NAME, self.name.unwrap_or_else(|| node.name()), out);
-        put_text(NodeView::OP, self.op.as_deref().unwrap_or_else(|| node.op()), out);
+        for (number, new) in [(NodeView::NAME, self.name), (NodeView::OP, self.op.as_deref())] {
+            let text = new.map(str::as_bytes).or_else(|| wire::bytes(node.bytes(), number));
+            put_text(number, text.unwrap_or_default(), out);
+        }
         out.tail().extend_from_slice(self.inputs.map_or(&[], |inputs| &inputs.0));
         // A node may have any number of attrs to change, so they are searched in order.
-        self.attrs.reverse();
-        self.attrs.sort_by_key(|(name, _)| *name);
-        self.attrs.dedup_by_key(|(name, _)| *name);
+        if self.attrs.len() > 1 {
+            self.attrs.reverse();
+            self.attrs.sort_by_key(|(name, _)| *name);
+            self.attrs.dedup_by_key(|(name, _)| *name);
+        }
         let mut trailing = SmallVec::<[&[u8]; 2]>::new();
-        let mut device = self.device.as_deref();
+        let mut device = self.device.as_deref().map(str::as_bytes);
         for field in Reader::new(node.bytes()) {
             if field.number > NodeView::INPUT {
                 put_text(NodeView::DEVICE, device.take().unwrap_or_default(), out);

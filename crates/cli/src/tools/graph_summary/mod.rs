@@ -5,6 +5,7 @@ mod report;
 mod structure;
 mod summarize_graph;
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -94,6 +95,17 @@ impl Tool for GraphSummary {
     }
 }
 
+/// Whether the calls that the outputs need hold too many nodes to be inlined for a short report.
+fn is_too_large(summary: &Summary, signature: Option<&Signature>) -> bool {
+    let declared =
+        signature.map(|it| it.outputs.iter().filter_map(|output| output.tensor).collect());
+    let outputs: Vec<Tensor> = declared.unwrap_or_else(|| summary.interface.results.clone());
+    summary.counts.functions > 0 && {
+        let needed = summary.graph.upstream(outputs.iter().map(|output| output.node));
+        summary.inference.called_nodes(needed.iter()) as usize > MOST_TABLED_NODES
+    }
+}
+
 impl GraphSummary {
     fn render(&self, opened: &Opened, out: &mut Vec<u8>) -> Result<Outcome> {
         let selection = opened.select()?;
@@ -116,9 +128,7 @@ impl GraphSummary {
             false => self.view.signature.choose_for(opened, &module, &names)?,
         };
         let signature = signature.filter(|signature| !signature.outputs.is_empty());
-        if has_model {
-            open_or_say(opened, &mut module, signature.as_ref());
-        }
+
         let (tensors, _) = passes::resolve_names(&mut module, signature.as_ref(), &names, &[])
             .map_err(|error| wording::edit_failure(opened, &error, &[]))?;
         let shapes =
@@ -131,7 +141,15 @@ impl GraphSummary {
         let outcome = Outcome::findings_if(!summary.invalid_inputs.is_empty());
         if let Some(target) = self.args {
             arguments::write(out, opened, &summary, target)?;
+        } else if has_model && !self.json && !self.all && is_too_large(&summary, signature.as_ref())
+        {
+            report::write(out, opened, &summary, None, false)?;
+            writeln!(
+                out,
+                "\nThis is the file as stored. The model in its functions is too large for a short report; --all shows it."
+            )?;
         } else if has_model {
+            open_or_say(opened, &mut module, signature.as_ref());
             self.write_with_model(out, opened, &summary, (&module, signature.as_ref()), shapes)?;
         } else {
             report::write(out, opened, &summary, None, self.all)?;

@@ -4,9 +4,7 @@ use foldhash::{HashMap, HashSet};
 use graphdef_analysis::{Endpoint, Feedable, Needs, Run};
 use graphdef_graph::{Consumer, Flow, FrameId, Graph, LoopSite, NodeId, NodeSet, Tensor};
 use graphdef_infer::{Facts, Inference, Options, infer};
-use graphdef_ops::{
-    Passing, State, declares, is_constant, is_stack_pop, is_variable, is_while, reads_array,
-};
+use graphdef_ops::{Passing, State, declares, is_constant, is_stack_pop, is_variable, reads_array};
 
 use super::super::freeze::INIT_ALL_TABLES;
 use super::super::stand_ins::{add_stand_in, facts_for_readers};
@@ -23,8 +21,7 @@ pub(super) fn keep_loops(
     runnable: bool,
 ) -> Result<Vec<Note>, EditError> {
     let body = &mut module.main;
-    let has_top_level =
-        graph.nodes_with_op(|op| is_while(op) || Flow::of(op) == Flow::Enter).next().is_some();
+    let has_top_level = graph.nodes_with_op(graphdef_graph::is_loop_op).next().is_some();
     let mut notes = Vec::from_iter(other_loops(graph, has_top_level).filter(|_| site.is_none()));
     if !has_top_level {
         body.retain(|_| false);
