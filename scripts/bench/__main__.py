@@ -18,7 +18,7 @@ SCRIPTS = Path(__file__).resolve().parents[1]
 ROOT = SCRIPTS.parent
 DESCRIPTORS = ROOT / "crates/graphdef-proto/src/generated/descriptors.bin"
 
-MAIN_INPUTS = ["weights", "nodes", "floats", "small"]
+MAIN_INPUTS = ["weights", "nodes", "training", "floats", "small"]
 WIDE_INPUTS = ["quantized", "zeros", "strings", "library", "saved-weights", "saved-nodes"]
 HUGE_INPUTS = ["constant-1gb", "weights-10x", "nodes-10x"]
 INPUT_SETS = {"main": MAIN_INPUTS, "wide": WIDE_INPUTS, "huge": HUGE_INPUTS}
@@ -47,8 +47,8 @@ MAIN_ROWS = {
 }
 ROWS = MAIN_ROWS | {
     "brief": Row("pb2txt --brief"),
-    "to-json": Row("pb2txt --json"),
-    "from-json": Row("txt2pb", form="json"),
+    "to-json": Row("pb2txt --json", "pb2txt"),
+    "from-json": Row("txt2pb", "txt2pb", "json"),
     "summary-of-text": Row("graph-summary", form="pbtxt"),
     "ops": Row("graph-ops"),
     "check": Row("graph-check"),
@@ -124,16 +124,18 @@ def measure(
     rivals = {"cat": connect(["cat"], copied, via, scratch)}
     # The peer and the Python script read bare graphs only.
     is_saved_model = source.name.startswith("saved-")
+        # They read text where we read JSON.
+    theirs = source.with_suffix(".pbtxt") if row.form == "json" else source
     if row.job and not is_saved_model:
-        rivals["peer"] = connect([options.peer, row.job], source, via, scratch)
+        rivals["peer"] = connect([options.peer, row.job], theirs, via, scratch)
         rivals["python"] = connect(
-            [sys.executable, SCRIPTS / "bench/python_rival.py", row.job], source, via, scratch
+            [sys.executable, SCRIPTS / "bench/python_rival.py", row.job], theirs, via, scratch
         )
         rivals["python"].max_runs = 1
     if row.job in ("pb2txt", "txt2pb"):
         direction = "decode" if row.job == "pb2txt" else "encode"
         message = "SavedModel" if is_saved_model else "GraphDef"
-        rivals["protoc"] = connect([], source, via, scratch)
+        rivals["protoc"] = connect([], theirs, via, scratch)
         rivals["protoc"].command = [
             options.protoc,
             f"--descriptor_set_in={DESCRIPTORS}",
@@ -158,7 +160,10 @@ def main() -> None:
     print("|---" * 3 + "|--:" * (3 + len(options.rivals)) + "|")
     for row in map(ROWS.__getitem__, options.rows):
         for name in options.inputs:
-            source = prepare(name, row.form, options)
+                        source = prepare(name, row.form, options)
+            if row.form == "json":
+                prepare(name, "pbtxt", options)
+
             for via in options.vias:
                 with tempfile.TemporaryDirectory(dir=options.data) as scratch:
                     cells = measure(row, source, via, options, Path(scratch))

@@ -91,13 +91,35 @@ def recurrent_block() -> tf.GraphDef:
     return graph.as_graph_def()
 
 
-def many_nodes(count: int) -> tf.GraphDef:
-    """A chain of recurrent blocks, filled up to `count` nodes with identities."""
-    block = recurrent_block()
-    source, *body = block.node
-    graph = tf.GraphDef(node=[source], versions=block.versions)
-    for index in range((count - 1) // len(body)):
+def training_block(width: int) -> tf.GraphDef:
+    """A loop in a loop over sequences, with its gradient loops and Adam's updates."""
+    with new_graph() as graph:
+        x = tf.placeholder(tf.float32, [None, 4], name="input")
+        shapes = {"in": (4, width), "step": (width, width), "out": (width, 4)}
+        weights = {
+            name: tf.get_variable(name, shape, use_resource=False) for name, shape in shapes.items()
+        }
+
+        def refine(index: tf.Tensor, state: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            return index + 1, tf.tanh(state @ weights["step"]) * tf.sigmoid(state)
+
+        def step(state: tf.Tensor, row: tf.Tensor) -> tf.Tensor:
+            return tf.while_loop(lambda index, _: index < 3, refine, [0, state + row])[1]
+
+        states = tf.scan(step, tf.stack([x @ weights["in"]] * 3))
+        y = tf.reduce_mean(states, 0) @ weights["out"]
+        tf.train.AdamOptimizer().minimize(tf.reduce_mean(tf.square(y - x)))
+        tf.add(y, x, name="output")
+    return graph.as_graph_def()
+
+
+def many_nodes(count: int, blocks: list[tf.GraphDef]) -> tf.GraphDef:
+    """A chain of the blocks in turn, filled up to `count` nodes with identities."""
+    graph = tf.GraphDef(node=blocks[0].node[:1], versions=blocks[0].versions)
+    for index in range((count - 1) // (len(blocks[0].node) - 1)):
+        source, *body = blocks[index % len(blocks)].node
         scope, feed = f"encoder/layer_{index}/", graph.node[-1].name
+
         for original in body:
             graph.node.append(original)
             node = graph.node[-1]
@@ -179,7 +201,8 @@ def saved_model(graph: tf.GraphDef) -> SavedModel:
 
 GENERATORS: dict[str, Callable[[], Message]] = {
     "weights": lambda: resnet(normal),
-    "nodes": lambda: many_nodes(200_000),
+    "nodes": lambda: many_nodes(200_000, [recurrent_block()]),
+    "training": lambda: many_nodes(200_000, [training_block(width) for width in range(8, 24)]),
     "floats": float_values,
     "small": lambda: resnet(normal, width=2, stages=(2, 2, 2)),
     "quantized": quantized,
@@ -187,10 +210,10 @@ GENERATORS: dict[str, Callable[[], Message]] = {
     "strings": string_table,
     "library": library,
     "saved-weights": lambda: saved_model(resnet(normal)),
-    "saved-nodes": lambda: saved_model(many_nodes(200_000)),
+    "saved-nodes": lambda: saved_model(many_nodes(200_000, [recurrent_block()])),
     "constant-1gb": lambda: constants(normal((250_000_000,))),
     "weights-10x": lambda: resnet(normal, width=202),
-    "nodes-10x": lambda: many_nodes(2_000_000),
+    "nodes-10x": lambda: many_nodes(2_000_000, [recurrent_block()]),
 }
 
 
