@@ -26,6 +26,7 @@ pub struct Branches {
 }
 
 impl Branches {
+    /// Finds the version 1 branch that each node is in.
     pub fn of(graph: &Graph) -> Branches {
         Branches::with_feeds(graph, &[])
     }
@@ -64,13 +65,13 @@ impl Branches {
             fed_nodes: NodeSet::of(graph, feeds.iter().map(|feed| feed.node)),
         };
         for &id in graph.order().nodes() {
-            let steers_a_loop =
+            let ends_a_loop =
                 || graph.predicate(id).is_some_and(|by| graph.flow(by.node) == Flow::LoopCond);
             let (depth, branch) = match graph.flow(id) {
                 Flow::Merge => branches.after_merge(graph, id),
                 _ => branches.deepest_input(graph, id),
             };
-            let opens_branches = graph.flow(id) == Flow::Switch && !steers_a_loop();
+            let opens_branches = graph.flow(id) == Flow::Switch && !ends_a_loop();
             branches.placements[id.index()] = Placement { branch, depth, opens_branches };
         }
         branches

@@ -26,6 +26,7 @@ pub struct Feedable {
 }
 
 impl Feedable {
+    /// Follows each handle and each TensorArray's flow through the graph.
     pub fn new(graph: &Graph) -> Self {
         let handed_on = |makes: &dyn Fn(&str) -> bool| {
             let carries = |&&used: &&Consumer| {

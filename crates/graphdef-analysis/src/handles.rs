@@ -23,9 +23,6 @@ pub enum Held<'a> {
 }
 
 impl<'a> Held<'a> {
-    /// The `shared_name` that asks for a resource of one's own.
-    pub const ANONYMOUS: &'static [u8] = b"cd2c89b7-88b7-44c8-ad83-06c2a9158347";
-
     /// What a node declares, if anything.
     pub fn declared_by(graph: &Graph<'a>, scope: Scope, id: NodeId) -> Option<Self> {
         declares(graph.op(id)).and_then(|_| Held::of_node(graph.node(id), scope, id))
@@ -50,13 +47,14 @@ impl<'a> Held<'a> {
                 || node.attr("use_node_name_sharing").and_then(Attr::bool) == Some(true)
         };
         match node.attr("shared_name").and_then(Attr::bytes).unwrap_or_default() {
-            Held::ANONYMOUS => None,
+            graphdef_ops::ANONYMOUS_NAME => None,
             [] if node.op() != "VarHandleOp" => goes_by_node().then(|| node.name().as_bytes()),
             // All variable handles without a name are one variable.
             name => Some(name),
         }
     }
 
+    /// Which kind of state it is.
     pub fn state(self) -> State {
         let (Held::Shared { state, .. } | Held::Private { state, .. }) = self;
         state
@@ -94,6 +92,7 @@ enum Step<'a> {
 }
 
 impl<'g, 'a> Handles<'g, 'a> {
+    /// Prepares to follow the handles of a graph and of its functions.
     pub fn new(graph: &'g Graph<'a>) -> Self {
         let bodies = graph.library().functions().iter().map(|_| OnceCell::new()).collect();
         Handles { graph, bodies, known: Default::default() }

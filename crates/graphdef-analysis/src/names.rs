@@ -12,6 +12,7 @@ pub enum Endpoint {
 }
 
 impl Endpoint {
+    /// The node that must run for it.
     pub fn node(self) -> NodeId {
         match self {
             Endpoint::Tensor(tensor) => tensor.node,

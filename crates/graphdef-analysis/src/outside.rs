@@ -63,7 +63,7 @@ pub(crate) fn nearest(
     Vec::new()
 }
 
-/// A node's data inputs, without the predicate that only steers a Switch.
+/// A node's data inputs, without the predicate that only decides a Switch.
 fn values_read(graph: &Graph, id: NodeId) -> impl Iterator<Item = Tensor> {
     let count = if graph.flow(id) == Flow::Switch { 1 } else { usize::MAX };
     graph.data_inputs(id).take(count).flatten()

@@ -9,6 +9,7 @@ use graphdef_proto::NodeView;
 pub struct Purities(Vec<Purity>);
 
 impl Purities {
+    /// Judges each function by its own nodes and by those that it calls.
     pub fn new(library: &Library) -> Self {
         let own = |node| own_purity(node, &|name| library.position(name));
         let [reading, acting] = [Purity::Reads, Purity::Acts].map(|least| {

@@ -95,10 +95,12 @@ impl<'g, 'a> Tensors<'g, 'a> {
         names.into_iter().map(|name| Ok((name, self.fetch(name)?))).collect()
     }
 
+    /// The tensor that a name stands for, if TensorFlow lets it be fed.
     pub fn feed(&self, name: &str) -> Result<Tensor, Refusal> {
         self.vet(resolve_tensor(self.graph, name)?, Side::Before)
     }
 
+    /// The tensor or the target that a name stands for, if TensorFlow lets it be fetched.
     pub fn fetch(&self, name: &str) -> Result<Endpoint, Refusal> {
         match resolve(self.graph, name)? {
             Endpoint::Tensor(tensor) => self.vet(tensor, Side::After).map(Endpoint::Tensor),
@@ -106,6 +108,7 @@ impl<'g, 'a> Tensors<'g, 'a> {
         }
     }
 
+    /// What may surprise someone who feeds this tensor.
     pub fn feed_cautions(&self, tensor: Tensor) -> Vec<Caution> {
         let branch = self.branch(tensor, Side::Before);
         let branch =
@@ -117,6 +120,7 @@ impl<'g, 'a> Tensors<'g, 'a> {
         [branch, decided, fed_ref].into_iter().flatten().collect()
     }
 
+    /// What may surprise someone who fetches this tensor.
     pub fn fetch_cautions(&self, tensor: Tensor) -> Vec<Caution> {
         let branch = self.branch(tensor, Side::After).into_iter();
         branch
@@ -132,7 +136,7 @@ impl<'g, 'a> Tensors<'g, 'a> {
     fn branch(&self, tensor: Tensor, side: Side) -> Option<(String, bool, Vec<String>)> {
         let branches = self.branches.get_or_init(|| Branches::of(self.graph));
         let branch = branches.of_tensor(tensor)?;
-        let predicate = self.graph.steering_tensor(branch.node)?;
+        let predicate = self.graph.deciding_input(branch.node)?;
         let is_safe = |other| self.is_usable(other) && branches.of_tensor(other).is_none();
         let instead = self.names(nearest(self.graph, tensor, side, is_safe));
         Some((self.graph.tensor_name(predicate).to_string(), branch.port == 1, instead))

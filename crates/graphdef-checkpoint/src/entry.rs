@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 
 use graphdef_proto::types::TensorShapeProto;
-use graphdef_proto::{DataType, Dim, Shape};
+use graphdef_proto::{DataType, Shape};
 use graphdef_tensor::{Dims, byte_size};
 
 use crate::slice::Extent;
@@ -52,7 +52,7 @@ impl Entry {
 
     /// [`Entry::dims`] as a shape.
     pub fn shape(&self) -> Shape {
-        self.dims.iter().map(|&size| Dim::new(size as i64)).collect()
+        Shape::of_sizes(&self.dims)
     }
 
     /// The size of its elements. For strings it is what the data files spend on them, and `None` in

@@ -190,12 +190,3 @@ pub(crate) fn axis_in(axis: i64, rank: usize) -> Result<usize> {
 pub(crate) fn reshaped<'a>(array: &Array<'a>, dims: &[usize]) -> Result<Array<'a>> {
     array.reshape(dims).ok_or(KernelError::Invalid("the shape has another number of elements"))
 }
-
-/// Whether a tensor with these dimensions may stand where `shape` is declared.
-pub fn fits(shape: &Shape, dims: &[usize]) -> bool {
-    shape.dims().is_none_or(|declared| {
-        let mut pairs = declared.iter().zip(dims);
-        declared.len() == dims.len()
-            && pairs.all(|(dim, &size)| dim.size().is_none_or(|known| known == size as i64))
-    })
-}

@@ -9,7 +9,7 @@ use crate::VocabularyError;
 pub(crate) type Result<T, E = KernelError> = std::result::Result<T, E>;
 
 /// Why one node gave no result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum KernelError {
     #[error("the op is not implemented")]
     NoKernel,
@@ -27,6 +27,8 @@ pub enum KernelError {
     ForeignFile,
     #[error("its file does not fit: {0}")]
     Vocabulary(#[from] VocabularyError),
+    #[error("an example lacks the feature '{}', which has no default", graphdef_proto::Printable(.0))]
+    MissingFeature(Box<str>),
     #[error("integer division by zero")]
     DivisionByZero,
     #[error("it {0}")]
@@ -37,7 +39,7 @@ pub enum KernelError {
 
 impl KernelError {
     /// Whether the gap is ours, so that TensorFlow may well have a result.
-    pub fn is_unimplemented(self) -> bool {
+    pub fn is_unimplemented(&self) -> bool {
         matches!(self, Self::NoKernel | Self::Type(_) | Self::Attr(_) | Self::Unsupported(_))
     }
 }

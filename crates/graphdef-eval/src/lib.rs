@@ -28,7 +28,7 @@ mod stateful;
 mod vocabulary;
 mod walk;
 
-pub use context::{Limits, fits};
+pub use context::Limits;
 pub use error::KernelError;
 pub use kernels::{compute, has_kernel};
 pub use lanes::cast as convert;

@@ -74,6 +74,7 @@ pub struct Census<'a> {
 }
 
 impl<'a> Census<'a> {
+    /// Counts the nodes of the graph and of its functions.
     pub fn of(graph: &Graph<'a>) -> Self {
         let mut census = Census::default();
         for chunk in graph.map_chunks(|ids| Census::of_nodes(graph, ids)) {

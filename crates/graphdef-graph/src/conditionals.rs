@@ -1,4 +1,4 @@
-//! Conditionals of both kinds, grouped by the tensor that steers them.
+//! Conditionals of both kinds, grouped by the tensor that decides them.
 
 use std::collections::BTreeMap;
 
@@ -7,9 +7,9 @@ use graphdef_ops::{Passing, is_branching};
 
 use crate::{Flow, Graph, NodeId, Origins, Tensor};
 
-/// The conditionals that one tensor steers.
+/// The conditionals that one tensor decides.
 #[derive(Debug)]
-pub struct Steered {
+pub struct Conditionals {
     /// Where the predicate comes from, before any identities.
     pub predicate: Tensor,
     /// The Switch, If and Case nodes.
@@ -20,7 +20,7 @@ pub struct Steered {
 
 impl Graph<'_> {
     /// In the order of the predicates. A loop's own Switches are not conditionals.
-    pub fn conditionals(&self, include: impl Fn(NodeId) -> bool) -> Vec<Steered> {
+    pub fn conditionals(&self, include: impl Fn(NodeId) -> bool) -> Vec<Conditionals> {
         let mut origins = Origins::new(Passing::Reshaped);
         let mut groups: BTreeMap<Tensor, Vec<NodeId>> = BTreeMap::new();
         for id in self.nodes_with_op(|op| is_branching(op) || Flow::of(op) == Flow::Switch) {
@@ -29,21 +29,21 @@ impl Graph<'_> {
                 groups.entry(origins.of(self, predicate)).or_default().push(id);
             }
         }
-        let steered = |(predicate, nodes): (Tensor, Vec<NodeId>)| Steered {
+        let group = |(predicate, nodes): (Tensor, Vec<NodeId>)| Conditionals {
             predicate,
             conditionals: self.count_conditionals(&nodes),
             nodes,
         };
-        groups.into_iter().map(steered).collect()
+        groups.into_iter().map(group).collect()
     }
 
-    /// The input that steers a Switch, an If or a Case.
+    /// The input that decides a Switch, an If or a Case.
     pub fn predicate(&self, id: NodeId) -> Option<Tensor> {
         self.data_input(id, usize::from(self.flow(id) == Flow::Switch))
     }
 
     /// Where [`Graph::predicate`] comes from, before any identities.
-    pub fn steering_tensor(&self, id: NodeId) -> Option<Tensor> {
+    pub fn deciding_input(&self, id: NodeId) -> Option<Tensor> {
         Some(self.origin(self.predicate(id)?, Passing::Reshaped))
     }
 

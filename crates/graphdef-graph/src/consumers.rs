@@ -24,6 +24,7 @@ impl Graph<'_> {
         &uses[starts[id.index()] as usize..starts[id.index() + 1] as usize]
     }
 
+    /// What the consumer reads at its slot.
     #[inline]
     pub fn edge_of(&self, consumer: Consumer) -> Edge {
         self.edges(consumer.node)[consumer.slot as usize]

@@ -5,6 +5,7 @@
 pub struct NodeId(pub(crate) u32);
 
 impl NodeId {
+    /// The node at this position in its graph.
     #[inline]
     pub fn at(index: usize) -> NodeId {
         NodeId(index as u32)
@@ -16,6 +17,7 @@ impl NodeId {
         Edge::new(Some(self), None)
     }
 
+    /// Its position in its graph.
     #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
@@ -58,6 +60,7 @@ impl Edge {
         (self.node != NO_NODE).then_some(NodeId(self.node))
     }
 
+    /// Whether it only orders two nodes, and carries no tensor.
     #[inline]
     pub fn is_control(self) -> bool {
         self.port == CONTROL

@@ -10,6 +10,7 @@ use crate::{Flow, Graph, NodeId};
 pub struct FrameId(std::num::NonZeroU32);
 
 impl FrameId {
+    /// Its position among the frames.
     #[inline]
     pub fn index(self) -> usize {
         self.0.get() as usize - 1
@@ -58,12 +59,14 @@ pub struct Frames {
 }
 
 impl Graph<'_> {
+    /// The version 1 loops, which are found on first use.
     pub fn frames(&self) -> &Frames {
         self.frames.get_or_init(|| Frames::of(self))
     }
 }
 
 impl Frames {
+    /// Every frame.
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = FrameId> + ExactSizeIterator + use<> {
         (0..self.frames.len()).map(FrameId::from_index)
     }
@@ -80,6 +83,7 @@ impl Frames {
         self.placements.get(id.index())?.1
     }
 
+    /// The nodes that do not fit the frame that their inputs put them in.
     pub fn faults(&self) -> &[(NodeId, FrameFault)] {
         &self.faults
     }

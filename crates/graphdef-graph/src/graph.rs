@@ -38,6 +38,7 @@ pub enum Flow {
 }
 
 impl Flow {
+    /// The part that an op plays in version 1 control flow.
     #[inline]
     pub fn of(op: &str) -> Flow {
         match op {
@@ -93,19 +94,23 @@ impl<'a> Graph<'a> {
         &self.other_fields
     }
 
+    /// The functions that its nodes can call.
     pub fn library(&self) -> &Library<'a> {
         &self.library
     }
 
+    /// Its producer and consumer versions.
     pub fn versions(&self) -> &VersionDef {
         &self.versions
     }
 
+    /// The number of nodes.
     #[inline]
     pub fn len(&self) -> usize {
         self.nodes.len()
     }
 
+    /// Whether it has no node.
     pub fn is_empty(&self) -> bool {
         self.nodes.is_empty()
     }
@@ -142,11 +147,13 @@ impl<'a> Graph<'a> {
         &self.names.duplicates
     }
 
+    /// The node as it is stored.
     #[inline]
     pub fn node(&self, id: NodeId) -> NodeView<'a> {
         self.nodes[id.index()].view
     }
 
+    /// The node's name.
     #[inline]
     pub fn name(&self, id: NodeId) -> &'a str {
         self.nodes[id.index()].name
@@ -158,11 +165,13 @@ impl<'a> Graph<'a> {
         InputName::Port(self.name(tensor.node), tensor.port)
     }
 
+    /// The name of the node's op.
     #[inline]
     pub fn op(&self, id: NodeId) -> &'a str {
         self.op_names[self.op_id(id).index()]
     }
 
+    /// A number that all nodes with this op share.
     #[inline]
     pub fn op_id(&self, id: NodeId) -> OpId {
         self.ops[id.index()]
@@ -208,6 +217,7 @@ impl<'a> Graph<'a> {
         self.has_device[id.index()]
     }
 
+    /// The part that the node plays in version 1 control flow.
     #[inline]
     pub fn flow(&self, id: NodeId) -> Flow {
         self.flows[self.op_id(id).index()]

@@ -36,7 +36,7 @@ mod unknown_names;
 
 pub use call_site::{CallSite, Callee};
 pub use census::{Census, Weight};
-pub use conditionals::Steered;
+pub use conditionals::Conditionals;
 pub use consumers::Consumer;
 pub use edge::{Edge, NodeId, Tensor};
 pub use frames::{Frame, FrameFault, FrameId, Frames};

@@ -29,6 +29,7 @@ impl<'a> Library<'a> {
         Library { view, positions: named.collect(), functions, carried_ops }
     }
 
+    /// The library as it is stored.
     pub fn view(&self) -> LibraryView<'a> {
         self.view
     }
@@ -63,6 +64,7 @@ impl<'a> Library<'a> {
         self.positions.get(name).copied()
     }
 
+    /// The function with this name.
     pub fn find(&self, name: &str) -> Option<FunctionView<'a>> {
         self.position(name).map(|position| self.functions[position])
     }

@@ -35,6 +35,7 @@ pub struct Loop<'a> {
 }
 
 impl Loop<'_> {
+    /// `v1` or `v2`.
     pub fn kind(&self) -> &'static str {
         match self.site {
             LoopSite::Frame(_) => "v1",
@@ -75,11 +76,6 @@ impl<'a> Graph<'a> {
             origin.and_then(|origin| self.argument_index(origin.node)) == Some(position)
         };
         self.returns().into_iter().enumerate().map(is_argument).collect()
-    }
-
-    /// The function that a `func` attr of this node names.
-    pub fn function_attr(&self, id: NodeId, attr: &str) -> Option<FunctionView<'a>> {
-        self.library().find(self.node(id).attr(attr).and_then(Attr::func)?.name())
     }
 
     /// Whether an Enter brings in a value that no iteration changes.

@@ -42,6 +42,7 @@ impl<'a> InputName<'a> {
         }
     }
 
+    /// The name of the node, without `^` or a port.
     #[inline]
     pub fn node(self) -> &'a str {
         match self {

@@ -35,10 +35,12 @@ pub struct Origins {
 }
 
 impl Origins {
+    /// Follows tensors back through the ops that pass them on in at most this way.
     pub fn new(most: Passing) -> Self {
         Origins { most, known: HashMap::default() }
     }
 
+    /// The tensor that this one is passed on from.
     pub fn of(&mut self, graph: &Graph, mut tensor: Tensor) -> Tensor {
         let mut path = Vec::new();
         // Marking each step at once also ends a cycle.

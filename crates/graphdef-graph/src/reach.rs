@@ -7,6 +7,7 @@ use crate::{Graph, NodeId};
 pub struct NodeSet(Vec<bool>);
 
 impl NodeSet {
+    /// A set with room for the nodes of this graph.
     pub fn empty(graph: &Graph) -> Self {
         NodeSet::with_room(graph.len())
     }
@@ -16,12 +17,14 @@ impl NodeSet {
         NodeSet(vec![false; count])
     }
 
+    /// A set of these nodes.
     pub fn of(graph: &Graph, nodes: impl IntoIterator<Item = NodeId>) -> Self {
         let mut set = NodeSet::empty(graph);
         nodes.into_iter().for_each(|id| set.0[id.index()] = true);
         set
     }
 
+    /// Whether the node is in the set.
     #[inline]
     pub fn contains(&self, id: NodeId) -> bool {
         self.0[id.index()]
@@ -33,6 +36,7 @@ impl NodeSet {
         !std::mem::replace(&mut self.0[id.index()], true)
     }
 
+    /// Takes the node out of the set.
     pub fn remove(&mut self, id: NodeId) {
         self.0[id.index()] = false;
     }

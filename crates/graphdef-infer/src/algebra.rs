@@ -142,8 +142,7 @@ pub(crate) trait ShapeAlgebra {
     fn concat(&self, other: &Shape) -> Shape;
     fn merge(&self, other: &Shape) -> Result<Shape>;
     fn join(&self, other: &Shape) -> Shape;
-    /// Whether every tensor of this shape has the shape `other` too.
-    fn implies(&self, other: &Shape) -> bool;
+
     fn broadcast(&self, other: &Shape) -> Result<Shape>;
 }
 
@@ -209,14 +208,7 @@ impl ShapeAlgebra for Shape {
     }
 
     fn merge(&self, other: &Shape) -> Result<Shape> {
-        let Some(left) = self.dims() else { return Ok(other.clone()) };
-        let Some(right) = other.dims().filter(|&right| right != left) else {
-            return Ok(self.clone());
-        };
-        let pairs = || left.iter().zip(right).map(|(left, right)| (left.raw(), right.raw()));
-        let agree = left.len() == right.len() && pairs().all(|(a, b)| a == b || a < 0 || b < 0);
-        require!(agree, "shapes {self} and {other} must be equal");
-        Ok(pairs().map(|(a, b)| Dim::new(a.max(b))).collect())
+        self.combined(other).ok_or_else(|| conflict!("shapes {self} and {other} must be equal"))
     }
 
     fn join(&self, other: &Shape) -> Shape {
@@ -226,14 +218,6 @@ impl ShapeAlgebra for Shape {
             }
             _ => Shape::UNKNOWN,
         }
-    }
-
-    fn implies(&self, other: &Shape) -> bool {
-        let Some(claimed) = other.dims() else { return true };
-        self.dims().is_some_and(|known| {
-            known.len() == claimed.len()
-                && known.iter().zip(claimed).all(|(own, dim)| own == dim || !dim.is_known())
-        })
     }
 
     fn broadcast(&self, other: &Shape) -> Result<Shape> {

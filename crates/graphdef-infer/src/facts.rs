@@ -23,6 +23,11 @@ pub(crate) static NO_FACTS: Facts =
     Facts { dtype: DataType::INVALID, shape: Shape::UNKNOWN, value: None, handle: None };
 
 impl Facts {
+    /// The value of an integer or boolean scalar.
+    pub fn scalar_int(&self) -> Option<i64> {
+        self.value.as_ref().filter(|_| self.shape.rank() == Some(0))?.ints()?.first().copied()
+    }
+
     pub(crate) fn new(dtype: DataType, shape: Shape) -> Facts {
         Facts { dtype, shape, value: None, handle: None }
     }

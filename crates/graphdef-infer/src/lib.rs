@@ -70,6 +70,7 @@ pub enum Mode {
     Import,
 }
 
+/// How to infer, and what is known beforehand.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub mode: Mode,

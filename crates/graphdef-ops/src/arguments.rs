@@ -40,6 +40,7 @@ pub struct Argument<'a> {
 }
 
 impl<'a> Argument<'a> {
+    /// Reads the definition once, for use on many nodes.
     pub fn new(arg: ArgView<'a>) -> Self {
         Argument {
             fixed_type: arg.fixed_type().unwrap_or_default(),

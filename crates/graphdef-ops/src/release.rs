@@ -14,8 +14,10 @@ pub enum Release {
 impl Release {
     /// Oldest first.
     pub const ALL: [Release; 4] = [Self::V1_15, Self::V2_3, Self::V2_12, Self::V2_22];
+    /// The newest release that the registry knows.
     pub const LATEST: Release = Self::V2_22;
 
+    /// Its version, as in `2.22`.
     pub fn name(self) -> &'static str {
         match self {
             Self::V1_15 => "1.15",

@@ -72,6 +72,7 @@ impl RegisteredOp {
         }
     }
 
+    /// The op's name.
     pub fn name(self) -> &'static str {
         self.definition.name()
     }

@@ -221,3 +221,12 @@ mod tests {
         assert!(tables.iter().all(|op| declares(op) == Some(State::Table)), "{tables:?}");
     }
 }
+
+/// The `shared_name` that makes a new resource each time its node runs.
+pub const ANONYMOUS_NAME: &[u8] = b"cd2c89b7-88b7-44c8-ad83-06c2a9158347";
+
+/// Whether a node of this op means an unknown rank by an empty `shape`, in a graph of this producer
+/// version.
+pub fn hides_scalars(op: &str, producer: i32) -> bool {
+    op == "Placeholder" && producer <= 21
+}

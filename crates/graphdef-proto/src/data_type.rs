@@ -12,7 +12,10 @@ const REF_OFFSET: i32 = 100;
 macro_rules! data_types {
     ($($constant:ident = $number:literal, $name:literal, $bytes:literal;)*) => {
         impl DataType {
-            $(pub const $constant: DataType = DataType($number);)*
+            $(
+                #[doc = concat!("`DT_", stringify!($constant), "`.")]
+                pub const $constant: DataType = DataType($number);
+            )*
 
             /// The Python name and the width of the base type.
             fn facts(self) -> Option<(&'static str, usize)> {
@@ -70,6 +73,7 @@ impl DataType {
         self.facts().is_some()
     }
 
+    /// Whether it is the `_REF` form of a type, which ref variables have.
     #[inline]
     pub fn is_ref(self) -> bool {
         self.0 > REF_OFFSET
@@ -111,6 +115,7 @@ impl DataType {
         self.name().is_some_and(|name| name.contains("float"))
     }
 
+    /// Whether it is `complex64` or `complex128`.
     pub fn is_complex(self) -> bool {
         matches!(self.base(), Self::COMPLEX64 | Self::COMPLEX128)
     }

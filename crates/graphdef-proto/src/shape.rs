@@ -12,6 +12,7 @@ use crate::types::{TensorShapeProto, tensor_shape_proto};
 pub struct Dim(i64);
 
 impl Dim {
+    /// A size that is not known.
     pub const UNKNOWN: Dim = Dim(-1);
 
     /// Any negative size is unknown.
@@ -20,6 +21,7 @@ impl Dim {
         Dim(if size < 0 { -1 } else { size })
     }
 
+    /// `None` if it is unknown.
     #[inline]
     pub fn size(self) -> Option<i64> {
         (self.0 >= 0).then_some(self.0)
@@ -49,9 +51,15 @@ impl Shape {
     /// Even the rank is unknown.
     pub const UNKNOWN: Shape = Shape(None);
 
+    /// The shape of rank 0.
     #[inline]
     pub fn scalar() -> Shape {
         Shape(Some(SmallVec::new()))
+    }
+
+    /// The shape of a tensor with these sizes.
+    pub fn of_sizes(sizes: &[usize]) -> Shape {
+        sizes.iter().map(|&size| Dim::new(size as i64)).collect()
     }
 
     /// `None` if the rank is unknown.
@@ -60,6 +68,7 @@ impl Shape {
         self.0.as_deref()
     }
 
+    /// `None` if it is unknown.
     #[inline]
     pub fn rank(&self) -> Option<usize> {
         self.dims().map(<[Dim]>::len)
@@ -70,6 +79,34 @@ impl Shape {
         self.dims()?.iter().try_fold(1u64, |count, dim| count.checked_mul(dim.size()? as u64))
     }
 
+    /// Whether every tensor of this shape has the shape `other` too.
+    #[inline]
+    pub fn implies(&self, other: &Shape) -> bool {
+        let Some(claimed) = other.dims() else { return true };
+        self.dims().is_some_and(|known| {
+            known.len() == claimed.len()
+                && known.iter().zip(claimed).all(|(own, dim)| own == dim || *dim == Dim::UNKNOWN)
+        })
+    }
+
+    /// Whether a tensor with these sizes has this shape.
+    pub fn admits(&self, sizes: &[usize]) -> bool {
+        Shape::of_sizes(sizes).implies(self)
+    }
+
+    /// What two shapes of one tensor say together; `None` if they contradict each other.
+    #[inline]
+    pub fn combined(&self, other: &Shape) -> Option<Shape> {
+        let Some(left) = self.dims() else { return Some(other.clone()) };
+        let Some(right) = other.dims().filter(|&right| right != left) else {
+            return Some(self.clone());
+        };
+        let pairs = || left.iter().zip(right).map(|(left, right)| (left.0, right.0));
+        let agree = left.len() == right.len() && pairs().all(|(a, b)| a == b || a < 0 || b < 0);
+        agree.then(|| pairs().map(|(a, b)| Dim(a.max(b))).collect())
+    }
+
+    /// The shape as a message.
     pub fn to_proto(&self) -> TensorShapeProto {
         let dims = self.dims().unwrap_or_default().iter();
         TensorShapeProto {

@@ -88,7 +88,7 @@ pub fn fitted<'a>(
     dtype: DataType,
     shape: &Shape,
 ) -> Result<Array<'a>, InputError> {
-    if !graphdef_eval::fits(shape, value.dims()) {
+    if !shape.admits(value.dims()) {
         return Err(InputError::Shape { wanted: shape.clone(), found: value.shape() });
     }
     if !dtype.is_valid() || dtype == value.dtype() {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use bytemuck::{NoUninit, checked};
-use graphdef_proto::{DataType, Dim, Shape, TensorFault, TensorView};
+use graphdef_proto::{DataType, Shape, TensorFault, TensorView};
 use smallvec::SmallVec;
 
 use crate::{Element, Scalar};
@@ -65,6 +65,7 @@ pub fn byte_size(dtype: DataType, dims: &[usize]) -> Option<usize> {
 }
 
 impl<'a> Array<'a> {
+    /// An array of rank 0.
     pub fn scalar<T: Element>(value: T) -> Self {
         Array { dims: Dims::new(), ..Self::vector(vec![value]) }
     }
@@ -80,6 +81,7 @@ impl<'a> Array<'a> {
         Array { dims: Dims::new(), ..Self::string_vector(vec![text.as_ref().into()]) }
     }
 
+    /// A string array of rank 1.
     pub fn string_vector(strings: Vec<Text>) -> Self {
         let dims = Dims::from_slice(&[strings.len()]);
         Array { dtype: DataType::STRING, dims, storage: Storage::Strings(Arc::new(strings)) }
@@ -136,20 +138,24 @@ impl<'a> Array<'a> {
         if let Storage::Repeated(repeated) = &self.storage { Some(&repeated.element) } else { None }
     }
 
+    /// The type of its elements.
     pub fn dtype(&self) -> DataType {
         self.dtype
     }
 
+    /// The size of each dimension.
     pub fn dims(&self) -> &[usize] {
         &self.dims
     }
 
+    /// The number of dimensions.
     pub fn rank(&self) -> usize {
         self.dims.len()
     }
 
+    /// [`Self::dims`] as a shape.
     pub fn shape(&self) -> Shape {
-        self.dims.iter().map(|&size| Dim::new(size as i64)).collect()
+        Shape::of_sizes(&self.dims)
     }
 
     /// The number of elements.
@@ -157,6 +163,7 @@ impl<'a> Array<'a> {
         self.dims.iter().product()
     }
 
+    /// Whether it has no element.
     pub fn is_empty(&self) -> bool {
         self.dims.contains(&0)
     }

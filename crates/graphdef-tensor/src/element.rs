@@ -8,6 +8,7 @@ const _: () = assert!(cfg!(target_endian = "little"), "elements are read in plac
 
 /// A Rust type with the layout of a TensorFlow type. A complex number is a pair.
 pub trait Element: NoUninit + CheckedBitPattern + Send + Sync {
+    /// The TensorFlow type.
     const DTYPE: DataType;
 }
 

@@ -29,6 +29,7 @@ impl Display for Scalar<'_> {
 pub struct Abridged<T>(Vec<T>);
 
 impl<T> Abridged<T> {
+    /// Takes only as many items as it shows.
     pub fn new(items: impl Iterator<Item = T>) -> Self {
         Abridged(items.take(MOST_ITEMS + 1).collect())
     }

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use graphdef_proto::{DataType, Dim, Printable, Shape};
+use graphdef_proto::{DataType, Printable, Shape};
 use half::{bf16, f16};
 
 use crate::{Array, Dims, Element};
@@ -21,10 +21,7 @@ pub enum LiteralError {
 impl Array<'_> {
     /// Fails unless it has this type, and the rank and the sizes that are known of this shape.
     pub fn require_fit(&self, dtype: DataType, declared: &Shape) -> Result<(), LiteralError> {
-        let agrees = |(dim, &size): (&Dim, &usize)| dim.size().is_none_or(|it| it == size as i64);
-        let fits =
-            |dims: &[Dim]| dims.len() == self.rank() && dims.iter().zip(self.dims()).all(agrees);
-        if self.dtype() == dtype && declared.dims().is_none_or(fits) {
+        if self.dtype() == dtype && declared.admits(self.dims()) {
             return Ok(());
         }
         let found = format!("{} {}", self.dtype(), self.shape());

@@ -30,7 +30,7 @@ pub struct RandomGraph {
     pub bytes: Vec<u8>,
     /// The same graph, to show when a test fails.
     pub text: String,
-    /// The scalar placeholders, which steer conditionals and loops. The last has a default.
+    /// The scalar placeholders, which decide conditionals and loops. The last has a default.
     pub flags: Vec<(String, DataType)>,
     /// The placeholders of type `float32` and shape `[?,2]`.
     pub data: Vec<String>,
@@ -48,6 +48,7 @@ pub struct Outcome {
 }
 
 impl RandomGraph {
+    /// The same seed always gives the same graph.
     pub fn new(seed: u64) -> RandomGraph {
         let mut builder = Builder::new(seed);
         let mut scope = Scope::default();

@@ -1,7 +1,7 @@
 //! How often a loop's body runs.
 
 use graphdef_graph::{CallSite, Flow, Graph, LoopSite, NodeId, Tensor};
-use graphdef_infer::{Facts, Inference, infer_body};
+use graphdef_infer::{Inference, infer_body};
 use graphdef_ops::Passing;
 
 /// Comparisons that one condition may join.
@@ -51,7 +51,7 @@ fn of_while(graph: &Graph, inference: &Inference, id: NodeId) -> Option<u64> {
         let position = cond.argument_index(argument.node)?;
         let own = body.ids().find(|&id| body.argument_index(id) == Some(position))?;
         Some(Counter {
-            start: scalar(inference.input(graph.data_input(id, position)))?,
+            start: inference.input(graph.data_input(id, position)).scalar_int()?,
             step: step(&body, &in_body, (*body.returns().get(position)?)?, own.output(0))?,
         })
     })
@@ -107,10 +107,5 @@ fn step(graph: &Graph, inference: &Inference, next: Tensor, current: Tensor) -> 
 }
 
 fn value(graph: &Graph, inference: &Inference, tensor: Tensor) -> Option<i64> {
-    scalar(inference.tensor(graph.origin(tensor, Passing::Routed)))
-}
-
-/// The value of an integer or boolean scalar.
-pub(super) fn scalar(facts: &Facts) -> Option<i64> {
-    facts.value.as_ref().filter(|_| facts.shape.rank() == Some(0))?.ints()?.first().copied()
+    inference.tensor(graph.origin(tensor, Passing::Routed)).scalar_int()
 }

@@ -7,7 +7,7 @@ use graphdef_graph::{CallSite, Callee, Flow, Graph, LoopSite, NodeId};
 use graphdef_infer::{Facts, Inference, infer_body};
 use graphdef_proto::DataType;
 
-use super::trips::{scalar, trip_count};
+use super::trips::trip_count;
 use crate::Branches;
 
 /// How deep functions are followed, and how many are inferred. Beyond that a cost is unknown.
@@ -116,7 +116,7 @@ impl<'g, 'a> Meter<'g, 'a> {
         let arguments = inference.call_arguments(graph, id);
         let callees = site.callees();
         let works = Vec::from_iter(callees.iter().map(|&it| self.of_function(it, &arguments)));
-        let selector = scalar(inference.input(graph.data_input(id, 0)));
+        let selector = inference.input(graph.data_input(id, 0)).scalar_int();
         let taken = match site {
             CallSite::Direct(_) => Some(0),
             CallSite::If { .. } => selector.map(|value| usize::from(value == 0)),

@@ -46,6 +46,7 @@ pub fn catalog<'c>(
         let name =
             name.filter(|name| checkpoint.entry(name).is_err() && taken.insert(name.clone()));
         let role = tie.and_then(|tie| match tie.part {
+            Part::Whole if roles::is_seed(tie.name) => Some(Role::Other),
             Part::Whole => shown.get(&tie.target).copied(),
             _ => Some(Role::Table),
         });

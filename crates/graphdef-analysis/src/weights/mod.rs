@@ -17,6 +17,7 @@
 
 mod catalog;
 mod constants;
+mod declared;
 mod error;
 mod fault;
 mod keys;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use graphdef_checkpoint::{Entry, Slice};
 
+use super::declared::Declared;
 use super::keys::Keys;
-use super::sources::Declared;
 
 /// By variable. `emb/part_0`, `emb/part_1` and so on follow each other along one axis of `emb`, and
 /// count only if together they are all of it.

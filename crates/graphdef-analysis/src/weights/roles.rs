@@ -133,9 +133,16 @@ pub(super) fn by_name(name: &str) -> Role {
     let is_scope = OPTIMIZERS.iter().any(|known| known.eq_ignore_ascii_case(scope));
     if is_scope || has_part(name, &OPTIMIZERS) || has_part(name, &TRAINING_STATE) {
         Role::Optimizer
+    } else if is_seed(name) {
+        Role::Other
     } else {
         Role::Weight
     }
+}
+
+/// Whether it is the state of one of Keras 3's random generators, which is new after each load.
+pub(super) fn is_seed(name: &str) -> bool {
+    has_part(name, &["seed_generator_state"])
 }
 
 fn has_part(path: &str, names: &[&str]) -> bool {

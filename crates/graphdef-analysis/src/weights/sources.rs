@@ -7,19 +7,10 @@ use graphdef_ops::{State, declares, is_restore};
 use graphdef_proto::{Attr, DataType, Dim, MetaGraphView, Shape};
 use graphdef_tensor::Dims;
 
+use super::declared::Declared;
 use super::keys::Keys;
 use super::{Mismatch, Tie, TieFault, partitions};
 use crate::{Held, Part, Saved, Write, Writes};
-
-/// What is to be tied, as the graph declares it.
-pub(super) struct Declared<'a> {
-    target: Held<'a>,
-    node: Option<NodeId>,
-    pub name: &'a str,
-    part: Part,
-    dtype: Option<DataType>,
-    pub shape: Shape,
-}
 
 /// An entry, the slice of it, and the dimensions that the value is given.
 type Found<'c> = (&'c Entry, Option<Slice>, Dims);

@@ -8,7 +8,7 @@ use graphdef_proto::build::attr;
 
 use super::declared::{LAST_WITHOUT_SCALARS, declared_shape};
 use super::fixed_reshapes::{Resized, fixed_reshapes};
-use super::recorded_shapes::{Shapes, forget_downstream, narrows};
+use super::recorded_shapes::{Shapes, forget_downstream};
 use crate::module::Redefined;
 use crate::{Body, EditError, Module, Note};
 
@@ -27,22 +27,25 @@ pub fn set_input_shapes(
     let notes = fixed_reshapes(module, &resized).into_iter().map(Note::FixedReshape).collect();
     for extent in [Shapes::Narrowed, Shapes::Changed] {
         let roots =
-            resized.iter().filter(|it| narrows(&it.old, &it.new) == (extent == Shapes::Narrowed));
+            resized.iter().filter(|it| it.new.implies(&it.old) == (extent == Shapes::Narrowed));
         forget_downstream(module, roots.map(|it| it.id).collect(), extent);
     }
     for Resized { id, old, new } in resized {
         module
             .redefined
-            .push((id, if narrows(&old, &new) { Redefined::Narrowed } else { Redefined::Resized }));
+            .push((id, if new.implies(&old) { Redefined::Narrowed } else { Redefined::Resized }));
         module.main.change(id, |_, change| change.set("shape", attr::shape(&new)));
         // In an old graph, only a recorded shape tells a scalar from an unknown rank.
-        if new.rank() == Some(0) && module.main.stored().versions().producer <= LAST_WITHOUT_SCALARS
-        {
+        if new.rank() == Some(0) && hides_scalars(&module.main, id) {
             module.main.change(id, |_, change| change.set(OUTPUT_SHAPES, attr::shapes([&new])));
         }
     }
     module.has_new_values = true;
     Ok(notes)
+}
+
+fn hides_scalars(body: &Body, id: NodeId) -> bool {
+    graphdef_ops::hides_scalars(body.op(id), body.stored().versions().producer)
 }
 
 pub(super) fn not_a_placeholder(body: &Body, id: NodeId) -> EditError {

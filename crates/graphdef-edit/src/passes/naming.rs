@@ -1,7 +1,7 @@
 //! New names for one node or for all.
 
 use foldhash::HashMap;
-use graphdef_analysis::{Held, Use, choose_signature, resolve, resolve_key};
+use graphdef_analysis::{Use, choose_signature, resolve, resolve_key};
 use graphdef_graph::{Flow, InputName, NodeId};
 use graphdef_proto::build::{NodeChange, attr};
 use graphdef_proto::{Attr, FunctionView, NodeView};
@@ -89,7 +89,12 @@ fn state_names(
 ) -> impl Iterator<Item = (&'static str, &[u8])> {
     let named = node.attrs().filter_map(|(key, value)| {
         let attr = STATE_NAMES.into_iter().find(|attr| *attr == key)?;
-        Some((attr, value.bytes().filter(|&name| !name.is_empty() && name != Held::ANONYMOUS)?))
+        Some((
+            attr,
+            value
+                .bytes()
+                .filter(|&name| !name.is_empty() && name != graphdef_ops::ANONYMOUS_NAME)?,
+        ))
     });
     // Names in a function get no prefix, so a table that goes by its node's name needs another.
     let by_node = (is_in_function && goes_by_node_name(node)).then(|| node.name().as_bytes());

@@ -57,14 +57,3 @@ pub(super) fn forget(node: NodeView, shapes: Shapes, change: &mut NodeChange) {
         change.set(DECLARED_SHAPES, attr::shapes(&vec![Shape::UNKNOWN; count]));
     }
 }
-
-/// Whether every tensor of the shape `new` also has the shape `old`.
-pub(super) fn narrows(old: &Shape, new: &Shape) -> bool {
-    match (old.dims(), new.dims()) {
-        (None, _) => true,
-        (Some(old), Some(new)) if old.len() == new.len() => {
-            old.iter().zip(new).all(|(old, new)| old == new || old.size().is_none())
-        }
-        _ => false,
-    }
-}

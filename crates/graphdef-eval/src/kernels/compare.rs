@@ -3,7 +3,7 @@
 use graphdef_proto::DataType;
 use graphdef_tensor::{Array, Dims, Element};
 
-use super::binary::{combine, paired};
+use super::pairs::{combine, paired};
 use super::{Kernel, Outputs, one};
 use crate::assembly::{Assembly, require_same_type};
 use crate::context::Context;

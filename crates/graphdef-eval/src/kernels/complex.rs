@@ -5,7 +5,7 @@ use graphdef_tensor::{Array, Dims};
 use rustfft::num_complex::Complex64;
 use rustfft::{FftDirection, FftPlanner};
 
-use super::binary::combine;
+use super::pairs::combine;
 use super::{Kernel, Outputs, one};
 use crate::context::Context;
 use crate::error::{KernelError, Result, require};

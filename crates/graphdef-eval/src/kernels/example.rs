@@ -114,7 +114,7 @@ pub(super) fn features(
     for ((key, shape), input) in dense.iter().zip(shapes).zip(defaults..) {
         let default = c.input(input)?;
         let column = column(examples, key, default.dtype())?;
-        groups[3].push(densely(c, &column, &shape.to_shape(), default)?);
+        groups[3].push(densely(c, utf8(key)?, &column, &shape.to_shape(), default)?);
     }
     let split_types = types("ragged_split_types", ragged.len())?;
     for ((key, dtype), split_type) in
@@ -133,6 +133,7 @@ pub(super) fn features(
 /// A first dimension of unknown size becomes that of the longest example, and the rest are padded.
 fn densely(
     c: &Context,
+    key: &str,
     column: &[Option<Array>],
     shape: &Shape,
     default: &Array,
@@ -155,10 +156,8 @@ fn densely(
         let length = values.as_ref().map_or(0, Array::len);
         match values {
             None if is_padded => {}
-            None => {
-                require(!default.is_empty(), "an example lacks a feature that has no default")?;
-                result.push(default, Run::dense(0, width));
-            }
+            None if default.is_empty() => return Err(KernelError::MissingFeature(key.into())),
+            None => result.push(default, Run::dense(0, width)),
             Some(values) => {
                 require(if is_padded { length % step == 0 } else { length == step }, MISFIT)?;
                 result.push(values, Run::dense(0, length));

@@ -22,8 +22,9 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
             |c| each_square(c, 2, |a| adjoint(c, a)?.lu().try_inverse().ok_or(SINGULAR))
         }
         "Cholesky" => |c| {
-            let indefinite = KernelError::Unsupported("a matrix is not positive definite");
-            each_square(c, 2, |a| Ok(a.cholesky().ok_or(indefinite)?.unpack()))
+            const INDEFINITE: KernelError =
+                KernelError::Unsupported("a matrix is not positive definite");
+            each_square(c, 2, |a| Ok(a.cholesky().ok_or(INDEFINITE)?.unpack()))
         },
         "MatrixSolve" => |c| solve(c, |a, b| adjoint(c, a)?.lu().solve(&b).ok_or(SINGULAR)),
         "MatrixTriangularSolve" => |c| {

@@ -22,6 +22,7 @@ mod linalg;
 mod matmul;
 mod nn;
 mod normalization;
+mod pairs;
 mod pool;
 mod quantized;
 mod ragged;

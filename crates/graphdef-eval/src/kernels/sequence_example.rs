@@ -75,7 +75,9 @@ fn parse(
     let kinds = types(c, "feature_list_dense_types", dense.len())?.into_iter().zip(shapes);
     for (&(key, is_optional), (dtype, shape)) in dense.iter().zip(kinds) {
         let (lists, shape) = (lists(key)?, shape.to_shape());
-        require(is_optional || lists.iter().all(Option::is_some), "an example lacks a list")?;
+        if !is_optional && lists.iter().any(Option::is_none) {
+            return Err(KernelError::MissingFeature(utf8(key)?.into()));
+        }
         let dims = shape.dims().ok_or(KernelError::Attr("feature_list_dense_shapes"))?;
         let steps = Steps::of(c, &lists, dtype)?;
         groups[4].push(

@@ -4,7 +4,7 @@ use graphdef_proto::{Attr, DataType};
 use graphdef_tensor::{Array, Dims, element_count};
 
 use super::{Kernel, Outputs, one};
-use crate::context::{Context, axis_in, fits, reshaped, size};
+use crate::context::{Context, axis_in, reshaped, size};
 use crate::error::{KernelError, Result, require};
 use crate::lanes::store;
 use crate::walk::broadcast_dims;
@@ -14,7 +14,7 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
         "Identity" | "IdentityN" | "Snapshot" | "StopGradient" | "PreventGradient" | "DeepCopy"
         | "GuaranteeConst" => |c| Ok(c.inputs.to_vec()),
         "EnsureShape" => |c| {
-            let holds = fits(&c.attrs.shape("shape")?, c.unread(0)?.dims());
+            let holds = c.attrs.shape("shape")?.admits(c.unread(0)?.dims());
             require(holds, "the input does not have the stated shape").map(|()| c.inputs.to_vec())
         },
         "Shape" | "ShapeN" => |c| {

@@ -16,7 +16,7 @@ use graphdef_tensor::Array;
 
 pub use error::{Place, RunError};
 
-use crate::context::{Attrs, fits};
+use crate::context::Attrs;
 use crate::stateful::{State, Value};
 use crate::{KernelError, Limits};
 use program::Program;
@@ -32,6 +32,7 @@ pub struct Session<'g, 'a> {
 }
 
 impl<'g, 'a> Session<'g, 'a> {
+    /// A session whose variables have no values, and whose tables are empty.
     pub fn new(graph: &'g Graph<'a>, limits: Limits) -> Self {
         Session { graph, state: State::new(limits) }
     }
@@ -115,8 +116,6 @@ impl<'g, 'a> Session<'g, 'a> {
 }
 
 fn check_feed(graph: &Graph, tensor: Tensor, value: &Array) -> Result<(), RunError> {
-    /// Up to this version a Placeholder's empty shape stood for any shape.
-    const LAST_WITHOUT_SCALARS: i32 = 21;
     let refused = |reason| Err(RunError::Malformed(Place::of(graph, tensor.node), reason));
     let node = graph.node(tensor.node);
     let dtype = graph.op_definition(tensor.node).and_then(|op| {
@@ -126,11 +125,11 @@ fn check_feed(graph: &Graph, tensor: Tensor, value: &Array) -> Result<(), RunErr
     if dtype.is_some_and(|dtype| dtype.is_valid() && dtype.base() != value.dtype()) {
         return refused("is fed a value of another type");
     }
-    let is_legacy = node.op() == "Placeholder" && graph.versions().producer <= LAST_WITHOUT_SCALARS;
+    let is_legacy = graphdef_ops::hides_scalars(node.op(), graph.versions().producer);
     let shape = node.attr("shape").and_then(Attr::shape).map(|shape| shape.to_shape());
     let shape =
         shape.filter(|shape| is_placeholder(node.op()) && !(is_legacy && shape.rank() == Some(0)));
-    if shape.is_some_and(|shape| !fits(&shape, value.dims())) {
+    if shape.is_some_and(|shape| !shape.admits(value.dims())) {
         return refused("is fed a value of another shape");
     }
     Ok(())

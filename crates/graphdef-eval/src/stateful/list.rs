@@ -3,27 +3,14 @@
 use std::mem::replace;
 use std::rc::Rc;
 
-use graphdef_proto::{DataType, Dim, Shape};
+use graphdef_proto::{Dim, Shape};
 use graphdef_tensor::Array;
 
-use super::plumbing::{sum, zeros_like};
-use super::value::{Charge, merged};
+use super::value::{List, merged};
 use super::{Kernel, Op, Outputs, Value, wrong_handle};
-use crate::context::{fits, index_in, size};
+use crate::context::{index_in, size};
 use crate::error::{KernelError, Result, require};
 use crate::lanes::store;
-
-#[derive(Clone)]
-pub(crate) struct List<'a> {
-    /// One that was never written reads as zeros.
-    items: Vec<Option<Value<'a>>>,
-    dtype: DataType,
-    shape: Shape,
-    /// The most items that can be pushed; -1 if there is no limit.
-    most: i64,
-    pub depth: usize,
-    charge: Charge,
-}
 
 pub(super) fn kernel(op: &str) -> Option<Kernel> {
     Some(match op {
@@ -158,7 +145,7 @@ impl<'a> List<'a> {
     }
 
     fn set(&mut self, index: usize, item: Value<'a>) -> Result<()> {
-        let is_allowed = item.dtype() == self.dtype && fits(&self.shape, item.dims());
+        let is_allowed = item.dtype() == self.dtype && self.shape.admits(item.dims());
         require(is_allowed, "the item has another type or shape than the list's")?;
         self.depth = self.depth.max(item.depth()?);
         self.items[index] = Some(item);
@@ -187,26 +174,5 @@ impl<'a> List<'a> {
             .into_iter()
             .flatten()
             .try_fold(stated, |shape, item| merged(&shape, &item.array()?.shape()))
-    }
-
-    pub(super) fn sum(&self, op: &Op<'_, 'a>, other: &List<'a>) -> Result<Value<'a>> {
-        require(self.items.len() == other.items.len(), "the lists differ in length")?;
-        let mut list = List { shape: merged(&self.shape, &other.shape)?, ..self.clone() };
-        list.depth = self.depth.max(other.depth);
-        for (item, term) in list.items.iter_mut().zip(&other.items) {
-            *item = match (item.take(), term) {
-                (Some(item), Some(term)) => Some(sum(op, &item, term)?),
-                (item, term) => item.or(term.clone()),
-            };
-        }
-        Ok(Value::List(Rc::new(list)))
-    }
-
-    pub(super) fn zeros_like(&self, op: &Op<'_, 'a>) -> Result<Value<'a>> {
-        let mut list = self.clone();
-        for item in list.items.iter_mut().flatten() {
-            *item = zeros_like(op, item)?;
-        }
-        Ok(Value::List(Rc::new(list)))
     }
 }

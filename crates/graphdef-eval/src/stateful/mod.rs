@@ -3,6 +3,7 @@
 mod list;
 mod plumbing;
 mod random;
+mod sums;
 mod table;
 mod tensor_array;
 mod value;
@@ -200,10 +201,11 @@ impl<'a> Op<'_, 'a> {
 
     /// The pieces joined along their first axis, and the length of each.
     fn concat(&self, pieces: &[Option<Value<'a>>]) -> Outputs<'a> {
-        let absent = KernelError::Unsupported("there is no element, or one was never written");
-        let pieces = pieces.iter().map(|piece| piece.as_ref().ok_or(absent)?.array().cloned());
+        const ABSENT: KernelError =
+            KernelError::Unsupported("there is no element, or one was never written");
+        let pieces = pieces.iter().map(|piece| piece.as_ref().ok_or(ABSENT)?.array().cloned());
         let pieces = pieces.collect::<Result<Vec<_>>>()?;
-        require(pieces.first().ok_or(absent)?.rank() > 0, "scalars cannot be joined")?;
+        require(pieces.first().ok_or(ABSENT)?.rank() > 0, "scalars cannot be joined")?;
         let whole = self.state.hold(kernels::join::concat(&self.context(&[]), &pieces, 0)?)?;
         let lengths = pieces.iter().map(|piece| piece.dims()[0] as i64).collect();
         Ok(vec![whole, self.state.hold(Array::vector(lengths))?])

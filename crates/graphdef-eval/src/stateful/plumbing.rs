@@ -5,7 +5,8 @@ use std::mem::take;
 use graphdef_proto::{Attr, DataType};
 use graphdef_tensor::{Array, Dims};
 
-use super::value::Charge;
+use super::sums::{sum, zeros_like};
+use super::value::{Charge, optional};
 use super::{Kernel, Op, Outputs, Value, wrong_handle};
 use crate::error::{KernelError, Result, require};
 use crate::kernels;
@@ -105,36 +106,4 @@ fn pure<'a>(op: &Op<'_, 'a>, inputs: Vec<Value<'a>>) -> Outputs<'a> {
 fn stack<'o, 'a>(op: &'o mut Op<'_, 'a>) -> Result<&'o mut Stack<'a>> {
     let Value::Stack(index) = *op.input(0)? else { return wrong_handle() };
     op.state.stacks.get_mut(index).map_or_else(wrong_handle, Ok)
-}
-
-fn optional(values: Vec<Value>) -> Result<Value> {
-    let depth =
-        values.iter().try_fold(0, |depth, value| value.depth().map(|own| own.max(depth)))?;
-    Ok(Value::Optional(Some(values.into()), depth))
-}
-
-pub(super) fn sum<'a>(op: &Op<'_, 'a>, left: &Value<'a>, right: &Value<'a>) -> Result<Value<'a>> {
-    match (left, right) {
-        (Value::List(left), Value::List(right)) => left.sum(op, right),
-        (Value::Optional(None, _), Value::Optional(None, _)) => Ok(left.clone()),
-        (Value::Optional(Some(left), _), Value::Optional(Some(right), _)) => {
-            require(left.len() == right.len(), "the optionals differ in length")?;
-            optional(left.iter().zip(&**right).map(|(a, b)| sum(op, a, b)).collect::<Result<_>>()?)
-        }
-        _ => {
-            require(left.dims() == right.dims(), "the terms differ in shape")?;
-            op.state.hold(kernels::add(&op.context(&[]), left.array()?, right.array()?)?)
-        }
-    }
-}
-
-pub(super) fn zeros_like<'a>(op: &Op<'_, 'a>, value: &Value<'a>) -> Result<Value<'a>> {
-    match value {
-        Value::List(list) => list.zeros_like(op),
-        Value::Optional(None, _) => Ok(value.clone()),
-        Value::Optional(Some(values), _) => {
-            optional(values.iter().map(|value| zeros_like(op, value)).collect::<Result<_>>()?)
-        }
-        _ => op.state.hold(Array::zeros(value.dtype(), value.dims())?),
-    }
 }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use graphdef_proto::{Attr, DataType, Shape};
 use graphdef_tensor::Array;
 
-use super::plumbing::sum;
+use super::sums::sum;
 use super::value::{Charge, merged};
 use super::{Kernel, Op, Outputs, Value, wrong_handle};
 use crate::context::{index_in, size};

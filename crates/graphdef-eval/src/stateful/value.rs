@@ -6,7 +6,6 @@ use std::rc::Rc;
 use graphdef_proto::{DataType, Dim, Shape};
 use graphdef_tensor::{Array, Dims};
 
-use super::list::List;
 use crate::error::{KernelError, Result};
 
 /// A handle is an index into the session's [`super::State`].
@@ -22,6 +21,18 @@ pub(crate) enum Value<'a> {
     List(Rc<List<'a>>),
     /// With its [`Value::depth`].
     Optional(Option<Rc<[Value<'a>]>>, usize),
+}
+
+#[derive(Clone)]
+pub(crate) struct List<'a> {
+    /// One that was never written reads as zeros.
+    pub items: Vec<Option<Value<'a>>>,
+    pub dtype: DataType,
+    pub shape: Shape,
+    /// The most items that can be pushed; -1 if there is no limit.
+    pub most: i64,
+    pub depth: usize,
+    pub charge: Charge,
 }
 
 /// Bytes that count against the session's limit until this is dropped.
@@ -93,20 +104,18 @@ impl<'a> Value<'a> {
 
 /// What two partly known shapes of one tensor say together.
 pub(super) fn merged(left: &Shape, right: &Shape) -> Result<Shape> {
-    let (Some(first), Some(second)) = (left.dims(), right.dims()) else {
-        return Ok(if left.rank().is_some() { left } else { right }.clone());
-    };
-    let merge = |(&a, &b): (&Dim, &Dim)| match (a, b) {
-        (Dim::UNKNOWN, known) | (known, Dim::UNKNOWN) => Some(known),
-        _ => (a == b).then_some(a),
-    };
-    let shape: Option<Shape> = first.iter().zip(second).map(merge).collect();
-    (shape.filter(|_| first.len() == second.len()))
-        .ok_or(KernelError::Invalid("an element does not have the stated shape"))
+    left.combined(right).ok_or(KernelError::Invalid("an element does not have the stated shape"))
 }
 
 /// The dimensions of an element that was never written.
 pub(super) fn known_dims(shape: &Shape) -> Result<Dims> {
     let sizes = |dims: &[Dim]| dims.iter().map(|dim| Some(dim.size()? as usize)).collect();
     shape.dims().and_then(sizes).ok_or(KernelError::Invalid("the shape of an element is unknown"))
+}
+
+/// An optional that holds these values.
+pub(super) fn optional(values: Vec<Value>) -> Result<Value> {
+    let depth =
+        values.iter().try_fold(0, |depth, value| value.depth().map(|own| own.max(depth)))?;
+    Ok(Value::Optional(Some(values.into()), depth))
 }

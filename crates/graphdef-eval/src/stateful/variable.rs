@@ -4,12 +4,9 @@ use graphdef_proto::{Attr, NodeView, Shape};
 use graphdef_tensor::Array;
 
 use super::{Kernel, Key, Op, Outputs, State, Value, wrong_handle};
-use crate::context::{Context, fits};
+use crate::context::Context;
 use crate::error::{KernelError, Result, require};
 use crate::kernels::{add, gather::gather, index::gather_nd, subtract};
-
-/// The `shared_name` that makes a new variable each time.
-const ANONYMOUS: &[u8] = b"cd2c89b7-88b7-44c8-ad83-06c2a9158347";
 
 pub(super) struct Variable<'a> {
     value: Option<Value<'a>>,
@@ -72,7 +69,7 @@ fn assign<'a>(op: &mut Op<'_, 'a>) -> Outputs<'a> {
     let validates = op.attrs.flag("validate_shape")?;
     let is_allowed = match &variable.value {
         Some(old) => old.dtype() == value.dtype() && (!validates || old.dims() == value.dims()),
-        None => !validates || fits(&variable.declared, value.dims()),
+        None => !validates || variable.declared.admits(value.dims()),
     };
     require(is_allowed, "the value has another type or shape than the variable")?;
     write(op, value)
@@ -109,7 +106,11 @@ fn key(node: NodeView) -> Key {
 impl<'a> State<'a> {
     fn declare(&mut self, node: NodeView) -> usize {
         let (key, new) = (key(node), self.variables.len());
-        let index = if key.2 == ANONYMOUS { new } else { *self.named.entry(key).or_insert(new) };
+        let index = if key.2 == graphdef_ops::ANONYMOUS_NAME {
+            new
+        } else {
+            *self.named.entry(key).or_insert(new)
+        };
         if index == new {
             let shape =
                 node.attr("shape").and_then(Attr::shape).filter(|_| node.op() == "VariableV2");

@@ -2,7 +2,7 @@
 
 use graphdef_ops::{Passing, is_placeholder, is_variable, passing};
 
-use super::roles::Ends;
+use super::ends::Ends;
 use super::{Role, hints};
 use crate::{Graph, NodeId, NodeSet};
 

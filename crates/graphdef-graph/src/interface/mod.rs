@@ -2,19 +2,21 @@
 //!
 //! A signature says so outright. Without one the answer is a guess from structure and names.
 
+mod ends;
+mod find_inputs;
+mod find_outputs;
 mod heads;
 mod hints;
-mod inputs;
-mod outputs;
-mod roles;
+mod input;
+mod role;
 mod signatures;
 
 use foldhash::HashSet;
 use graphdef_proto::MetaGraphView;
 
 pub use hints::is_pivot;
-pub use inputs::{Input, InputKind};
-pub use roles::Role;
+pub use input::{Input, InputKind};
+pub use role::Role;
 pub use signatures::{Signature, SignatureTensor};
 
 use crate::{Graph, NodeId, Tensor};
@@ -39,13 +41,13 @@ impl Interface {
     pub fn of(graph: &Graph, meta_graph: Option<MetaGraphView>) -> Interface {
         let mut signatures = Signature::all_in(graph, meta_graph.unwrap_or_default());
         signatures.retain(|signature| !signature.is_for_loader());
-        let candidates = inputs::candidates(graph);
-        let ends = roles::Ends::of(graph, &candidates);
+        let candidates = find_inputs::candidates(graph);
+        let ends = ends::Ends::of(graph, &candidates);
         let mut outputs = distinct(signatures.iter().flat_map(|signature| &signature.outputs));
         let mut results = outputs.clone();
         let inputs = if outputs.is_empty() {
-            (outputs, results) = outputs::likely(graph, &ends);
-            inputs::rank(graph, candidates, &outputs, &ends)
+            (outputs, results) = find_outputs::likely(graph, &ends);
+            find_inputs::rank(graph, candidates, &outputs, &ends)
         } else {
             let fed = distinct(signatures.iter().flat_map(|signature| &signature.inputs));
             fed.into_iter().map(|tensor| Input::in_signature(graph, tensor)).collect()

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::Read;
 
 use graphdef_graph::{Graph, Signature};
-use graphdef_proto::{MetaGraphView, Shape};
+use graphdef_proto::MetaGraphView;
 
 use crate::{Mode, Options, infer};
 
@@ -22,12 +22,6 @@ const UNANSWERED: &str = "
     ZeroInitializer _EagerConst _FusedBatchNormEx _FusedConv2D _FusedConv3D
     _FusedDepthwiseConv2dNative _FusedMatMul _HostCast _ParallelConcatStart _ParallelConcatUpdate
     _SwitchN _TensorToHashBucketFast _UnaryOpsComposition _While _XlaMerge";
-
-fn implies(known: &Shape, other: &Shape) -> bool {
-    let mut pairs = known.dims().unwrap_or_default().iter().zip(other.dims().unwrap_or_default());
-    other.rank().is_none()
-        || (known.rank() == other.rank() && pairs.all(|(a, b)| a == b || b.size().is_none()))
-}
 
 #[test]
 fn every_rule_gives_the_answers_of_tensorflow() {
@@ -51,7 +45,7 @@ fn every_rule_gives_the_answers_of_tensorflow() {
             }
             for output in answers.iter().flat_map(|answers| &answers.outputs) {
                 let (facts, wanted) = (inference.tensor(output.tensor.unwrap()), &output.shape);
-                if facts.dtype.base() != output.dtype.base() || !implies(&facts.shape, wanted) {
+                if facts.dtype.base() != output.dtype.base() || !facts.shape.implies(wanted) {
                     failures.push(format!(
                         "{} is {} {}, not {} {wanted}",
                         output.name, facts.dtype, facts.shape, output.dtype

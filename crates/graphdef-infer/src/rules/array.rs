@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use graphdef_proto::Attr;
 
-use super::control_flow::opaque_identity;
+use super::control_flow::{identity, opaque_identity};
 use super::prelude::*;
 use crate::context::valid_shape;
 use crate::failure::Failure;
@@ -142,11 +142,6 @@ fn count_max(left: Dim, right: Dim) -> Dim {
     Dim::new(left.raw().max(right.raw()))
 }
 
-pub(super) fn identity(c: &mut Context) -> Result {
-    c.set_facts(0, c.input(0));
-    Ok(())
-}
-
 fn constant(c: &mut Context) -> Result {
     let tensor = c.node.attr("value").and_then(Attr::tensor).ok_or(Failure::Malformed)?;
     let shape = valid_shape(tensor.shape())?;
@@ -160,10 +155,9 @@ fn constant(c: &mut Context) -> Result {
 }
 
 fn placeholder(c: &mut Context) -> Result {
-    /// Up to this producer version, an empty shape meant an unknown rank.
-    const LAST_AMBIGUOUS_PRODUCER: i32 = 21;
     let shape = c.attr_shape("shape")?;
-    let is_ambiguous = shape.rank() == Some(0) && c.producer <= LAST_AMBIGUOUS_PRODUCER;
+    let is_ambiguous =
+        shape.rank() == Some(0) && graphdef_ops::hides_scalars(c.op.name(), c.producer);
     c.output(if is_ambiguous { Shape::UNKNOWN } else { shape })
 }
 

@@ -1,6 +1,5 @@
 //! Version 1 control flow, and the arguments and results of lowered functions.
 
-use super::array::identity;
 use super::prelude::*;
 use crate::Facts;
 
@@ -41,6 +40,11 @@ fn forward(c: &mut Context, port: usize, import_evaluates: bool) {
     if let Some(output) = c.outputs.get_mut(port).filter(|_| !c.sharp && !import_evaluates) {
         output.value = None;
     }
+}
+
+pub(super) fn identity(c: &mut Context) -> Result {
+    c.set_facts(0, c.input(0));
+    Ok(())
 }
 
 pub(super) fn opaque_identity(c: &mut Context) -> Result {

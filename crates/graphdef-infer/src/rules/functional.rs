@@ -53,7 +53,7 @@ pub(crate) fn function_as_op(c: &mut Context) -> Result {
 
 fn call_site(c: &mut Context, op_is_function: bool) -> Result {
     let site = CallSite::of(c.node, op_is_function).ok_or(Failure::Malformed)?;
-    let (functions, selector) = (site.callees(), scalar_value(c.input(0)));
+    let (functions, selector) = (site.callees(), Facts::scalar_int(c.input(0)));
     match site {
         CallSite::Direct(callee) => return call(c, callee.name()),
         CallSite::If { .. } => choose(c, &functions, selector.map(|value| usize::from(value == 0))),
@@ -146,12 +146,6 @@ fn apply_declared(c: &mut Context, functions: &[Callee]) -> Result {
     Ok(())
 }
 
-/// The value of an integer or boolean scalar.
-fn scalar_value(facts: &Facts) -> Option<i64> {
-    let value = facts.value.as_ref().filter(|_| facts.shape.rank() == Some(0))?;
-    value.ints()?.first().copied()
-}
-
 /// The outputs are what all branches share. If only one can be `taken`, only its conflicts count.
 fn choose(c: &mut Context, branches: &[Callee], taken: Option<usize>) {
     if !c.sharp {
@@ -179,7 +173,7 @@ fn may_go_on(c: &mut Context, condition: &str, state: &[Facts]) -> bool {
         return true;
     };
     c.reports.extend(returned.report);
-    returned.results.first().and_then(scalar_value) != Some(0)
+    returned.results.first().and_then(Facts::scalar_int) != Some(0)
 }
 
 /// A While's `output_shapes` are a record of its body's results, though not of the state that

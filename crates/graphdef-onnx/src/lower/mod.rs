@@ -6,6 +6,7 @@ mod functions;
 mod guards;
 mod node;
 mod recurrent;
+mod round;
 
 use std::cell::{Cell, RefCell};
 

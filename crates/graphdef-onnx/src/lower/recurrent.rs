@@ -5,7 +5,7 @@
 
 use graphdef_proto::DataType as T;
 
-use super::flow::{Carried, Round};
+use super::round::{Carried, Round};
 use crate::net::{Attribute, Val};
 
 /// A gate is a few ops deep.

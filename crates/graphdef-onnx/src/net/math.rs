@@ -6,8 +6,8 @@ use graphdef_proto::DataType as T;
 use graphdef_proto::build::attr;
 use graphdef_tensor::Array;
 
+use super::axes::{after_dropping, signed};
 use super::fold::{fold, in_tensorflow};
-use super::movement::{after_dropping, signed};
 use super::{Attribute, Attributes, UNKNOWN, Val, types};
 use crate::error::Reason;
 

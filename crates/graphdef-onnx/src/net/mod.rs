@@ -4,6 +4,7 @@
 //! each transpose to channels-last past the ops that do not care. What nothing uses in the end is
 //! not written, so a rule may build freely.
 
+mod axes;
 mod fold;
 mod loops;
 mod math;
@@ -18,8 +19,8 @@ use foldhash::{HashMap, HashSet};
 use graphdef_proto::DataType;
 use graphdef_tensor::Array;
 
+pub(crate) use self::axes::inverse;
 pub(crate) use self::math::Operand;
-pub(crate) use self::movement::inverse;
 use crate::error::Reason;
 
 /// The size of an axis that is known only at run time.

@@ -3,8 +3,8 @@
 use graphdef_proto::DataType as T;
 use graphdef_proto::build::attr;
 
+use super::axes::{after_dropping, signed};
 use super::fold::fold;
-use super::movement::{after_dropping, signed};
 use super::{Attribute, Net, UNKNOWN, Val};
 use crate::error::Reason;
 

@@ -5,7 +5,7 @@ use std::f64::consts::{FRAC_PI_2, PI};
 use graphdef_proto::{Attr, DataType as T};
 
 use super::call::axis_in;
-use super::unary::log1p;
+
 use super::{Call, Outputs, Rule, one};
 use crate::error::{Reason, Result, require};
 use crate::net::{Attribute, Val};
@@ -184,4 +184,9 @@ fn equal<'n>(c: &Call<'_, 'n>) -> Result<Val<'n>> {
         Some((text, word)) if c.net.opset < 19 => super::table::position(text, &word)?.equal(0),
         _ => x.equal(y),
     })
+}
+
+pub(super) fn log1p(x: Val) -> Val {
+    let sum = x + 1;
+    (sum.map("Log") * (x / (sum - 1))).unless(sum.equal(1) | x.equal(f64::INFINITY), x)
 }

@@ -1,38 +1,12 @@
 //! What a rule gets to see of a node.
 
-use std::rc::Rc;
-
 use graphdef_infer::Facts;
 use graphdef_ops::attr_or_default;
 use graphdef_proto::{Attr, DataType, NodeView, OpView};
 
-use super::{List, Table};
+use super::Value;
 use crate::error::{Reason, Result, require};
 use crate::net::{Net, UNKNOWN, Val};
-
-/// What stands for a TensorFlow tensor.
-#[derive(Clone)]
-pub(crate) enum Value<'n> {
-    Tensor(Val<'n>),
-    /// The real and the imaginary parts.
-    Complex([Val<'n>; 2]),
-    /// A tensor list, or the handle or the flow of a TensorArray.
-    List(List<'n>),
-    Table(Rc<Table<'n>>),
-    /// It comes from a node that was refused.
-    Refused,
-}
-
-impl<'n> Value<'n> {
-    pub fn tensor(&self) -> Result<Val<'n>> {
-        match self {
-            Value::Tensor(val) => Ok(*val),
-            Value::Complex(_) => Err(Reason::Unsupported("it takes or gives complex numbers")),
-            Value::Refused => Err(Reason::Follows),
-            _ => Err(Reason::Unsupported("it takes or gives a handle or a list")),
-        }
-    }
-}
 
 /// The sizes that inference has found, as the builder holds them.
 pub(crate) fn dims_of(facts: &Facts) -> Option<Vec<i64>> {

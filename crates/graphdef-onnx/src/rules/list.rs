@@ -4,29 +4,9 @@ use graphdef_proto::{Attr, DataType as T};
 use graphdef_tensor::Array;
 
 use super::gather::{as_rows, count_to_greatest, overwrite};
-use super::{Call, Outputs, Rule, Value, many, one};
+use super::{Call, List, Outputs, Rule, Value, many, one};
 use crate::error::{Reason, Result, require};
 use crate::net::{UNKNOWN, Val, types};
-
-#[derive(Clone, Copy)]
-pub(crate) struct List<'n> {
-    /// The first elements, or an empty vector while their shape is unknown. The others are zeros.
-    pub items: Val<'n>,
-    /// An `int64` scalar.
-    pub length: Val<'n>,
-    /// Whether `items` has all elements.
-    pub is_whole: bool,
-    /// Whether all elements are sure to have one shape. Else only stacking them proves that.
-    pub is_uniform: bool,
-    /// Whether TensorFlow refuses an element of another shape.
-    pub stays_uniform: bool,
-    /// Whether a write past the end makes it longer.
-    pub grows: bool,
-    /// The shape that it declares for its elements, with -1 for an open size.
-    pub element_shape: Option<Val<'n>>,
-    /// The items before the last write, and that write's index and element.
-    pub last_write: Option<[Val<'n>; 3]>,
-}
 
 pub(super) fn rule(op: &str) -> Option<Rule> {
     Some(match op {

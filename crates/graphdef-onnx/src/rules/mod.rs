@@ -32,15 +32,15 @@ mod slice;
 mod sparse;
 mod table;
 mod unary;
+mod value;
 mod window;
 
 use graphdef_proto::DataType as T;
 use graphdef_tensor::Array;
 
-pub(crate) use self::call::{Call, Value, dims_of};
-pub(crate) use self::list::List;
+pub(crate) use self::call::{Call, dims_of};
 pub(crate) use self::shape::truth;
-pub(crate) use self::table::Table;
+pub(crate) use self::value::{List, Table, Value};
 use crate::error::{Reason, Result};
 use crate::net::{Val, types};
 

@@ -3,15 +3,9 @@
 use graphdef_proto::DataType as T;
 use graphdef_tensor::Array;
 
-use super::{Call, Rule, Value, one};
+use super::{Call, Rule, Table, Value, one};
 use crate::error::{Reason, Result};
 use crate::net::{Attribute, Val};
-
-/// A table that is filled once. The first axis of `values` goes with the keys.
-pub(crate) struct Table<'n> {
-    pub keys: Array<'n>,
-    pub values: Val<'n>,
-}
 
 pub(super) fn rule(op: &str) -> Option<Rule> {
     Some(match op {

@@ -6,7 +6,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, PI, SQRT_2, TAU};
 use graphdef_proto::{Attr, DataType as T};
 use graphdef_tensor::Array;
 
-use super::binary::floor_div;
+use super::binary::{floor_div, log1p};
 use super::call::axis_in;
 use super::{Call, Outputs, Rule, one};
 use crate::error::{Reason, Result, require};
@@ -153,9 +153,4 @@ fn digamma(x: Val) -> Val {
     let angle = (x - x.map("Round")) * PI;
     let reflected = positive - angle.map("Cos") / angle.map("Sin") * PI;
     positive.unless(x.less(0), reflected.unless(x.equal(x.map("Round")), f64::NAN))
-}
-
-pub(super) fn log1p(x: Val) -> Val {
-    let sum = x + 1;
-    (sum.map("Log") * (x / (sum - 1))).unless(sum.equal(1) | x.equal(f64::INFINITY), x)
 }

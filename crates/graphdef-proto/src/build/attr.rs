@@ -21,18 +21,22 @@ fn encoded(value: Value) -> Vec<u8> {
     AttrValue { value: Some(value) }.encode_to_vec()
 }
 
+/// An `s` value.
 pub fn string(text: impl AsRef<[u8]>) -> Vec<u8> {
     encoded(Value::S(text.as_ref().to_vec().into()))
 }
 
+/// An `i` value.
 pub fn int(number: i64) -> Vec<u8> {
     encoded(Value::I(number))
 }
 
+/// A `b` value.
 pub fn flag(truth: bool) -> Vec<u8> {
     encoded(Value::B(truth))
 }
 
+/// A list of `i` values.
 pub fn ints(items: impl IntoIterator<Item = i64>) -> Vec<u8> {
     encoded(Value::List(ListValue { i: items.into_iter().collect(), ..ListValue::default() }))
 }
@@ -42,6 +46,7 @@ pub fn dtype(dtype: DataType) -> Vec<u8> {
     encoded(Value::Type(dtype.base().0))
 }
 
+/// A `shape` value.
 pub fn shape(shape: &Shape) -> Vec<u8> {
     encoded(Value::Shape(shape.to_proto()))
 }
@@ -53,11 +58,13 @@ pub fn tensor(mut tensor: Rope<'_>) -> Rope<'_> {
     value
 }
 
+/// A list of `s` values.
 pub fn strings(items: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
     let s = items.into_iter().map(Into::into).collect();
     encoded(Value::List(ListValue { s, ..ListValue::default() }))
 }
 
+/// A list of `type` values.
 pub fn dtypes(items: impl IntoIterator<Item = DataType>) -> Vec<u8> {
     let types = items.into_iter().map(|dtype| dtype.base().0).collect();
     encoded(Value::List(ListValue { r#type: types, ..ListValue::default() }))

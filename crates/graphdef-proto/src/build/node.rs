@@ -14,6 +14,7 @@ const FULL_TYPE: u32 = 7;
 pub struct InputList(Vec<u8>);
 
 impl InputList {
+    /// Forgets all changes, so that the next node can use the same memory.
     pub fn clear(&mut self) {
         self.0.clear();
     }
@@ -45,6 +46,7 @@ impl<'c, 'a> NodeChange<'c, 'a> {
         self.attrs.push((attr, Some(value.into())));
     }
 
+    /// Takes an attr away, if the node has it.
     pub fn remove(&mut self, attr: &'c str) {
         self.attrs.push((attr, None));
     }
@@ -54,6 +56,7 @@ impl<'c, 'a> NodeChange<'c, 'a> {
         !self.drops_attrs && self.attrs.iter().all(|(name, _)| *name != attr)
     }
 
+    /// Whether the node would stay as it is.
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.attrs.is_empty()

@@ -1,8 +1,8 @@
 //! Attr values.
 
-use super::TensorView;
+use super::{ShapeView, TensorView};
+use crate::DataType;
 use crate::wire::{self, Reader, Value, WireType};
-use crate::{DataType, Dim, Shape};
 
 /// An `AttrValue`. Two are equal when they mean the same, however they are encoded.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +24,7 @@ pub enum Attr<'a> {
 
 macro_rules! accessors {
     ($($method:ident: $variant:ident -> $value:ty;)*) => {$(
+        /// The value, if it is of this kind.
         #[inline]
         pub fn $method(self) -> Option<$value> {
             if let Attr::$variant(value) = self { Some(value) } else { None }
@@ -42,7 +43,7 @@ impl<'a> Attr<'a> {
             (4, Value::Fixed32(bits)) => Some(Attr::Float(f32::from_bits(bits))),
             (5, Value::Varint(value)) => Some(Attr::Bool(value != 0)),
             (6, Value::Varint(value)) => Some(Attr::Type(DataType(value as i32))),
-            (7, Value::Bytes(shape)) => Some(Attr::Shape(ShapeView(shape))),
+            (7, Value::Bytes(shape)) => Some(Attr::Shape(ShapeView::new(shape))),
             (8, Value::Bytes(tensor)) => Some(Attr::Tensor(TensorView::new(tensor))),
             (9, Value::Bytes(name)) => Some(Attr::Placeholder(wire::text(name))),
             (10, Value::Bytes(func)) => Some(Attr::Func(FuncView(func))),
@@ -119,34 +120,42 @@ view! {
 }
 
 impl<'a> ListView<'a> {
+    /// The `s` values.
     pub fn strings(self) -> impl Iterator<Item = &'a [u8]> + Clone {
         wire::all_bytes(self.0, 2)
     }
 
+    /// The `i` values.
     pub fn ints(self) -> impl Iterator<Item = i64> + Clone + use<'a> {
         wire::scalars(self.0, 3, WireType::Varint).map(|value| value as i64)
     }
 
+    /// The `f` values.
     pub fn floats(self) -> impl Iterator<Item = f32> + Clone + use<'a> {
         wire::scalars(self.0, 4, WireType::Fixed32).map(|bits| f32::from_bits(bits as u32))
     }
 
+    /// The `b` values.
     pub fn bools(self) -> impl Iterator<Item = bool> + Clone + use<'a> {
         wire::scalars(self.0, 5, WireType::Varint).map(|value| value != 0)
     }
 
+    /// The `type` values.
     pub fn types(self) -> impl Iterator<Item = DataType> + Clone + use<'a> {
         wire::scalars(self.0, 6, WireType::Varint).map(|value| DataType(value as i32))
     }
 
+    /// The `shape` values.
     pub fn shapes(self) -> impl Iterator<Item = ShapeView<'a>> + Clone {
-        wire::all_bytes(self.0, 7).map(ShapeView)
+        wire::all_bytes(self.0, 7).map(ShapeView::new)
     }
 
+    /// The `tensor` values.
     pub fn tensors(self) -> impl Iterator<Item = TensorView<'a>> + Clone {
         wire::all_bytes(self.0, 8).map(TensorView::new)
     }
 
+    /// The `func` values.
     pub fn funcs(self) -> impl Iterator<Item = FuncView<'a>> + Clone {
         wire::all_bytes(self.0, 9).map(FuncView)
     }
@@ -170,14 +179,17 @@ view! {
 }
 
 impl<'a> FuncView<'a> {
+    /// The function's name.
     pub fn name(self) -> &'a str {
         wire::string(self.0, 1)
     }
 
+    /// Each attr's name and value.
     pub fn attrs(self) -> impl Iterator<Item = (&'a str, Attr<'a>)> + Clone {
         attrs_in(self.0, 2)
     }
 
+    /// The value that it gives to one attr.
     pub fn attr(self, name: &str) -> Option<Attr<'a>> {
         attr_in(self.0, 2, name)
     }
@@ -185,28 +197,5 @@ impl<'a> FuncView<'a> {
     /// Each attr's name and its serialized `AttrValue`.
     pub fn serialized_attrs(self) -> impl Iterator<Item = (&'a str, &'a [u8])> {
         serialized_attrs_in(self.0, 2)
-    }
-}
-
-view! {
-    /// A `TensorShapeProto`.
-    ShapeView
-}
-
-impl<'a> ShapeView<'a> {
-    /// The sizes as written, valid or not.
-    #[inline]
-    pub fn sizes(self) -> impl Iterator<Item = i64> + Clone + use<'a> {
-        wire::all_bytes(self.0, 2).map(|dim| wire::varint(dim, 1) as i64)
-    }
-
-    #[inline]
-    pub fn unknown_rank(self) -> bool {
-        wire::varint(self.0, 3) != 0
-    }
-
-    #[inline]
-    pub fn to_shape(self) -> Shape {
-        if self.unknown_rank() { Shape::UNKNOWN } else { self.sizes().map(Dim::new).collect() }
     }
 }

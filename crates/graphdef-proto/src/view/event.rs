@@ -12,7 +12,9 @@ view! {
 }
 
 impl<'a> EventView<'a> {
+    /// The number of the field `graph_def`.
     pub const GRAPH_DEF: u32 = 4;
+    /// The number of the field `meta_graph_def`.
     pub const META_GRAPH_DEF: u32 = 9;
 
     /// What `tf.summary.trace_export` logs: the graph of each function that ran, before any

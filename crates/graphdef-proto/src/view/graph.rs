@@ -13,10 +13,14 @@ view! {
 }
 
 impl<'a> GraphView<'a> {
+    /// The number of the field `node`.
     pub const NODE: u32 = 1;
+    /// The number of the field `library`.
     pub const LIBRARY: u32 = 2;
+    /// The number of the field `versions`.
     pub const VERSIONS: u32 = 4;
 
+    /// The top-level nodes, in the order of the file.
     #[inline]
     pub fn nodes(self) -> impl Iterator<Item = NodeView<'a>> + Clone {
         wire::all_bytes(self.0, Self::NODE).map(NodeView)
@@ -64,10 +68,14 @@ view! {
 }
 
 impl<'a> LibraryView<'a> {
+    /// The number of the field `function`.
     pub const FUNCTION: u32 = 1;
+    /// The number of the field `gradient`.
     pub const GRADIENT: u32 = 2;
+    /// The number of the field `registered_gradients`.
     pub const REGISTERED_GRADIENT: u32 = 3;
 
+    /// The functions, in the order of the file.
     pub fn functions(self) -> impl Iterator<Item = FunctionView<'a>> + Clone {
         wire::all_bytes(self.0, Self::FUNCTION).map(FunctionView)
     }
@@ -89,20 +97,27 @@ view! {
 }
 
 impl<'a> NodeView<'a> {
+    /// The number of the field `name`.
     pub const NAME: u32 = 1;
+    /// The number of the field `op`.
     pub const OP: u32 = 2;
+    /// The number of the field `input`.
     pub const INPUT: u32 = 3;
+    /// The number of the field `device`.
     pub const DEVICE: u32 = 4;
+    /// The number of the field `attr`.
     pub const ATTR: u32 = 5;
 
     /// Goes before a node's name in `_class`.
     pub const COLOCATION: &'static [u8] = b"loc:@";
 
+    /// The node's name.
     #[inline]
     pub fn name(self) -> &'a str {
         wire::string(self.0, Self::NAME)
     }
 
+    /// The name of an op, or of a function that the node calls.
     #[inline]
     pub fn op(self) -> &'a str {
         wire::string(self.0, Self::OP)
@@ -114,6 +129,7 @@ impl<'a> NodeView<'a> {
         wire::all_strings(self.0, Self::INPUT)
     }
 
+    /// The device that it asks for; empty if it asks for none.
     #[inline]
     pub fn device(self) -> &'a str {
         wire::string(self.0, Self::DEVICE)
@@ -125,6 +141,7 @@ impl<'a> NodeView<'a> {
         attrs_in(self.0, Self::ATTR)
     }
 
+    /// An attr that the node states itself. Defaults are not filled in.
     #[inline]
     pub fn attr(self, name: &str) -> Option<Attr<'a>> {
         attr_in(self.0, Self::ATTR, name)
@@ -149,19 +166,26 @@ view! {
 }
 
 impl<'a> FunctionView<'a> {
+    /// The number of the field `signature`.
     pub const SIGNATURE: u32 = 1;
+    /// The number of the field `node_def`.
     pub const NODE: u32 = 3;
+    /// The number of the field `attr`.
     pub const ATTR: u32 = 5;
+    /// The number of the field `arg_attr`.
     pub const ARG_ATTR: u32 = 7;
 
+    /// The function's name.
     pub fn name(self) -> &'a str {
         self.signature().name()
     }
 
+    /// Its arguments, results and attrs, in the form of an op's definition.
     pub fn signature(self) -> OpView<'a> {
         OpView::new(wire::bytes(self.0, Self::SIGNATURE).unwrap_or_default())
     }
 
+    /// The nodes of its body.
     #[inline]
     pub fn nodes(self) -> impl Iterator<Item = NodeView<'a>> + Clone {
         wire::all_bytes(self.0, Self::NODE).map(NodeView)
@@ -177,10 +201,12 @@ impl<'a> FunctionView<'a> {
         wire::all_bytes(self.0, 6).map(string_pair)
     }
 
+    /// The function's own attrs, such as `_noinline`.
     pub fn attrs(self) -> impl Iterator<Item = (&'a str, Attr<'a>)> {
         attrs_in(self.0, Self::ATTR)
     }
 
+    /// One of the function's own attrs.
     pub fn attr(self, name: &str) -> Option<Attr<'a>> {
         attr_in(self.0, Self::ATTR, name)
     }

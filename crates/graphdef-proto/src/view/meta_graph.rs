@@ -32,10 +32,12 @@ impl<'a> MetaGraphView<'a> {
         wire::all_bytes(saved_model, 2).map(MetaGraphView)
     }
 
+    /// `None` if it holds no graph.
     pub fn graph(self) -> Option<GraphView<'a>> {
         wire::bytes(self.0, 2).map(GraphView::new)
     }
 
+    /// The tags by which a loader picks it.
     pub fn tags(self) -> impl Iterator<Item = &'a str> + Clone {
         wire::all_strings(self.info(), 4)
     }
@@ -55,6 +57,7 @@ impl<'a> MetaGraphView<'a> {
         wire::bytes(self.0, 7).is_some()
     }
 
+    /// The nodes that save and restore its variables.
     pub fn saver(self) -> Option<SaverDef> {
         SaverDef::decode(wire::bytes(self.0, 3)?).ok()
     }

@@ -11,6 +11,7 @@ macro_rules! view {
         pub struct $name<'a>(&'a [u8]);
 
         impl<'a> $name<'a> {
+            /// Views a serialized message.
             #[inline]
             pub const fn new(bytes: &'a [u8]) -> Self {
                 Self(bytes)
@@ -34,15 +35,17 @@ mod op;
 mod place;
 mod references;
 mod saved_slice;
+mod shape;
 mod tensor;
 mod tensor_writer;
 
-pub use attr::{Attr, FuncView, ListView, ShapeView};
+pub use attr::{Attr, FuncView, ListView};
 pub use event::EventView;
 pub use graph::{FunctionView, GraphView, LibraryView, NodeView};
 pub use meta_graph::{AssetFile, MetaGraphView};
 pub use op::{ArgView, AttrDefView, OpView};
 pub use place::{INIT_OP_COLLECTIONS, INIT_OP_SIGNATURE, Place, Reference, SaverPart};
 pub use saved_slice::SavedSliceView;
+pub use shape::ShapeView;
 pub use tensor::{TensorFault, TensorView};
 pub use tensor_writer::TensorWriter;

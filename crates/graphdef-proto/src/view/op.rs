@@ -9,22 +9,27 @@ view! {
 }
 
 impl<'a> OpView<'a> {
+    /// The op's name.
     pub fn name(self) -> &'a str {
         wire::string(self.0, 1)
     }
 
+    /// Its input arguments, each of which may stand for several tensors.
     pub fn inputs(self) -> impl Iterator<Item = ArgView<'a>> + Clone {
         wire::all_bytes(self.0, 2).map(ArgView)
     }
 
+    /// Its output arguments, each of which may stand for several tensors.
     pub fn outputs(self) -> impl Iterator<Item = ArgView<'a>> + Clone {
         wire::all_bytes(self.0, 3).map(ArgView)
     }
 
+    /// The attrs that it declares.
     pub fn attrs(self) -> impl Iterator<Item = AttrDefView<'a>> + Clone {
         wire::all_bytes(self.0, 4).map(AttrDefView)
     }
 
+    /// The attr that it declares under this name.
     pub fn attr(self, name: &str) -> Option<AttrDefView<'a>> {
         self.attrs().find(|attr| wire::bytes(attr.0, 1) == Some(name.as_bytes()))
     }
@@ -39,6 +44,7 @@ impl<'a> OpView<'a> {
         prost::Message::decode(self.0).unwrap_or_default()
     }
 
+    /// Whether it may give other results for the same inputs, or have an effect.
     pub fn is_stateful(self) -> bool {
         wire::varint(self.0, 17) != 0
     }
@@ -50,6 +56,7 @@ view! {
 }
 
 impl<'a> ArgView<'a> {
+    /// The argument's name.
     pub fn name(self) -> &'a str {
         wire::string(self.0, 1)
     }
@@ -74,6 +81,7 @@ impl<'a> ArgView<'a> {
         self.attr_name(6)
     }
 
+    /// Whether it takes or gives a ref variable itself.
     pub fn is_ref(self) -> bool {
         wire::varint(self.0, 16) != 0
     }
@@ -97,6 +105,7 @@ view! {
 }
 
 impl<'a> AttrDefView<'a> {
+    /// The attr's name.
     pub fn name(self) -> &'a str {
         wire::string(self.0, 1)
     }
@@ -111,6 +120,7 @@ impl<'a> AttrDefView<'a> {
         wire::bytes(self.0, 3)
     }
 
+    /// `None` if every node must state the attr.
     pub fn default_value(self) -> Option<Attr<'a>> {
         self.default_bytes().map(Attr::new)
     }
@@ -120,6 +130,7 @@ impl<'a> AttrDefView<'a> {
         (wire::varint(self.0, 5) != 0).then(|| wire::varint(self.0, 6) as i64)
     }
 
+    /// `None` if any value of its kind is allowed.
     pub fn allowed_values(self) -> Option<ListView<'a>> {
         Attr::new(wire::bytes(self.0, 7)?).list()
     }

@@ -37,11 +37,13 @@ impl<'a> TensorView<'a> {
     /// The most dimensions that a tensor can have.
     pub const MAX_RANK: usize = 254;
 
+    /// The type of its elements.
     #[inline]
     pub fn dtype(self) -> DataType {
         DataType(wire::varint(self.0, 1) as i32)
     }
 
+    /// Its shape, as it is stored.
     #[inline]
     pub fn shape(self) -> ShapeView<'a> {
         ShapeView::new(wire::bytes(self.0, 2).unwrap_or_default())

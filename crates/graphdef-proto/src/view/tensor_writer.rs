@@ -14,6 +14,7 @@ pub struct TensorWriter<'a> {
 }
 
 impl<'a> TensorWriter<'a> {
+    /// Begins a tensor of this type and shape.
     pub fn new(dtype: DataType, shape: &Shape) -> Self {
         let mut message = Rope::default();
         wire::put_varint_field(message.tail(), 1, dtype.0 as u64);

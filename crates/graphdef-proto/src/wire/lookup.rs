@@ -12,6 +12,7 @@ pub fn all_bytes(message: &[u8], number: u32) -> impl Iterator<Item = &[u8]> + C
     std::iter::from_fn(move || next_bytes(&mut fields, number))
 }
 
+/// The values of a repeated string field.
 #[inline]
 pub fn all_strings(message: &[u8], number: u32) -> impl Iterator<Item = &str> + Clone {
     all_bytes(message, number).map(text)

@@ -1,5 +1,6 @@
 //! Protobuf's wire format, without schemas.
 
+pub(crate) mod fault;
 mod lookup;
 mod read;
 mod rope;

@@ -28,6 +28,7 @@ pub enum Value<'a> {
 }
 
 impl Value<'_> {
+    /// How the value is encoded.
     #[inline]
     pub fn wire_type(&self) -> WireType {
         match self {
@@ -56,6 +57,7 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    /// Begins at the first field of a serialized message.
     #[inline]
     pub fn new(message: &'a [u8]) -> Self {
         Reader { rest: message }

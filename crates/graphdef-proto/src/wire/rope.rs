@@ -19,10 +19,12 @@ pub struct Rope<'a> {
 }
 
 impl<'a> Rope<'a> {
+    /// The number of bytes.
     pub fn len(&self) -> usize {
         self.parts_len + self.tail.len()
     }
 
+    /// Whether it has no byte.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
@@ -40,6 +42,7 @@ impl<'a> Rope<'a> {
         &mut self.tail
     }
 
+    /// Appends bytes, and copies them only if they are few.
     #[inline]
     pub fn push(&mut self, bytes: &'a [u8]) {
         if bytes.len() < BORROWED_FROM {
@@ -85,6 +88,7 @@ impl<'a> Rope<'a> {
         self.parts.push(part);
     }
 
+    /// Its pieces, in order.
     pub fn slices(&self) -> impl Iterator<Item = &[u8]> {
         self.parts.iter().map(|part| &**part).chain([&self.tail[..]])
     }
@@ -100,12 +104,14 @@ impl<'a> Rope<'a> {
         bytes
     }
 
+    /// Copies all pieces into one.
     pub fn to_vec(&self) -> Vec<u8> {
         let mut bytes = crate::pages::with_capacity(self.len());
         self.slices().for_each(|slice| bytes.extend_from_slice(slice));
         bytes
     }
 
+    /// Writes all pieces, without joining them first.
     pub fn write_to(&self, out: &mut impl Write) -> io::Result<()> {
         // The kernel copies in small pieces from mapped pages that have not been touched yet.
         let touched = self.slices().flat_map(|slice| slice.iter().step_by(FAULT_AROUND));

@@ -8,7 +8,6 @@ use graphdef_proto::build::attr;
 use graphdef_proto::{DataType, NodeView, Shape};
 
 use super::super::declared::{declared_shape, recorded_shape};
-use super::super::recorded_shapes::narrows;
 use super::super::upstream::{Upstream, own_purity, witness};
 use super::graft::{Budget, Callable, Graft, with_callee};
 use crate::module::Functions;
@@ -159,6 +158,6 @@ fn is_as_traced(body: &Body, callable: &Callable, arguments: &[Tensor]) -> bool 
     };
     declared_in(callable.body).iter().zip(arguments).all(|(traced, argument)| {
         traced.dtype == DataType::RESOURCE
-            || (traced.shape.rank().is_some() && narrows(&traced.shape, &passed(argument)))
+            || (traced.shape.rank().is_some() && passed(argument).implies(&traced.shape))
     })
 }

@@ -4,7 +4,6 @@ use graphdef_graph::{NodeId, Tensor};
 use graphdef_proto::{Attr, Dim};
 use graphdef_tensor::Array;
 
-use super::super::recorded_shapes::narrows;
 use super::rewriter::Rewriter;
 use crate::NewNode;
 
@@ -36,7 +35,7 @@ fn unchanged_input(r: &mut Rewriter, id: NodeId) -> Option<Tensor> {
         }
         "Squeeze" => r.dims(first)?.len() == r.dims(output)?.len(),
         "BroadcastTo" => is_shape_of(r, second?, first) || has_same_size(r, first, output),
-        "EnsureShape" => narrows(&r.attr(id, "shape")?.shape()?.to_shape(), &r.facts(first).shape),
+        "EnsureShape" => r.facts(first).shape.implies(&r.attr(id, "shape")?.shape()?.to_shape()),
         "Transpose" => r.ints(second?)?.into_iter().zip(0..).all(|(axis, place)| axis == place),
         "Tile" => is_all(r, second?, 1.0),
         "Pad" | "PadV2" | "MirrorPad" => is_all(r, second?, 0.0),

@@ -1,7 +1,7 @@
 //! Picks and ranks the likely outputs of a graph without signatures.
 
+use super::ends::Ends;
 use super::heads::{self, is_loss_op};
-use super::roles::Ends;
 use super::{Role, hints};
 use crate::{Graph, NodeId, NodeSet, Tensor};
 
