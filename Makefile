@@ -58,6 +58,8 @@ bench: build $(PYTHON)
 
 # The tools for whole models. JOBS="--help" lists the jobs and models to choose from.
 bench-models: build $(PYTHON)
+	cargo build --release --locked -p graphdef --example one_job
+	$(PYTHON) -m pip install --quiet tf2onnx
 	cd scripts && $(PYTHON) -m bench.models $(JOBS)
 
 bench-onnx: build $(PYTHON)

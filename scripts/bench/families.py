@@ -75,6 +75,21 @@ def cycle_of_functions(count: int) -> str:
     return placeholder("n0") + node("call", "F0", ["n0"], "") + f"library {{ {functions} }}"
 
 
+def chain_of_functions(count: int) -> str:
+    """Each is called once, with the result of the one before."""
+    functions = "".join(
+        f"""function {{
+          signature {{ name: 'F{at}' input_arg {{ name: 'x' type: DT_FLOAT }}
+                       output_arg {{ name: 'y' type: DT_FLOAT }} }}
+          node_def {{ name: 'a' op: 'Tanh' input: 'x' {FLOAT} }}
+          node_def {{ name: 'b' op: 'Mul' input: ['a:y:0', 'x'] {FLOAT} }}
+          ret {{ key: 'y' value: 'b:z:0' }} }}"""
+        for at in range(count)
+    )
+    calls = "".join(node(f"n{at + 1}", f"F{at}", [f"n{at}"], "") for at in range(count))
+    return placeholder("n0") + calls + f"library {{ {functions} }}"
+
+
 def huge_constants(count: int) -> str:
     tensor = (
         f"tensor {{ dtype: DT_FLOAT tensor_shape {{ dim {{ size: {10**18} }} }} float_val: 1 }}"
@@ -119,7 +134,8 @@ def tables(count: int) -> str:
 
 @dataclass(frozen=True)
 class Job:
-    """A command in which GRAPH is the graph, TEXT its text and RENAMED a copy with one new name."""
+    """A command in which GRAPH is the graph, TEXT its text, RENAMED a copy with one new name
+    and FOLDER a place to write."""
 
     words: str
     # More arguments, for a graph of a given size.
@@ -153,6 +169,9 @@ EVERY_TOOL = [
         "graph-cut GRAPH",
         "graph-simplify --unroll GRAPH",
         "graph-freeze GRAPH",
+        "graph-run --random --shape n0=2 GRAPH",
+        "graph2onnx --shape n0=2 GRAPH",
+        "graph2savedmodel GRAPH FOLDER",
         "graph-edit --prefix p --shape p/n0=2 --bind p/n0=1 --add-shapes GRAPH",
         "graph-edit --strip-default-attrs --rename n0=x GRAPH",
         "graph-diff GRAPH RENAMED",
@@ -181,6 +200,7 @@ FAMILIES = {
     "loops-in-a-row": Family(loops_in_a_row, 20_000, EVERY_TOOL),
     "nested-loops": Family(nested_loops, 20_000, EVERY_TOOL),
     "cycle-of-functions": Family(cycle_of_functions, 20_000, EVERY_TOOL),
+    "chain-of-functions": Family(chain_of_functions, 50_000, EVERY_TOOL),
     "huge-constants": Family(huge_constants, 50_000, EVERY_TOOL),
     "renames": Family(chain, 50_000, [Job("graph-edit GRAPH", renames, 0, "--rename ...")]),
     "fetches": Family(

@@ -6,6 +6,7 @@ Time is processor time, so that other work on the machine matters little.
 import argparse
 import math
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,11 +19,12 @@ from bench.families import FAMILIES, Family, Job
 ROOT = Path(__file__).resolve().parents[2]
 FACTOR = 10
 # Linear work comes to more than the factor, since the larger input fits no cache.
-MOST_GROWTH = 15
+MOST_GROWTH = 12
 # A shorter run is mostly noise, and counts as this long.
 LEAST_SECONDS = 0.01
 # Noise only adds time, so a job passes as soon as one of its runs does.
 ATTEMPTS = 4
+WORDS = ("TEXT", "GRAPH", "RENAMED", "FOLDER")
 SMALL_RUN_SECONDS = 60
 # How GNU time reports a run that reached its limit.
 KILLED = 128 + signal.SIGKILL
@@ -37,7 +39,10 @@ class Usage:
 
 def measure(command: list[str], most_seconds: float, scratch: Path) -> Usage:
     """GNU time gives the peak, since a child of this process would inherit ours."""
-    report = scratch / "peak"
+        report = scratch / "peak"
+    for folder in scratch.glob("FOLDER*"):
+        shutil.rmtree(folder)
+
     limited = ["prlimit", f"--cpu={math.ceil(most_seconds) + 1}", *command]
     timed = ["time", "--quiet", "--format=%M", f"--output={report}", *limited]
     process = subprocess.Popen(timed, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -50,7 +55,7 @@ def measure(command: list[str], most_seconds: float, scratch: Path) -> Usage:
 
 def write_inputs(family: Family, size: int, tools: Path, scratch: Path) -> dict[str, str]:
     """The paths that the words of a job stand for."""
-    paths = {word: str(scratch / f"{word}{size}") for word in ("TEXT", "GRAPH", "RENAMED")}
+    paths = {word: str(scratch / f"{word}{size}") for word in WORDS}
     Path(paths["TEXT"]).write_text(family.write(size))
     subprocess.run([tools / "txt2pb", paths["TEXT"], "-o", paths["GRAPH"]], check=True)
     rename = [str(tools / "graph-edit"), "--rename=n0=x", paths["GRAPH"], "-o", paths["RENAMED"]]

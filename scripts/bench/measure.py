@@ -1,6 +1,7 @@
 """Times whole processes, in turns."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import time
@@ -23,7 +24,9 @@ class Contender:
     seconds: list[float] = field(default_factory=list)
 
     def run(self, prefix: tuple[str | Path, ...] = ()) -> float:
-        if self.writes:
+                if self.writes and self.writes.is_dir():
+            shutil.rmtree(self.writes)
+        elif self.writes:
             self.writes.unlink(missing_ok=True)
         commands = [["cat"]] * self.pipe_in + [[*prefix, *self.command]] + [["cat"]] * self.pipe_out
         with (

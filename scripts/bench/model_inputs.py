@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import keras
 
+from bench import wide_models
 from conformance import keras_shapes
 from conformance.serving.exports import export
 
@@ -33,6 +35,10 @@ def bidirectional_lstm() -> Any:
     return keras.Model(tokens, layers.Dense(2)(state))
 
 
+def recurrent(steps: int) -> Any:
+    return keras.Sequential([keras.Input((steps, 8)), keras.layers.LSTM(16)])
+
+
 MODELS: dict[str, Callable[[], Any]] = {
     "resnet50": lambda: keras.applications.ResNet50(weights=None),
     "mobilenetv2": lambda: keras.applications.MobileNetV2(weights=None),
@@ -40,11 +46,24 @@ MODELS: dict[str, Callable[[], Any]] = {
     "lstm": keras_shapes.lstm,
     "transformer-5m": encoder,
     "bilstm": bidirectional_lstm,
+    "tiny": lambda: dense_stack(2, 4),
+    "dense-150mb": lambda: dense_stack(22, 1295),
     "dense-1.5gb": lambda: dense_stack(22, 4096),
+    "steps-100": lambda: recurrent(100),
+    "steps-1k": lambda: recurrent(1000),
+}
+WRITERS: dict[str, Callable[[Path], None]] = {
+    "variables-10k": partial(wide_models.many_variables, 10_000),
+    "variables-100k": partial(wide_models.many_variables, 100_000),
+    "functions-1k": partial(wide_models.many_functions, 1_000),
+    "functions-10k": partial(wide_models.many_functions, 10_000),
 }
 
 if __name__ == "__main__":
     for name in sys.argv[2:]:
-        partial = Path(sys.argv[1], f"{name}.partial")
-        export(MODELS[name](), partial)
-        partial.rename(partial.with_name(name))
+        unfinished = Path(sys.argv[1], f"{name}.partial")
+        if name in WRITERS:
+            WRITERS[name](unfinished)
+        else:
+            export(MODELS[name](), unfinished)
+        unfinished.rename(unfinished.with_name(name))

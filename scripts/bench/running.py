@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from bench.measure import Contender
-from bench.models import SCRIPTS, parse_options, prepare
+from bench.models import parse_options, prepare
 
 MODELS = ["resnet50", "mobilenetv2", "transformer-5m", "bilstm"]
 
@@ -23,7 +23,7 @@ def processor_seconds() -> float:
 def measure(model: Path, options: argparse.Namespace, scratch: Path) -> list[str]:
     report, peak = scratch / "seconds", scratch / "peak"
     ours = Contender([options.bin / "graph-run", model, "--random"])
-    rival = Contender([sys.executable, SCRIPTS / "bench/model_rival.py", "run", model, report])
+    rival = Contender([sys.executable, "-m", "bench.model_rival", "run", model, report])
     # This run also warms the caches.
     our_peak, rounds = ours.peak_mebibytes(peak), []
     for _ in range(options.rounds):
