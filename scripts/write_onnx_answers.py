@@ -30,6 +30,7 @@ TYPES = ("float32", "int32", "int64", "bool")
 UNRUNNABLE = re.compile(
     "Unique|LRN|SpaceToDepth|Stitch|TensorScatterUpdate|Sparse|Bitwise|3D|Lgamma|AsString|Selu"
     "|ArgMax|NonMax|Where|old_gru|(MatMul.*|Einsum|DepthToSpace) (int|bool)"
+    "|CTCGreedy|RaggedTensorToTensor|^SegmentM(ax|in)|joined"
 )
 CASES_AN_OP = 3
 
@@ -79,7 +80,8 @@ def whole_models() -> Iterator[tuple[str, Form]]:
         choose()
         with tf.Graph().as_default() as graph:
             results = models.flow(v1.placeholder(tf.float32, [None, 3], "x"), version)
-            outputs = [tf.identity(it, name).op.name for name, it in results.items()]
+            names = [name for name in results if not UNRUNNABLE.search(name)]
+            outputs = [tf.identity(results[name], name).op.name for name in names]
         x = random.uniform(0, 3, [3, 3]).astype(np.float32)
         yield f"flow_v{version}", answered(graph.as_graph_def(), outputs, x)
 

@@ -162,7 +162,7 @@ fn analyse(view: GraphView) {
     }
     let middle =
         Vec::from_iter(graph.ids().nth(graph.len() / 2).map(|id| graph.name(id).to_owned()));
-    edit(&|module| passes::cut(module, &middle, &[]).is_ok());
+    edit(&|module| passes::cut(module, None, &middle, &[]).is_ok());
     apply(&[Edit::Prefix("p".into()), Edit::Inline, Edit::StripDefaultAttrs]);
     for id in graph.nodes_with_op(graphdef_ops::is_placeholder).take(2) {
         let name = || graph.name(id).to_owned();

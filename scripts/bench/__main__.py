@@ -124,7 +124,7 @@ def measure(
     rivals = {"cat": connect(["cat"], copied, via, scratch)}
     # The peer and the Python script read bare graphs only.
     is_saved_model = source.name.startswith("saved-")
-        # They read text where we read JSON.
+    # They read text where we read JSON.
     theirs = source.with_suffix(".pbtxt") if row.form == "json" else source
     if row.job and not is_saved_model:
         rivals["peer"] = connect([options.peer, row.job], theirs, via, scratch)
@@ -160,7 +160,7 @@ def main() -> None:
     print("|---" * 3 + "|--:" * (3 + len(options.rivals)) + "|")
     for row in map(ROWS.__getitem__, options.rows):
         for name in options.inputs:
-                        source = prepare(name, row.form, options)
+            source = prepare(name, row.form, options)
             if row.form == "json":
                 prepare(name, "pbtxt", options)
 

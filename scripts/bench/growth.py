@@ -39,7 +39,7 @@ class Usage:
 
 def measure(command: list[str], most_seconds: float, scratch: Path) -> Usage:
     """GNU time gives the peak, since a child of this process would inherit ours."""
-        report = scratch / "peak"
+    report = scratch / "peak"
     for folder in scratch.glob("FOLDER*"):
         shutil.rmtree(folder)
 

@@ -24,7 +24,7 @@ class Contender:
     seconds: list[float] = field(default_factory=list)
 
     def run(self, prefix: tuple[str | Path, ...] = ()) -> float:
-                if self.writes and self.writes.is_dir():
+        if self.writes and self.writes.is_dir():
             shutil.rmtree(self.writes)
         elif self.writes:
             self.writes.unlink(missing_ok=True)

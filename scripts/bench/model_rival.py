@@ -18,7 +18,9 @@ from conformance import grappler
 
 def frozen_graph(model: Path) -> Any:
     loaded = tf.saved_model.load(str(model))
-    return convert_variables_to_constants_v2(loaded.signatures["serving_default"]).graph.as_graph_def()
+    return convert_variables_to_constants_v2(
+        loaded.signatures["serving_default"]
+    ).graph.as_graph_def()
 
 
 def freeze(model: Path, output: Path) -> None:
@@ -46,7 +48,6 @@ def serve(frozen: Path, output: Path) -> None:
             for is_output in (False, True)
         )
         tf.compat.v1.saved_model.simple_save(session, str(output), inputs, outputs)
-
 
 
 def list_weights(model: Path, _: Path) -> None:

@@ -94,7 +94,14 @@ def rival_ratio(name: str, source: Path, ours: Contender, options: argparse.Name
     """Python runs once, and is stopped if it takes too long."""
     with tempfile.TemporaryDirectory(dir=options.data) as scratch:
         output = Path(scratch, JOBS[name].output or "unused")
-        command: list[str | Path] = [sys.executable, "-m", "bench.model_rival", name, source, output]
+        command: list[str | Path] = [
+            sys.executable,
+            "-m",
+            "bench.model_rival",
+            name,
+            source,
+            output,
+        ]
         started = time.perf_counter()
         try:
             finished = subprocess.run(command, capture_output=True, timeout=options.rival_seconds)
@@ -128,7 +135,9 @@ def measure(name: str, model: Path, options: argparse.Namespace, scratch: Path) 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", nargs="+", choices=[*JOBS, "all"], default=list(MAIN_JOBS))
-    parser.add_argument("--models", nargs="+", default=MODELS, help="folders, or in model_inputs.py")
+    parser.add_argument(
+        "--models", nargs="+", default=MODELS, help="folders, or in model_inputs.py"
+    )
     parser.add_argument("--vias", nargs="+", choices=VIAS, default=VIAS)
     parser.add_argument("--rival-seconds", type=float, default=60, help="0 leaves Python out")
     options = parse_options(parser, rounds=3)
@@ -139,7 +148,12 @@ def main() -> None:
             Contender([options.bin / "graph-freeze", model, "-o", f"{scratch}/input.pb"]).run()
             for name in JOBS if "all" in options.jobs else options.jobs:
                 cells = measure(name, model, options, Path(scratch))
-                print("|", " | ".join([f"`{JOBS[name].command}`", model.name, *cells]), "|", flush=True)
+                print(
+                    "|",
+                    " | ".join([f"`{JOBS[name].command}`", model.name, *cells]),
+                    "|",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

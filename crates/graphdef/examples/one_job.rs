@@ -22,7 +22,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         "run" => model.run(&Run { seed: Some(0), ..Run::default() })?.save(Format::Npz, output)?,
         "onnx" => drop(model.to_onnx(&ToOnnx::default())?.save(output)?),
         "serve" => drop(model.edit(&[])?.into_saved_model(&Serve::default())?.save(output)?),
-        _ => return Err("the jobs are export, freeze, simplify, unroll, run, onnx and serve".into()),
+        _ => {
+            return Err("the jobs are export, freeze, simplify, unroll, run, onnx and serve".into());
+        }
     }
     Ok(())
 }

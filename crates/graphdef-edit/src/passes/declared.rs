@@ -5,11 +5,12 @@ use graphdef_ops::{is_constant, is_placeholder};
 use graphdef_proto::attr_names::OUTPUT_SHAPES;
 use graphdef_proto::{Attr, DataType, Shape};
 
-use super::recorded_shapes::narrows;
 use crate::Body;
 
-/// The last producer version whose Placeholders say `shape {}` for an unknown rank.
-pub(super) const LAST_WITHOUT_SCALARS: i32 = 21;
+/// Whether the node is an old Placeholder, whose `shape {}` means an unknown rank.
+pub(super) fn hides_scalars(body: &Body, id: NodeId) -> bool {
+    graphdef_ops::hides_scalars(body.op(id), body.stored().versions().producer)
+}
 
 /// The type of a placeholder, a constant or a variable.
 pub(super) fn declared_type(body: &Body, id: NodeId) -> DataType {
@@ -23,12 +24,11 @@ pub(super) fn declared_shape(body: &Body, id: NodeId) -> Shape {
         let stored = node.attr("value").and_then(Attr::tensor).map(|it| it.shape().to_shape());
         return stored.or_else(|| Some(body.constant(id, usize::MAX)?.shape())).unwrap_or_default();
     }
-    let is_legacy =
-        op == "Placeholder" && body.stored().versions().producer <= LAST_WITHOUT_SCALARS;
+    let is_legacy = hides_scalars(body, id);
     let declared = node.attr("shape").and_then(Attr::shape).filter(|_| is_placeholder(op));
     let declared = declared.map(|it| it.to_shape()).filter(|it| !is_legacy || it.rank() != Some(0));
     let (declared, recorded) = (declared.unwrap_or_default(), recorded_shape(body, id, 0));
-    if narrows(&declared, &recorded) { recorded } else { declared }
+    if recorded.implies(&declared) { recorded } else { declared }
 }
 
 /// What `_output_shapes` says of an output.

@@ -6,7 +6,7 @@ use graphdef_proto::Shape;
 use graphdef_proto::attr_names::OUTPUT_SHAPES;
 use graphdef_proto::build::attr;
 
-use super::declared::{LAST_WITHOUT_SCALARS, declared_shape};
+use super::declared::{declared_shape, hides_scalars};
 use super::fixed_reshapes::{Resized, fixed_reshapes};
 use super::recorded_shapes::{Shapes, forget_downstream};
 use crate::module::Redefined;
@@ -42,10 +42,6 @@ pub fn set_input_shapes(
     }
     module.has_new_values = true;
     Ok(notes)
-}
-
-fn hides_scalars(body: &Body, id: NodeId) -> bool {
-    graphdef_ops::hides_scalars(body.op(id), body.stored().versions().producer)
 }
 
 pub(super) fn not_a_placeholder(body: &Body, id: NodeId) -> EditError {

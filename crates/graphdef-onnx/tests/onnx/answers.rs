@@ -57,12 +57,21 @@ impl Case {
     }
 }
 
+/// ONNX's scatters can add since opset 16, and take an extreme since 18.
+fn first_opset(case: &str) -> i64 {
+    let has = |parts: &[&str]| parts.iter().any(|part| case.contains(part));
+    match has(&["Segment", "Scatter", "Bincount", "Ragged"]) {
+        true if has(&["Max", "Min"]) => 18,
+        true => 16,
+        false => *OPSETS.start(),
+    }
+}
+
 #[test]
 fn each_case_gives_tensorflows_results() {
     let mut faults = Vec::new();
     for (name, case) in CASES.iter() {
-        let adds_rows = ["Segment", "Scatter", "Bincount"].iter().any(|part| name.contains(part));
-        for opset in [if adds_rows { 16 } else { *OPSETS.start() }, *OPSETS.end()] {
+        for opset in [first_opset(name), *OPSETS.end()] {
             let fault = case.checked(&Options { opset, ..Options::default() }).err();
             faults.extend(fault.map(|fault| format!("{name} at opset {opset}: {fault}")));
         }

@@ -111,11 +111,11 @@ fn onnx_has_the_weights_or_names_its_obstacles() {
     let model = Model::from_bytes(
         "node { name: 'x' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } }
                 attr { key: 'shape' value { shape { dim { size: 2 } } } } }
-         node { name: 'y' op: 'Digamma' input: 'x' attr { key: 'T' value { type: DT_FLOAT } } }",
+         node { name: 'y' op: 'BesselI0' input: 'x' attr { key: 'T' value { type: DT_FLOAT } } }",
     )
     .unwrap();
     let file = folder.path().join("none.onnx");
     let error = model.to_onnx(&options).unwrap().save(&file).unwrap_err();
     assert!(matches!(error, Error::Onnx(ConvertError::Obstacles { .. })) && !file.exists());
-    assert!(error.to_string().contains("'y': Digamma"), "{error}");
+    assert!(error.to_string().contains("'y': BesselI0"), "{error}");
 }
