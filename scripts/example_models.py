@@ -2,6 +2,8 @@
 
 `cnn` is a Keras 3 classifier with random weights. `cnn_retrained` is a second export of it, with
 another bias in its last layer. `parser` takes serialized tf.Example records, as TFX models do.
+`unsigned` was saved without a signature. The two checkpoints in `seeded` differ only in the state of
+a seed generator.
 """
 
 import shutil
@@ -41,8 +43,25 @@ def export_parser(folder: str) -> None:
     tf.saved_model.save(tf.Module(), folder, function)
 
 
+def export_unsigned(folder: str) -> None:
+    module = tf.Module()
+    module.scale = tf.Variable(2.0)
+    tf.saved_model.save(module, folder)
+
+
+def save_seeded(folder: Path) -> None:
+    for seed in (1, 2):
+        tf.raw_ops.SaveV2(
+            prefix=str(folder / f"load{seed}"),
+            tensor_names=["bias", "seed_generator/seed_generator_state"],
+            shape_and_slices=["", ""],
+            tensors=[tf.constant([0.5]), tf.constant([seed, 0], tf.int64)],
+        )
+
+
 def main(fixtures: Path) -> None:
-    first, second, parser = folders = [fixtures / n for n in ("cnn", "cnn_retrained", "parser")]
+    names = ("cnn", "cnn_retrained", "parser", "unsigned")
+    first, second, parser, unsigned = folders = [fixtures / name for name in names]
     for folder in folders:
         shutil.rmtree(folder, ignore_errors=True)
     keras.utils.set_random_seed(0)
@@ -51,6 +70,8 @@ def main(fixtures: Path) -> None:
     model.get_layer("head").bias.assign([0.25] + [0.0] * 9)
     model.export(str(second), verbose=False)
     export_parser(str(parser))
+    export_unsigned(str(unsigned))
+    save_seeded(fixtures / "seeded")
     for folder in folders:
         (folder / "assets").rmdir()
 

@@ -83,9 +83,7 @@ def connect(name: str, via: str, model: Path, tools: Path, scratch: Path) -> Con
     if via == "Library":
         return Contender([tools / "examples/one_job", name, source, output or ""], writes=output)
     command: list[str | Path] = [tools / tool, *flags, "-" if via == "Pipe" else source]
-    if tool == "graph2savedmodel":
-        command.append(output or "")
-    elif output:
+    if output:
         command += ["-o", output]
     return Contender(command, stdin=frozen, pipe_in=via == "Pipe", writes=output)
 

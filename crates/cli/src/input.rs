@@ -173,7 +173,7 @@ impl Opened {
     pub fn note_missing_weights(&self) {
         let place = self.place_of_weights();
         note(format_args!(
-            "{self}: this model's weights are in {place}, and are not in the output; graph-freeze puts them into the graph"
+            "{self}: this model's weights are in {place}, and are not in the output; graph-freeze puts them into the graph, with --state if the model writes some"
         ));
     }
 

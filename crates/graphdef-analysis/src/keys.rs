@@ -12,6 +12,11 @@ pub enum SignatureError {
 
     #[error("this model has the signatures {}, and none is the default", quoted(.keys))]
     Several { keys: Vec<String> },
+
+    #[error(
+        "this TensorFlow 2 model was saved without a signature, so only Python can call its functions; save it again with `tf.saved_model.save(model, folder, signatures=model.FUNCTION)`"
+    )]
+    NoneSaved,
 }
 
 fn quoted(keys: &[String]) -> String {

@@ -27,7 +27,7 @@ pub enum NameError {
     #[error("no node is named '{name}'{}", suggestion(.nearest))]
     UnknownNode { name: String, nearest: Vec<String> },
 
-    #[error("'{node}' is inside the function '{function}', where no name reaches it{}", crate::tensors::offer(.instead))]
+    #[error("'{node}' is inside the function '{function}', where no name reaches it{}", offer(.instead))]
     InFunction { node: String, function: String, instead: Vec<String> },
 
     /// `key` and `node` are the spellings that leave no doubt.
@@ -113,5 +113,13 @@ pub fn resolve_tensor(graph: &Graph, name: &str) -> Result<Tensor, NameError> {
             name: name.to_owned(),
             nearest: vec![graph.name(id).to_owned()],
         }),
+    }
+}
+
+pub(crate) fn offer(instead: &[String]) -> String {
+    if instead.is_empty() {
+        String::new()
+    } else {
+        format!("; use {} instead", instead.join(" or "))
     }
 }

@@ -10,6 +10,7 @@ use graphdef_graph::{Graph, Tensor};
 use graphdef_infer::{Facts, Inference, infer};
 use graphdef_proto::DataType;
 
+use crate::names::offer;
 use crate::outside::nearest;
 use crate::{
     Branches, Endpoint, Feedable, NameError, Obstacle, Side, nearest_outside_loops, resolve,
@@ -50,13 +51,6 @@ pub enum Caution {
     FedRef,
 }
 
-pub(crate) fn offer(instead: &[String]) -> String {
-    if instead.is_empty() {
-        String::new()
-    } else {
-        format!("; use {} instead", instead.join(" or "))
-    }
-}
 
 /// The tensors of a graph, to be asked about by name.
 #[derive(Debug)]

@@ -49,87 +49,31 @@ mod code;
 mod effects;
 mod faults;
 mod finding;
+mod graph;
 mod loading;
 mod model;
+mod options;
+mod parallel;
 mod rules;
 mod subject;
 mod versions;
 
-use std::collections::BTreeSet;
 
-use graphdef_graph::Graph;
-use graphdef_ops::{Release, Version};
-use graphdef_proto::MetaGraphView;
+
+
+
 
 pub use code::{Code, Severity};
 pub use faults::{Depth, Fault, faults};
 pub use finding::Finding;
+pub use graph::check;
 pub use graphdef_analysis::{Caution, Endpoint, NameError, Refusal, Tensors};
 pub use model::{Section, check_model, effects_in_model};
-use subject::{Holder, Subject};
+pub use options::Options;
 
-/// What a graph is held to.
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// The release that is to load the graph.
-    pub version: Version,
-    /// Op types that are accepted although they are unknown or have effects.
-    pub allowed_ops: BTreeSet<String>,
-    /// The only op types that may occur, such as those that a converter knows.
-    pub listed_ops: Option<BTreeSet<String>>,
-    /// Whether effects, and unknown ops in function bodies, are errors.
-    pub deny_effects: bool,
-    /// Whether ops without a CPU kernel, and nodes that are pinned to another device, are errors.
-    pub cpu_only: bool,
-}
 
-impl Default for Options {
-    fn default() -> Self {
-        Options {
-            version: Release::LATEST.into(),
-            allowed_ops: BTreeSet::new(),
-            listed_ops: None,
-            deny_effects: false,
-            cpu_only: false,
-        }
-    }
-}
 
-impl Options {
-    /// The known release whose rules apply.
-    fn release(&self) -> Release {
-        self.version.known_after().unwrap_or(Release::LATEST)
-    }
-}
 
-/// Every finding in a graph and its functions, the worst first. `meta_graph` is what holds the
-/// graph, if anything does. For a SavedModel, [`check_model`] also knows what its loaders do.
-pub fn check<'a>(
-    graph: &Graph<'a>,
-    meta_graph: Option<MetaGraphView>,
-    options: &Options,
-) -> Vec<Finding<'a>> {
-    finding::arrange(check_graph(graph, Holder { meta_graph, ..Holder::default() }, options))
-}
 
-fn check_graph<'a>(graph: &Graph<'a>, holder: Holder, options: &Options) -> Vec<Finding<'a>> {
-    versions::for_version(options, |options| {
-        let subject = Subject::new(graph, holder, options);
-        let mut findings = rules::apply(graph, &subject.bodies, options);
-        loading::weigh_by_loader(&subject, &mut findings);
-        let meta_graph = holder.meta_graph.into_iter();
-        findings.extend(meta_graph.flat_map(|meta| rules::signatures(graph, meta, options)));
-        findings.extend(loading::check(&subject));
-        findings.extend(effects::find(&subject));
-        findings
-    })
-}
 
-/// The part of [`check_graph`] that a gate needs: effects, and ops whose effects are unknown.
-fn effects_in_graph<'a>(graph: &Graph<'a>, holder: Holder, options: &Options) -> Vec<Finding<'a>> {
-    let subject = Subject::new(graph, holder, options);
-    let mut findings = effects::find(&subject);
-    let scopes = subject.scopes().filter(|_| options.deny_effects);
-    findings.extend(scopes.flat_map(|scope| rules::op_types(subject.scope(scope), options)));
-    findings
-}
+

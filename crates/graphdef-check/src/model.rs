@@ -5,8 +5,9 @@ use graphdef_io::{Container, Model, OpenError};
 use graphdef_proto::{MetaGraphView, disputed_map_entry};
 
 use crate::finding::arrange;
+use crate::graph::{check_graph, effects_in_graph};
 use crate::subject::Holder;
-use crate::{Code, Finding, Options, Severity, check_graph, effects_in_graph};
+use crate::{Code, Finding, Options, Severity};
 
 /// The findings in one graph of a model, the worst first.
 #[derive(Debug)]

@@ -28,6 +28,7 @@ mod messages;
 mod meta_graph;
 mod nodes;
 mod objects;
+mod options;
 mod reflection;
 mod renames;
 mod results;
@@ -41,36 +42,16 @@ use graphdef_proto::MetaGraphView;
 use graphdef_proto::wording::counted;
 
 pub use change::{Change, Detail, Subject, Value, Verdict};
+pub use options::{Options, Side};
 pub use results::{Difference, Tolerance};
 pub use variables::{CheckpointChanges, diff_assets, diff_checkpoints};
 pub use weights::{ValueChange, WeightChange};
 
+use crate::options::Rules;
 use crate::renames::Renames;
 
-/// One of the two graphs, with what holds it.
-#[derive(Clone, Copy)]
-pub struct Side<'s, 'a> {
-    /// The graph.
-    pub graph: &'s Graph<'a>,
-    /// `None` for a bare GraphDef.
-    pub meta_graph: Option<MetaGraphView<'a>>,
-}
 
-/// How weights are compared.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
-    /// Compare weights by type and shape only. Small integer, bool and string constants are
-    /// settings, such as axes, and still count.
-    pub ignore_weights: bool,
-    /// Floating-point elements that differ by no more than this are equal.
-    pub tolerance: f64,
-}
 
-/// What counts as equal in one comparison.
-struct Rules {
-    options: Options,
-    renames: Renames,
-}
 
 /// All changes: those of inputs and outputs first, then of what stands beside the graph, then of
 /// nodes, then of functions. What stands beside it is compared only if both sides have a MetaGraphDef.

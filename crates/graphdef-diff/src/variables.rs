@@ -16,6 +16,8 @@ pub struct CheckpointChanges {
     pub changes: Vec<Change<'static>>,
     /// The names of tensors that only TensorFlow can decode, such as the state of an iterator.
     pub not_compared: Vec<String>,
+    /// How many of Keras 3's random generators have another state, as they do after each load.
+    pub reseeded: usize,
 }
 
 /// Tensors are matched by their keys. A checkpoint's graph, if it has one, only names them.
@@ -43,7 +45,12 @@ pub fn diff_checkpoints(
             (Some(old), Some(new)) if kind(old) != kind(new) => {
                 Detail::if_differs("type and shape", kind(old), kind(new))
             }
-            (Some(_), Some(new)) if !options.ignore_weights => {
+            (Some(old), Some(new)) if old.is_seed() && new.is_seed() && !options.ignore_weights => {
+ let key = new.entry.key();
+ found.reseeded += usize::from(checkpoints[0].read(key)? != checkpoints[1].read(key)?);
+ None
+}
+(Some(_), Some(new)) if !options.ignore_weights => {
                 let (key, dtype) = (new.entry.key(), new.entry.dtype());
                 if dtype.width().is_none() && dtype != DataType::STRING {
                     found.not_compared.push(new.name.clone());

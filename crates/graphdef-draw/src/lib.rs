@@ -20,6 +20,7 @@
 mod dot;
 mod grouping;
 mod layers;
+mod options;
 mod picture;
 mod quoting;
 mod selection;
@@ -27,17 +28,14 @@ mod selection;
 mod tests;
 
 use graphdef_graph::{Graph, Interface};
-use graphdef_proto::wording::suggestion;
 
 pub use layers::draw_layers;
+use options::MOST_BOXES;
+pub use options::{Options, Part, SMALL_GRAPH_NODES, UnknownPart};
 use picture::Picture;
 use selection::Selection;
 
-/// Boxes that a picture has at most, unless a depth is given.
-const MOST_BOXES: usize = 150;
 
-/// A graph of so few nodes, constants aside, is drawn as it is.
-pub const SMALL_GRAPH_NODES: usize = 48;
 
 /// Beyond this many edges a layout takes long and shows little.
 const MOST_EDGES: usize = 320;
@@ -45,37 +43,8 @@ const MOST_EDGES: usize = 320;
 /// Fewer boxes are not worth a picture, whatever their edges.
 const FEWEST_BOXES: usize = 16;
 
-/// Which part of a graph to draw.
-#[derive(Clone, Copy, Debug, Default)]
-pub enum Part<'n> {
-    /// All of it.
-    #[default]
-    Whole,
-    /// The nodes in a name scope.
-    Scope(&'n str),
-    /// The nodes near one node.
-    Around(&'n str),
-}
 
-/// How to draw a graph's nodes.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Options<'n> {
-    /// The nodes to draw.
-    pub part: Part<'n>,
-    /// Levels of scopes to open or, around a node, steps to go. `None` takes what fits.
-    pub depth: Option<usize>,
-    /// Whether a large graph's nodes that no output needs, such as its optimizer, are drawn too.
-    pub all: bool,
-}
 
-/// The part to draw does not exist. The message quotes the graph's names as they are.
-#[derive(Debug, thiserror::Error)]
-#[error("no {kind} is named '{name}'{}", suggestion(.nearest))]
-pub struct UnknownPart {
-    kind: &'static str,
-    name: String,
-    nearest: Vec<String>,
-}
 
 /// The DOT text for a graph or a function body.
 pub fn draw(

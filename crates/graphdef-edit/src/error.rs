@@ -105,7 +105,7 @@ pub enum EditError {
     #[error("the graph hands the path of the asset '{asset}' to an op that needs the file itself")]
     NeedsAsset { asset: String },
 
-    #[error("the model writes {} as it runs, and a constant cannot change: '{}'", counted(.names.len(), "variable"), .names.join("', '"))]
+    #[error("the model writes {} as it runs, and a constant cannot change: {}", counted(.names.len(), "variable"), first_few(.names))]
     WrittenVariables { names: Vec<String> },
 
     #[error(
@@ -196,4 +196,11 @@ fn around(before: &[String], after: &[String]) -> impl Display {
         }
         write!(f, " before it, or {} after it", one_of(after, "a tensor"))
     })
+}
+
+fn first_few(names: &[String]) -> String {
+    const SHOWN: usize = 8;
+    let (shown, rest) = names.split_at(names.len().min(SHOWN));
+    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+    format!("'{}'{more}", shown.join("', '"))
 }

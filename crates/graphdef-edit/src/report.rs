@@ -124,7 +124,9 @@ pub enum Side {
 pub enum Remark {
     /// It had this name.
     Was(String),
-    /// It has a value of its own unless it is fed.
+    /// It holds the values of this feature of a `tf.Example`.
+ IsFeature(String),
+ /// It has a value of its own unless it is fed.
     Optional,
     /// It comes from a queue, which nothing fills any more.
     Dequeued,

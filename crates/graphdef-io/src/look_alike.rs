@@ -33,7 +33,7 @@ const USE_META: &str =
     "the graph is in the checkpoint's .meta file or, above variables/, in saved_model.pb";
 const USE_NETRON: &str =
     "open it in Netron, or find the TensorFlow model that it was converted from";
-const EXPORT_FROM_KERAS: &str = "load it in Keras and export it as a SavedModel";
+const EXPORT_FROM_KERAS: &str = "load it in Keras and write a SavedModel with `model.export`";
 
 const CAFFE: LookAlike = named("a Caffe model", USE_NETRON);
 const LABEL_MAP: LookAlike =
@@ -49,10 +49,12 @@ const MAGIC: &[(usize, &[u8], LookAlike)] = &[
         b"\x1f\x8b\x08",
         named("a gzip archive", "unpack it with `tar xzf` or `gunzip`, or pipe it through `zcat`"),
     ),
+    // The name of the archive's first file.
+    (30, b"metadata.json{\"keras_version\"", named("a .keras file", EXPORT_FROM_KERAS)),
     (
         0,
         b"PK\x03\x04",
-        named("a zip archive (as .keras and PyTorch files are too)", "unpack it with `unzip`"),
+        named("a zip archive (as PyTorch files are too)", "unpack it with `unzip`"),
     ),
     (0, b"PK\x05\x06", named("an empty zip archive", "download it again")),
     (257, b"ustar\x0000", named("a tar archive", "unpack it with `tar xf`")),

@@ -9,7 +9,8 @@ use graphdef_proto::{DataType, Dim};
 
 use crate::error::{Reason, Result, require};
 use crate::net::{Net, Val, types};
-use crate::{ConvertError, Options, Prepared, value_name};
+use crate::write::value_name;
+use crate::{ConvertError, Options, Prepared};
 
 pub(crate) struct End {
     pub tensor: Tensor,
@@ -60,7 +61,7 @@ pub(crate) fn of(
                 Some(Remark::IsNextOf(input)) => {
                     Some(Remark::IsNextOf(value_name(input).to_owned()))
                 }
-                other => other.clone().filter(|it| *it == Remark::IsState),
+                other => other.clone().filter(|it| matches!(it, Remark::IsState | Remark::IsFeature(_))),
             };
             ends.push(End {
                 tensor,

@@ -6,12 +6,27 @@ use graphdef_infer::{Options, infer};
 use graphdef_ops::is_placeholder;
 use graphdef_proto::{Attr, Dim, Shape};
 
-use crate::{Assumption, ConvertError};
+use crate::ConvertError;
 
 /// An input is tried with up to this many axes.
 const HIGHEST_RANK: usize = 6;
 /// Each takes a few rounds of inference, so more are left to the user.
 const MOST_UNRANKED: usize = 32;
+
+/// What was decided about an input, and the user should know.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Assumption {
+    /// It has its default, and is no input of the ONNX model.
+    Default {
+/// Its name.
+input: String },
+    /// The model does not tell its rank, and only this one fits.
+    Shape {
+/// Its name.
+input: String,
+/// That rank, with unknown sizes.
+shape: Shape },
+}
 
 /// A placeholder with a default becomes that default, unless the caller means to feed it.
 pub(crate) fn settle_defaults(

@@ -21,12 +21,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod convert;
 mod detour;
 mod ends;
 mod error;
 mod inputs;
 mod lower;
 mod net;
+mod options;
+mod prepare;
 mod rules;
 mod tidy;
 mod write;
@@ -37,181 +40,17 @@ pub mod proto {
     include!("generated.rs");
 }
 
-use std::ops::RangeInclusive;
-
-use foldhash::HashSet;
-use graphdef_edit::{Module, Note, Port, Report, Side, Simplify, simplify};
-use graphdef_graph::{NodeId, Tensor};
-use graphdef_infer::infer;
-use graphdef_proto::Shape;
-
-use self::ends::End;
+pub use self::convert::convert;
 pub use self::error::{ConvertError, Detour, Obstacle, Reason};
-use self::lower::{Lowering, Unit, Walk};
-use self::net::{Net, Subgraph, types};
-use self::rules::{Value, dims_of};
-pub use self::write::Onnx;
+pub use self::inputs::Assumption;
+pub use self::options::{OPSETS, Options};
+pub use self::prepare::{Prepared, prepare};
+pub use self::write::{MOST_BYTES, Onnx};
 
-/// The opsets that can be written.
-pub const OPSETS: RangeInclusive<i64> = 13..=21;
-/// The most bytes that Protobuf's readers take. A larger model needs external data.
-pub const MOST_BYTES: usize = i32::MAX as usize;
 
-/// How to convert.
-#[derive(Clone, Debug)]
-pub struct Options {
-    pub opset: i64,
-    /// The inputs and outputs that have their channels first in the ONNX model.
-    pub channels_first: Vec<String>,
-    /// The placeholders with a default that are to be inputs. The others keep their defaults.
-    pub fed: Vec<String>,
-    /// Whether loops of known length become plain ops.
-    pub unroll: bool,
-}
 
-impl Default for Options {
-    fn default() -> Self {
-        Options { opset: 17, channels_first: Vec::new(), fed: Vec::new(), unroll: false }
-    }
-}
 
-/// What was decided about an input, and the user should know.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Assumption {
-    /// It has its default, and is no input of the ONNX model.
-    Default { input: String },
-    /// The model does not tell its rank, and only this one fits.
-    Shape { input: String, shape: Shape },
-}
 
-/// A module that is ready for [`convert`].
-#[derive(Debug)]
-pub struct Prepared {
-    /// Those of simplifying.
-    pub notes: Vec<Note>,
-    pub assumptions: Vec<Assumption>,
-    ports: Vec<Port>,
-    /// The nodes that could not take their keys as names, with those keys.
-    keys: Vec<(String, String)>,
-    /// The nodes from before it was simplified, which are those that a user can name.
-    nameable: HashSet<String>,
-}
 
-/// Settles the inputs of a frozen module, and simplifies it. `frozen` is the report of freezing it.
-pub fn prepare(
-    module: &mut Module,
-    frozen: Report,
-    options: &Options,
-) -> Result<Prepared, ConvertError> {
-    let Report { notes, ports } = frozen;
-    let nameable = module.main().ids().map(|id| module.main().name(id).into_owned()).collect();
-    let mut assumptions =
-        inputs::settle_defaults(module, |name| options.fed.iter().any(|it| value_name(it) == name));
-    assumptions.extend(inputs::settle_ranks(module)?);
-    let outputs = Vec::from_iter(
-        ports.iter().filter(|it| it.side != Side::Input).map(|it| it.tensor.clone()),
-    );
-    let how =
-        Simplify { outputs: &outputs, unroll: options.unroll, dilates_depthwise: true, skip: &[] };
-    let keys = Vec::from_iter(notes.into_iter().filter_map(|note| {
-        if let Note::KeyRenamed { key, name } = note { Some((name, key)) } else { None }
-    }));
-    let notes = simplify(module, &how)?.notes;
-    Ok(Prepared { notes, assumptions, ports, keys, nameable })
-}
 
-/// Builds the ONNX model and lends it to `deliver`. Returns what that gives, and the model's inputs
-/// and outputs.
-pub fn convert<T>(
-    module: &Module,
-    prepared: &Prepared,
-    options: &Options,
-    deliver: impl FnOnce(&Onnx) -> T,
-) -> Result<(T, Vec<Port>), ConvertError> {
-    if !OPSETS.contains(&options.opset) {
-        return Err(ConvertError::Opset(options.opset));
-    }
-    let outline = module.outline();
-    let graph = outline.graph();
-    let inference = infer(&graph, &Default::default());
-    let (inputs, outputs): (Vec<End>, Vec<End>) = ends::of(&graph, &inference, prepared, options)?
-        .into_iter()
-        .partition(|it| it.port.side == Side::Input);
-    let constants = |function: Option<&str>, name: &str| {
-        let body = function.map_or(Some(module.main()), |it| module.function(it))?;
-        body.constant(body.find(name)?, MOST_BYTES)
-    };
-    let net = Net::new(options.opset);
-    let shared = Lowering {
-        net: &net,
-        constants: &constants,
-        obstacles: Default::default(),
-        top_node: NodeId::at(0).into(),
-        node_count: 0.into(),
-    };
-    let results = Vec::from_iter(outputs.iter().map(|it| it.tensor));
-    let unit = Unit::new(&shared, &graph, &inference, results.clone());
-    let (mut main, mut named) = (Subgraph::default(), Vec::<(End, net::Val)>::new());
-    (main.nodes, ()) = net.apart(Vec::new(), || {
-        let mut given = Vec::new();
-        for end in inputs {
-            let facts = inference.tensor(end.tensor);
-            if types::in_onnx(facts.dtype.base()).is_none() {
-                unit.refuse(end.tensor.node, Reason::Type(facts.dtype.base()));
-                given.push((end.tensor.node, Value::Refused));
-                continue;
-            }
-            let (input, seen) = end.input(&net, facts.dtype.base(), dims_of(facts));
-            given.push((end.tensor.node, Value::Tensor(seen)));
-            main.inputs.push(input.id);
-            named.push((end, input));
-        }
-        let mut walk = Walk::new(&unit, given, 0);
-        for mut end in outputs {
-            match walk
-                .fetch(&[Some(end.tensor)])
-                .and_then(|values| end.output(values[0].tensor()?, &named))
-            {
-                Ok(output) => {
-                    main.outputs.push(output.id);
-                    named.push((end, output));
-                }
-                Err(reason) => unit.refuse(end.tensor.node, reason),
-            }
-        }
-    });
-    let (nodes, mut obstacles): (Vec<NodeId>, Vec<Obstacle>) =
-        shared.obstacles.take().into_iter().unzip();
-    if !obstacles.is_empty() {
-        let causes = Vec::from_iter(
-            nodes
-                .iter()
-                .zip(&obstacles)
-                .filter(|(_, it)| it.reason != Reason::Follows)
-                .map(|(id, _)| *id),
-        );
-        let mut seen = HashSet::default();
-        obstacles.retain(|it| {
-            (causes.is_empty() || it.reason != Reason::Follows) && seen.insert(it.node.clone())
-        });
-        let can_cut = |it: Tensor| {
-            unit.is_plain(it)
-                && types::in_onnx(inference.tensor(it).dtype.base()).is_some()
-                && prepared.nameable.contains(graph.name(it.node))
-        };
-        return Err(ConvertError::Obstacles {
-            obstacles,
-            detour: detour::detour(&graph, &causes, &results, can_cut),
-        });
-    }
-    let needed = net.state.borrow().needed(main.outputs.clone(), 0);
-    tidy::tidy(&net, &needed, &main.outputs);
-    let names = named.iter().map(|(end, val)| (val.id, end.port.tensor.clone())).collect();
-    let delivered = deliver(&Onnx::new(&net.state.borrow(), &main, names, options.opset));
-    Ok((delivered, named.into_iter().map(|(end, val)| end.described(val)).collect()))
-}
 
-/// ONNX's name for a tensor.
-fn value_name(tensor: &str) -> &str {
-    tensor.strip_suffix(":0").unwrap_or(tensor)
-}

@@ -22,6 +22,9 @@ const SMALLEST_EXTERNAL: usize = 1024;
 const PAGE: usize = 4096;
 
 const ML_DOMAIN: &str = "ai.onnx.ml";
+/// The most bytes that Protobuf's readers take. A larger model needs external data.
+pub const MOST_BYTES: usize = i32::MAX as usize;
+
 
 /// An ONNX model that borrows its weights.
 pub struct Onnx<'n> {
@@ -68,7 +71,7 @@ impl<'n> Onnx<'n> {
         Onnx { model, graph, constants: writer.constants }
     }
 
-    /// The model as one file. Readers take at most [`MOST_BYTES`](crate::MOST_BYTES) of that.
+    /// The model as one file. Readers take at most [`MOST_BYTES`] of that.
     pub fn whole(&self) -> Rope<'_> {
         self.serialize(None).0
     }
@@ -247,3 +250,9 @@ impl Writer<'_, '_> {
         it
     }
 }
+
+/// ONNX's name for a tensor.
+pub(crate) fn value_name(tensor: &str) -> &str {
+    tensor.strip_suffix(":0").unwrap_or(tensor)
+}
+

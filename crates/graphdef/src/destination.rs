@@ -1,16 +1,13 @@
 //! Where a result is saved, and what that may not destroy.
 
-use std::fmt;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use graphdef_io::{Content, Output, Reads};
-use graphdef_proto::wire::{self, Rope};
-use graphdef_proto::{GraphView, limits};
+use graphdef_proto::wire::Rope;
 use graphdef_tensor::files::FileError;
 
-use crate::error::first_lines;
-use crate::{Error, Fault, Model, OutputError, Result};
+use crate::{Error, OutputError, Result};
 
 /// A file or the standard output. Every `save` method takes a plain path as well.
 ///
@@ -99,68 +96,7 @@ impl Destination {
     }
 }
 
-/// What to know about a model that was saved all the same.
-#[derive(Clone, Debug)]
-pub enum Warning {
-    /// The graph has variables, whose values stay behind in the checkpoint.
-    VariablesWithoutValues,
-    /// TensorFlow cannot import the graph, for these faults that the input had too.
-    CannotImport(Vec<Fault>),
-    /// It has so many bytes, and TensorFlow cannot load over 2 GiB.
-    TooLarge(usize),
-}
 
-impl Warning {
-    /// [`Warning::TooLarge`], if that holds for this serialized model.
-    pub fn of_size(model: &Rope) -> Option<Warning> {
-        (model.len() as u64 > limits::TENSORFLOW_BYTES).then(|| Warning::TooLarge(model.len()))
-    }
-}
 
-impl fmt::Display for Warning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Warning::VariablesWithoutValues => {
-                f.write_str("the graph has variables, and their values are not in the output")
-            }
-            Warning::CannotImport(faults) => {
-                write!(
-                    f,
-                    "TensorFlow cannot import the output, nor the input:{}",
-                    first_lines(faults)
-                )
-            }
-            Warning::TooLarge(bytes) => {
-                write!(f, "the output has {bytes} bytes, and TensorFlow cannot load over 2 GiB")
-            }
-        }
-    }
-}
 
-impl Model {
-    /// Saves a serialized message that you made from this model, under the rules of
-    /// [`Destination`]. `content` says whether it is the whole model or only a part.
-    pub fn save_message(
-        &self,
-        content: Content,
-        mut message: Rope,
-        destination: impl Into<Destination>,
-    ) -> Result<Vec<Warning>> {
-        let content = match content {
-            Content::Model(container) if self.is_excerpt => Content::Excerpt(container),
-            content => content,
-        };
-        let destination = destination.into();
-        let output = destination.open_binary(content, &self.reads)?;
-        mark_if_empty(&mut message);
-        destination.fill(output, &message)?;
-        Ok(Vec::from_iter(Warning::of_size(&message)))
-    }
-}
 
-/// A graph without nodes gets an empty field, since zero bytes are what a failed step looks like.
-pub(crate) fn mark_if_empty(graph: &mut Rope) {
-    if graph.is_empty() {
-        wire::put_bytes(graph.tail(), GraphView::VERSIONS, &[]);
-    }
-}

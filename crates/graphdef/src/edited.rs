@@ -5,7 +5,8 @@ use graphdef_io::Content;
 use graphdef_ops::is_variable;
 use graphdef_proto::wire::Rope;
 
-use crate::destination::mark_if_empty;
+use graphdef_proto::{GraphView, wire};
+
 use crate::{
     Container, Destination, Edit, EditError, Error, Model, Note, Port, Result, Simplified, Warning,
 };
@@ -128,5 +129,33 @@ impl<'m> Edited<'m> {
             warnings.insert(0, Warning::VariablesWithoutValues);
         }
         Ok(warnings)
+    }
+}
+
+impl Model {
+    /// Saves a serialized message that you made from this model, under the rules of
+    /// [`Destination`]. `content` says whether it is the whole model or only a part.
+    pub fn save_message(
+        &self,
+        content: Content,
+        mut message: Rope,
+        destination: impl Into<Destination>,
+    ) -> Result<Vec<Warning>> {
+        let content = match content {
+            Content::Model(container) if self.is_excerpt => Content::Excerpt(container),
+            content => content,
+        };
+        let destination = destination.into();
+        let output = destination.open_binary(content, &self.reads)?;
+        mark_if_empty(&mut message);
+        destination.fill(output, &message)?;
+        Ok(Vec::from_iter(Warning::of_size(&message)))
+    }
+}
+
+/// A graph without nodes gets an empty field, since zero bytes are what a failed step looks like.
+fn mark_if_empty(graph: &mut Rope) {
+    if graph.is_empty() {
+        wire::put_bytes(graph.tail(), GraphView::VERSIONS, &[]);
     }
 }

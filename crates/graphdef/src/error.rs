@@ -1,6 +1,5 @@
 //! Why a job gave no result.
 
-use std::fmt::Display;
 
 use graphdef_io::SaveError;
 use graphdef_proto::Printable;
@@ -9,6 +8,7 @@ use graphdef_proto::wording::suggestion;
 use graphdef_tensor::DecodeError;
 use graphdef_tensor::files::FileError;
 
+use crate::wording::first_lines;
 use crate::{
     ConvertError, EditError, ExportError, Note, OpenError, OutputError, RunError, SignatureError,
     WeightsError,
@@ -100,9 +100,3 @@ fn obstacles_of(error: &ConvertError) -> String {
     first_lines(obstacles.iter().map(|it| format!("'{}': {} {}", it.node, it.op, it.reason)))
 }
 
-/// The start of a list, an item a line, to follow a message.
-pub(crate) fn first_lines(items: impl IntoIterator<Item = impl Display>) -> String {
-    const MOST_LINES: usize = 8;
-    let lines = items.into_iter().take(MOST_LINES);
-    lines.map(|item| format!("\n  {}", Printable(&item.to_string()))).collect()
-}

@@ -6,36 +6,9 @@ use graphdef_graph::{Graph, Interface, Tensor};
 
 use crate::signature::signature;
 use crate::{
-    DataType, EditError, InputKind, Model, Result, Shape, Side, Signature, SignatureTensor,
-};
+    EditError, InputKind, Model, Result, Side, Signature, SignatureTensor, TensorInfo};
 
-/// A tensor of a model, or a node without outputs that can only be run.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TensorInfo {
-    /// What to call it in a job: its key in the signature, or else its name in the graph.
-    pub name: String,
-    /// `node:port`. `None` for a node that can only be run.
-    pub tensor: Option<String>,
-    /// The op of its node.
-    pub op: String,
-    /// The type of its elements, or [`DataType::INVALID`] if that is unknown.
-    pub dtype: DataType,
-    /// Its shape, as far as that is known.
-    pub shape: Shape,
-    /// For an input that was found and not named: whether it must be fed.
-    pub kind: Option<InputKind>,
-}
 
-impl TensorInfo {
-    pub(crate) fn new(graph: &Graph, tensors: &Tensors, endpoint: Endpoint) -> TensorInfo {
-        let (name, op) = (graph.name(endpoint.node()).into(), graph.op(endpoint.node()).into());
-        let (dtype, shape) = (DataType::INVALID, Shape::UNKNOWN);
-        let node = TensorInfo { name, tensor: None, op, dtype, shape, kind: None };
-        let Endpoint::Tensor(tensor) = endpoint else { return node };
-        let (name, facts) = (graph.tensor_name(tensor).to_string(), tensors.facts(tensor));
-        let (dtype, shape) = (facts.dtype, facts.shape.clone());
-        TensorInfo { tensor: Some(name.clone()), name, dtype, shape, ..node }
-    }
 
     fn of_key(graph: &Graph, entry: &SignatureTensor, side: Side) -> Result<TensorInfo> {
         let tensor = tensor_of(entry)?;
@@ -51,7 +24,6 @@ impl TensorInfo {
             kind: (side == Side::Input).then_some(kind),
         })
     }
-}
 
 /// The tensor that a signature's key stands for.
 pub(crate) fn tensor_of(entry: &SignatureTensor) -> Result<Tensor, EditError> {
@@ -84,9 +56,9 @@ impl Model {
         let graph = module.main().stored();
         if let Some(signature) = signature(&module, None)? {
             let entries = if side == Side::Input { signature.inputs } else { signature.outputs };
-            return entries.iter().map(|entry| TensorInfo::of_key(graph, entry, side)).collect();
+            return entries.iter().map(|entry| of_key(graph, entry, side)).collect();
         }
-        let (interface, tensors) = (Interface::of(graph, None), Tensors::new(graph));
+        let (interface, tensors) = (Interface::of(graph, selection.meta_graph), Tensors::new(graph));
         let info = |tensor, kind| TensorInfo {
             kind,
             ..TensorInfo::new(graph, &tensors, Endpoint::Tensor(tensor))

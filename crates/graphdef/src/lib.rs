@@ -29,7 +29,10 @@ mod model;
 mod names;
 mod run;
 mod signature;
+mod tensor_info;
+mod warning;
 mod weights;
+mod wording;
 
 pub use graphdef_analysis::weights::{Role, WeightsError};
 pub use graphdef_analysis::{Caution, NameError, Refusal, SignatureError};
@@ -48,10 +51,11 @@ pub use graphdef_tensor::files::Format;
 pub use graphdef_tensor::{Array, Scalar, Statistics};
 
 pub use self::array_file::ArrayFile;
-pub use self::destination::{Destination, Warning};
+pub use self::destination::Destination;
+pub use self::warning::Warning;
 pub use self::edited::Edited;
 pub use self::error::{Error, Result};
-pub use self::interface::TensorInfo;
+pub use self::tensor_info::TensorInfo;
 pub use self::jobs::{Cut, Freeze, Onnx, Passes, SavedModel, SavedOnnx, Serve, Simplify, ToOnnx};
 pub use self::model::Model;
 pub use self::names::{Names, RunFirst, Verdict, Verdicts};

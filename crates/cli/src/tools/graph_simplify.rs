@@ -53,6 +53,10 @@ pub struct GraphSimplify {
     #[arg(long)]
     keep_names: bool,
 
+    /// Turn each variable that the model writes into the input NAME and the output NAME/next
+    #[arg(long)]
+    state: bool,
+
     #[command(flatten)]
     destination: Destination,
 }
@@ -70,7 +74,7 @@ impl Tool for GraphSimplify {
             signature: self.signature.key.as_deref(),
             to: &strs(&self.to),
             shapes: &named_shapes(&self.shape),
-            keep_names: self.keep_names,
+            keep_names: self.keep_names, state: self.state,
             passes: Passes { skip: &self.skip, unroll: self.unroll },
         });
         let edited = with_notes(&opened, simplified, Edited::notes)?;

@@ -1,11 +1,15 @@
 //! The notes and refusals of edits in words, with the options that help.
 
+use std::fmt::Display;
+
+use anyhow::anyhow;
 use graphdef::{EditError, Fault, Note, Port, Remark, Side, WeightsError};
 use graphdef_edit::{FixedReshape, Reach};
 use graphdef_proto::Printable;
 
 use crate::shell;
 use crate::table::Table;
+use crate::tool::refusal;
 
 /// How many faults or loops one message lists.
 const MOST_FAULTS: usize = 8;
@@ -68,7 +72,7 @@ fn of_remark(remark: &Remark) -> String {
     }
 }
 
-pub(crate) fn of_error(error: &EditError, notes: &[Note]) -> String {
+fn of_error(error: &EditError, notes: &[Note]) -> String {
     let advice = match error {
         EditError::NotAPlaceholder { node, .. } => {
             format!("; make it one with `{}`", shell::command_line(["graph-cut", "--from", node]))
@@ -142,4 +146,14 @@ fn listed(faults: &[Fault], notes: &[Note]) -> String {
     let more =
         faults.len().checked_sub(MOST_FAULTS + 1).map(|rest| format!("\n  and {} more", rest + 1));
     faults.iter().take(MOST_FAULTS).map(line).chain(more).collect()
+}
+
+/// `notes` are those of the edits that led to the error.
+pub(crate) fn edit_failure(
+    input: &dyn Display,
+    error: &EditError,
+    notes: &[Note],
+) -> anyhow::Error {
+    let text = format!("{input}: {}", of_error(error, notes));
+    if error.is_unreadable_input() { anyhow!(text) } else { refusal(text) }
 }

@@ -8,9 +8,10 @@ use std::fmt::Display;
 use std::io::ErrorKind;
 
 use anyhow::anyhow;
-use graphdef::{EditError, Error, ExportError, Note, OutputError, SignatureError, WeightsError};
+use graphdef::{Error, ExportError, OutputError, SignatureError, WeightsError};
 use graphdef_proto::Printable;
 
+pub(crate) use self::edits::edit_failure;
 use crate::tool::refusal;
 
 /// A job's error about `input`. A verdict on the model or on a name in it exits with 1, and
@@ -56,15 +57,6 @@ pub(crate) fn failure(input: &dyn Display, error: Error) -> anyhow::Error {
     }
 }
 
-/// `notes` are those of the edits that led to the error.
-pub(crate) fn edit_failure(
-    input: &dyn Display,
-    error: &EditError,
-    notes: &[Note],
-) -> anyhow::Error {
-    let text = format!("{input}: {}", edits::of_error(error, notes));
-    if error.is_unreadable_input() { anyhow!(text) } else { refusal(text) }
-}
 
 fn signature_failure(input: &dyn Display, error: &SignatureError) -> anyhow::Error {
     let is_open = matches!(error, SignatureError::Several { .. });

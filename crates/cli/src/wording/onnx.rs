@@ -6,6 +6,7 @@ use graphdef_onnx::{Assumption, ConvertError, Detour, Obstacle, Reason};
 use graphdef_proto::Printable;
 use graphdef_proto::wording::counted;
 
+use super::edits::edit_failure;
 use crate::shell;
 use crate::tool::refusal;
 
@@ -26,7 +27,7 @@ pub(crate) fn of_assumption(assumption: &Assumption) -> String {
 
 pub(super) fn failure(input: &dyn Display, error: &ConvertError) -> anyhow::Error {
     let text = match error {
-        ConvertError::Edit(error) => return super::edit_failure(input, error, &[]),
+        ConvertError::Edit(error) => return edit_failure(input, error, &[]),
         ConvertError::Obstacles { obstacles, detour } => {
             return refusal(format_args!("{input}: {}", listing(obstacles, detour)));
         }

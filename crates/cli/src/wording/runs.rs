@@ -10,6 +10,9 @@ use graphdef_proto::Printable;
 use graphdef_proto::wording::counted;
 use graphdef_run::JobError;
 
+use graphdef_eval::KernelError;
+use graphdef_eval::RunError::{Failed, Iterations};
+
 use crate::shell::quoted;
 use crate::table::Table;
 use crate::tool::refusal;
@@ -43,10 +46,13 @@ fn advice(error: &RunError) -> String {
             _ => String::new(),
         },
         RunError::OutOfMemory { .. } => "; raise it with --max-memory".into(),
-        RunError::Failed(JobError::Run(graphdef_eval::RunError::Iterations(..))) => {
+        RunError::Failed(JobError::Run(Iterations(..))) => {
             "; raise it with --max-iterations".into()
         }
-        RunError::Failed(JobError::Weights(WeightsError::NoCheckpoint { .. })) => {
+        RunError::Failed(JobError::Run(Failed(_, KernelError::MissingFeature(_)))) => {
+ "; feed a serialized tf.Example that has it, as in --feed NAME=@example.bin".into()
+}
+RunError::Failed(JobError::Weights(WeightsError::NoCheckpoint { .. })) => {
             "; name one with --checkpoint".into()
         }
         _ => String::new(),

@@ -81,7 +81,11 @@ struct Parser<'g, 'a> {
     inputs: Vec<Option<Tensor>>,
 }
 
-impl<'a> Parser<'_, 'a> {
+impl<'g, 'a> Parser<'g, 'a> {
+    fn new(graph: &'g Graph<'a>, id: NodeId) -> Self {
+        Parser { graph, id, inputs: graph.data_inputs(id).collect() }
+    }
+
     /// The attr of a group that ends in `what`. A SequenceExample's context is a plain example.
     fn attr(&self, group: Group, what: &str) -> ListView<'a> {
         let context = if self.graph.op(self.id).contains("Sequence") { "context_" } else { "" };
@@ -155,8 +159,22 @@ impl<'a> Parser<'_, 'a> {
     }
 }
 
+/// The feature that an output of a parser holds, if it is a dense one or the values of a sparse one.
+pub fn feature_in(graph: &Graph, tensor: Tensor) -> Option<String> {
+    let id = Some(tensor.node).filter(|&id| is_parser(graph.op(id)))?;
+    let parser = Parser::new(graph, id);
+    let [sparse, dense] = [Group::Sparse, Group::Dense].map(|it| parser.attr(it, "types").types().count());
+    // The outputs begin with the indices, the values and the shapes of the sparse features.
+    let position = match tensor.port as usize {
+        port if (sparse..2 * sparse).contains(&port) => port - sparse,
+        port if (3 * sparse..3 * sparse + dense).contains(&port) => port - 2 * sparse,
+        _ => return None,
+    };
+    Some(parser.features()?.into_iter().nth(position)?.name)
+}
+
 fn of_parser<'a>(graph: &Graph<'a>, id: NodeId) -> Option<Vec<Feature<'a>>> {
-    let mut features = Parser { graph, id, inputs: graph.data_inputs(id).collect() }.features()?;
+    let mut features = Parser::new(graph, id).features()?;
     features.sort_by(|a, b| a.name.cmp(&b.name));
     Some(features)
 }

@@ -34,7 +34,7 @@ use graphdef_infer::{Inference, Options, infer};
 use graphdef_ops::reads_only_shapes;
 use graphdef_proto::{Attr, Dim, Shape};
 
-pub use features::{Feature, FeatureKind, features};
+pub use features::{Feature, FeatureKind, feature_in, features};
 pub use folding::{fold_layers, shared_scope};
 pub use layers::Layer;
 pub use parameters::own_parameters;

@@ -20,6 +20,15 @@ pub struct Listed<'c> {
     pub role: Role,
 }
 
+impl Listed<'_> {
+    /// Whether it is the state of one of Keras 3's random generators, which is new after each load.
+    pub fn is_seed(&self) -> bool {
+        roles::is_seed(&self.name)
+            && !self.entry.dtype().is_float()
+            && self.entry.shape().element_count() == Some(2)
+    }
+}
+
 /// Every tensor, in the order of the keys. Of the data, only a TF2 checkpoint's object graph is
 /// read; if that cannot be, names decide the roles.
 pub fn catalog<'c>(

@@ -140,7 +140,6 @@ pub(super) fn by_name(name: &str) -> Role {
     }
 }
 
-/// Whether it is the state of one of Keras 3's random generators, which is new after each load.
 pub(super) fn is_seed(name: &str) -> bool {
     has_part(name, &["seed_generator_state"])
 }

@@ -2,8 +2,7 @@
 
 use graphdef_graph::NodeId;
 
-use super::deed;
-use super::table::effect_of;
+use super::table::{deed, effect_of};
 use super::uses::{functions_within, settings};
 use crate::Code;
 use crate::finding::Findings;

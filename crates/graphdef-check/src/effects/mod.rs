@@ -24,7 +24,7 @@ use crate::subject::Subject;
 use crate::{Code, Finding};
 use assets::OwnAssets;
 use constants::Constants;
-use table::{Effect, Place, Unless, effect_of};
+use table::{Effect, Place, Unless, deed, effect_of};
 use uses::Uses;
 
 /// Paths that one message quotes, and the bytes that it quotes of each.
@@ -121,16 +121,6 @@ fn report(findings: &mut Findings, id: NodeId, effect: Effect, values: &[&[u8]])
     findings.at(id, code, message);
 }
 
-fn deed(code: Code) -> &'static str {
-    match code {
-        Code::ReadsFile => "reads a file",
-        Code::WritesFile => "writes a file",
-        Code::ListsFolder => "lists a folder",
-        Code::UsesNetwork => "uses the network",
-        Code::CallsPython => "calls Python",
-        _ => "runs code that cannot be checked",
-    }
-}
 
 /// The tensor that tells a node what to touch, if an input does.
 fn path_input(graph: &Graph, id: NodeId, place: Place) -> Option<Tensor> {

@@ -175,6 +175,18 @@ impl Effect {
     }
 }
 
+/// What an op with this effect does, in words.
+pub(super) fn deed(code: Code) -> &'static str {
+    match code {
+        Code::ReadsFile => "reads a file",
+        Code::WritesFile => "writes a file",
+        Code::ListsFolder => "lists a folder",
+        Code::UsesNetwork => "uses the network",
+        Code::CallsPython => "calls Python",
+        _ => "runs code that cannot be checked",
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -19,7 +19,7 @@ use graphdef_graph::{Graph, InputName, Signature};
 use graphdef_infer::{ConflictKind, Inference, Mode, infer};
 use graphdef_ops::Release;
 use graphdef_ops::is_call;
-use graphdef_proto::{FunctionView, INIT_OP_SIGNATURE, MetaGraphView};
+use graphdef_proto::{INIT_OP_SIGNATURE, MetaGraphView};
 use rayon::prelude::*;
 
 pub(crate) use device::device_type;
@@ -27,29 +27,14 @@ pub(crate) use op_types::op_types;
 
 use crate::code::Class;
 use crate::finding::Findings;
+use crate::parallel::has_large_library;
 use crate::{Code, Finding, Options, Severity};
 use typing::Typings;
 
-/// A smaller graph or library is not worth starting threads for.
+/// A smaller graph is not worth starting threads for.
 const PARALLEL_NODES: usize = 4096;
-const PARALLEL_LIBRARY_BYTES: usize = 256 << 10;
 
-fn has_large_library(graph: &Graph) -> bool {
-    graph.library().view().bytes().len() >= PARALLEL_LIBRARY_BYTES
-}
 
-pub(crate) fn map_functions<'a, T: Send>(
-    graph: &Graph<'a>,
-    work: impl Fn(FunctionView<'a>) -> T + Sync,
-) -> Vec<T> {
-    let functions = graph.library().functions();
-    if has_large_library(graph) {
-        graphdef_proto::threads::start();
-        functions.par_iter().map(|&function| work(function)).collect()
-    } else {
-        functions.iter().map(|&function| work(function)).collect()
-    }
-}
 
 /// Applies every rule to a graph and to the bodies of its functions.
 pub(crate) fn apply<'a>(

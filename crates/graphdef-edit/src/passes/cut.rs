@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
+use graphdef_analysis::model::feature_in;
 use graphdef_analysis::{
     Branches, Endpoint, Feedable, Initializer, Needs, Run, nearest_outside_loops,
 };
@@ -173,8 +174,9 @@ impl Cut<'_, '_> {
             };
             let name = module.main.tensor_name(new);
             let was = Some(self.name(tensor)).filter(|old| *old != name).map(Remark::Was);
-            let dtype = if new == tensor { facts.dtype } else { facts.dtype.base() };
-            Port::new(side, name, dtype, facts.shape.clone()).with(was)
+            let feature = feature_in(self.graph, tensor).map(Remark::IsFeature);
+let dtype = if new == tensor { facts.dtype } else { facts.dtype.base() };
+            Port::new(side, name, dtype, facts.shape.clone()).with(feature.or(was))
         };
         let mut ports = Vec::from_iter(self.from.iter().map(|&tensor| port(Side::Input, tensor)));
         for (tensor, remark) in self.own_inputs(&kept) {

@@ -30,7 +30,7 @@ mod viewing;
 pub use attrs::add_shapes;
 pub use cut::cut;
 pub use edits::{Edit, apply};
-pub use freeze::{Freeze, freeze, with_weights};
+pub use freeze::{Freeze, as_node_name, freeze, with_weights};
 pub use inline::inline;
 pub use input_shapes::set_input_shapes;
 pub use loops::{

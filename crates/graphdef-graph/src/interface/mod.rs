@@ -45,7 +45,9 @@ impl Interface {
         let ends = ends::Ends::of(graph, &candidates);
         let mut outputs = distinct(signatures.iter().flat_map(|signature| &signature.outputs));
         let mut results = outputs.clone();
-        let inputs = if outputs.is_empty() {
+        // The top level of a TF2 model has only its saver besides its signatures.
+        let is_declared = !outputs.is_empty() || meta_graph.is_some_and(|it| it.has_object_graph());
+        let inputs = if !is_declared {
             (outputs, results) = find_outputs::likely(graph, &ends);
             find_inputs::rank(graph, candidates, &outputs, &ends)
         } else {

@@ -43,7 +43,7 @@ pub(crate) struct Lowering<'n> {
 pub(crate) struct Unit<'u, 'n> {
     shared: &'u Lowering<'n>,
     graph: &'u Graph<'n>,
-    inference: &'u Inference,
+ pub inference: &'u Inference,
     guards: Guards,
     /// The Enters, Merges and Exits of each version 1 loop.
     plumbing: HashMap<FrameId, Vec<NodeId>>,
@@ -288,7 +288,7 @@ impl<'w, 'n> Walk<'w, 'n> {
             Value::Tensor(val) => {
                 if val.id >= first_new {
                     val.name(|| {
-                        crate::value_name(&self.unit.graph.tensor_name(tensor).to_string())
+                        crate::write::value_name(&self.unit.graph.tensor_name(tensor).to_string())
                             .to_owned()
                     });
                 }

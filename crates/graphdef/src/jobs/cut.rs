@@ -2,7 +2,7 @@
 
 use graphdef_edit::passes;
 
-use crate::signature::{are_nodes, owned, signature_for_names};
+use crate::signature::{are_nodes, owned, require_signature, signature_for_names};
 use crate::{Edited, Model, Result};
 
 /// Where to cut. A name is a signature's key, `node:port`, or a node with one output.
@@ -22,6 +22,7 @@ impl Model {
     pub fn cut(&self, options: &Cut) -> Result<Edited<'_>> {
         let Cut { signature: key, from, to } = *options;
         let module = self.module()?;
+ if to.is_empty() { require_signature(&module)?; }
         let signature = signature_for_names(&module, key, from.iter().chain(to))?;
         // A cut that names no key and no output keeps the outputs of all signatures.
         let is_for_all = key.is_none() && to.is_empty() && are_nodes(&module, from);

@@ -18,6 +18,9 @@ pub struct Simplify<'o> {
     pub shapes: &'o [(&'o str, Shape)],
     /// Whether inputs and outputs keep their names, instead of taking the signature's keys.
     pub keep_names: bool,
+    /// Whether a variable that the model writes becomes an input and an output, as in
+    /// [`Freeze::state`](crate::Freeze::state). Otherwise it stays a variable, without its value.
+    pub state: bool,
     /// The passes to run.
     pub passes: Passes<'o>,
 }
@@ -56,16 +59,16 @@ impl Model {
         options: &Simplify,
     ) -> Result<Report, EditError> {
         let (stored, to) = (self.stored(), &owned(options.to));
-        if signature.is_some() || !stored.checkpoint_files().is_empty() {
-            let keeps_names = options.keep_names;
-            let how = passes::Freeze { signature, to, keeps_names, ..Default::default() };
+        if options.state || signature.is_some() || !stored.checkpoint_files().is_empty() {
+            let (keeps_names, exposes_state) = (options.keep_names, options.state);
+            let how = passes::Freeze { signature, to, keeps_names, exposes_state, ..Default::default() };
             let mut frozen = module.clone();
             match passes::freeze(&mut frozen, stored, &how) {
                 Ok(report) => {
                     *module = frozen;
                     return Ok(report);
                 }
-                Err(error) if only_stops_freezing(&error) => {}
+                Err(error) if !options.state && only_stops_freezing(&error) => {}
                 Err(error) => return Err(error),
             }
         }

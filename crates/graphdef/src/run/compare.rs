@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use graphdef_graph::InputName;
 use graphdef_run::Job;
 
+use super::pairing::counterparts;
 use super::runner::{Runner, failure};
 use crate::{Array, Difference, Error, Tolerance};
 
@@ -83,17 +84,17 @@ impl Runner<'_> {
         let old_values = old_job.run().map_err(|error| in_old(failure(&old_job, error)))?;
         let new_values = new_job.run().map_err(|error| in_new(failure(&new_job, error)))?;
 
-        let only = (old_values.len() == 1 && new_values.len() == 1).then_some(0);
-        let mut unmatched = Vec::from_iter(new.results().zip(new_values));
-        let mut outputs = Vec::new();
-        for (output, value) in self.results().zip(old_values) {
-            let position = output.counterpart(unmatched.iter().map(|&(other, _)| other)).or(only);
-            let other = position.map(|position| unmatched.remove(position).1);
-            outputs.push(Compared::new(&output.label, [Some(value), other], tolerance));
-        }
-        let values_differ = outputs.iter().any(|output| output.differs() && output.new.is_some());
-        for (output, value) in unmatched {
-            outputs.push(Compared::new(&output.label, [None, Some(value)], tolerance));
+        let (old_outputs, new_outputs) = (Vec::from_iter(self.results()), Vec::from_iter(new.results()));
+let positions = counterparts(&old_outputs, &new_outputs);
+let mut new_values = Vec::from_iter(new_values.into_iter().map(Some));
+let mut outputs = Vec::new();
+for ((output, value), position) in old_outputs.iter().zip(old_values).zip(positions) {
+    let other = position.and_then(|position| new_values[position].take());
+    outputs.push(Compared::new(&output.label, [Some(value), other], tolerance));
+}
+let values_differ = outputs.iter().any(|output| output.differs() && output.new.is_some());
+        for (output, value) in new_outputs.iter().zip(new_values).filter(|(_, it)| it.is_some()) {
+            outputs.push(Compared::new(&output.label, [None, value], tolerance));
         }
         let first = values_differ.then(|| first_difference(&old_job, &new_job, tolerance));
         Ok(Comparison { outputs, first: first.flatten() })

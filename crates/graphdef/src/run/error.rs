@@ -6,7 +6,7 @@ use graphdef_eval::{Place, is_finite};
 use graphdef_proto::Printable;
 use graphdef_run::JobError;
 
-use crate::error::first_lines;
+use crate::wording::first_lines;
 use crate::{Array, InputError, Statistics, TensorInfo};
 
 /// Why a run gave no results.

@@ -5,6 +5,7 @@ use graphdef_graph::Tensor;
 use graphdef_infer::{Inference, infer};
 use graphdef_run::{Job, Random, fitted, literal};
 
+use super::pairing::counterparts;
 use super::runner::{Named, Runner, failure, shortest_name};
 use super::{RunError, Value};
 use crate::{Array, DataType, Error, InputError, InputKind, Result, Shape, TensorInfo};
@@ -43,13 +44,13 @@ impl Runner<'_> {
         self.check(job, &unfed)?;
 
         let mut random = self.options.seed.map(Random::new);
-        for input in &unfed {
+        let offered = Vec::from_iter(others.into_iter().flatten().map(|(named, _)| named));
+let positions = counterparts(&Vec::from_iter(unfed.iter().map(|it| &it.named)), &offered);
+for (input, position) in unfed.iter().zip(positions) {
             let value = match (others, &mut random) {
                 (Some(others), _) => {
-                    let only = (others.len() == 1 && unfed.len() == 1).then_some(0);
-                    let found = input.named.counterpart(others.iter().map(|(named, _)| named));
                     let missing = || RunError::NoCounterpart { input: input.named.label.clone() };
-                    let (_, value) = &others[found.or(only).ok_or_else(missing)?];
+                    let (_, value) = &others[position.ok_or_else(missing)?];
                     fitted(value.clone(), input.dtype, &input.shape)
                 }
                 (None, Some(random)) => random.array(input.dtype, &input.shape, job.limits.bytes),
@@ -84,7 +85,11 @@ impl Runner<'_> {
         let keyed = keyed.collect::<Result<Vec<_>>>()?;
         let mut required = keyed.clone();
         required.retain(|tensor| graph.op(tensor.node) != "PlaceholderWithDefault");
-        required.sort();
+        // No input pipeline runs here, so what one would give is an input.
+let is_piped = |op: &str| matches!(InputKind::of(op), Some(InputKind::Queue | InputKind::Iterator));
+let piped = graph.nodes_with_op(is_piped).filter(|&id| graph.frames().of_outputs(id).is_none());
+required.extend(piped.flat_map(|id| graph.outputs(id)));
+required.sort();
         required.dedup();
         let named = |tensor| match keyed.iter().position(|&keyed| keyed == tensor) {
             Some(position) => self.signature_inputs[position].clone(),

@@ -3,6 +3,7 @@
 mod compare;
 mod error;
 mod feeds;
+mod pairing;
 mod runner;
 
 use std::collections::HashSet;

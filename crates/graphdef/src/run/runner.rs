@@ -44,6 +44,7 @@ pub(super) struct Named {
     pub name: String,
     /// What the signature says.
     pub shape: Shape,
+ pub is_key: bool,
 }
 
 impl Named {
@@ -57,7 +58,7 @@ impl Named {
             (None, Endpoint::Tensor(tensor)) => shortest_name(graph, tensor),
             (None, Endpoint::Target(_)) => name.to_string(),
         };
-        Named { label, name: name.to_string(), shape: Shape::UNKNOWN }
+        Named { label, name: name.to_string(), shape: Shape::UNKNOWN, is_key: false }
     }
 
     fn of_keys(graph: &Graph, entries: &[SignatureTensor]) -> Result<Vec<Named>> {
@@ -68,7 +69,7 @@ impl Named {
                 _ => Endpoint::Tensor(tensor),
             };
             Ok(Named {
-                shape: entry.shape.clone(),
+                shape: entry.shape.clone(), is_key: true,
                 ..Named::new(graph, Some(&entry.key), endpoint)
             })
         };
@@ -79,14 +80,6 @@ impl Named {
         Ok(resolve_tensor(graph, &self.name).map_err(EditError::from)?)
     }
 
-    /// The one of `others` that stands for this one in another model.
-    pub fn counterpart<'n>(
-        &self,
-        others: impl Iterator<Item = &'n Named> + Clone,
-    ) -> Option<usize> {
-        let by_label = others.clone().position(|other| other.label == self.label);
-        by_label.or_else(|| others.clone().position(|other| other.name == self.name))
-    }
 }
 
 pub(super) fn shortest_name(graph: &Graph, tensor: Tensor) -> String {
@@ -115,7 +108,7 @@ impl Model {
                 outputs = Named::of_keys(stored, &signature.outputs)?;
             }
         } else if fetches.is_empty() {
-            fetches.extend(Interface::of(stored, None).outputs.into_iter().map(Endpoint::Tensor));
+            fetches.extend(Interface::of(stored, module.meta_graph()).outputs.into_iter().map(Endpoint::Tensor));
         }
         let is_call = |id| matches!(stored.call_site(id), Some(CallSite::Direct(_)));
         let has_calls = stored.calling_nodes().any(is_call);

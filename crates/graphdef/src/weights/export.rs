@@ -1,37 +1,11 @@
 //! Weights as an array file.
 
-use graphdef_proto::Printable;
-use graphdef_proto::wording::{counted, suggestion};
-use graphdef_tensor::files::{self, Heading, Obstacle};
+use graphdef_tensor::files::{self, Heading};
 
-use super::{Weight, Weights};
+use super::{ExportError, LeftOut, Weight, Weights};
 use crate::{DataType, Destination, Format, Result};
 
-/// A weight that the format cannot hold.
-#[derive(Debug)]
-pub struct LeftOut {
-    /// Its name.
-    pub name: String,
-    /// What the format lacks for it.
-    pub obstacle: Obstacle,
-}
 
-/// Why weights were not picked or exported.
-#[derive(Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
-pub enum ExportError {
-    #[error("{}", Printable(&format!("no tensor matches '{pattern}'{}", suggestion(.nearest))))]
-    NoMatch { pattern: String, nearest: Vec<String> },
-
-    #[error("cannot export '{}': {}", Printable(&.0.name), .0.obstacle)]
-    Unfit(LeftOut),
-
-    #[error("there is no tensor to export")]
-    Nothing { left_out: Vec<LeftOut> },
-
-    #[error("a .npy file holds one of these {}", counted(.count, "tensor"))]
-    SeveralForNpy { count: usize },
-}
 
 impl Weights<'_> {
     /// Writes the weights as an array file, and returns those that the format cannot hold. Such a

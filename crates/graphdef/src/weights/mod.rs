@@ -1,5 +1,6 @@
 //! The tensors of a checkpoint or the constants of a graph.
 
+mod error;
 mod export;
 mod weight;
 
@@ -11,7 +12,7 @@ use graphdef_io::{Reads, checkpoint_at};
 use graphdef_ops::is_variable;
 use rayon::prelude::*;
 
-pub use self::export::{ExportError, LeftOut};
+pub use self::error::{ExportError, LeftOut};
 pub use self::weight::Weight;
 use crate::{Checkpoint, Model, Result, Statistics, WeightsError};
 

@@ -8,6 +8,8 @@ use graphdef_io::{PairingError, Selection};
 use graphdef_ops::is_variable;
 use graphdef_proto::Printable;
 
+use graphdef_proto::wording::counted;
+
 use crate::input::{ModelOrCheckpoint, Opened};
 
 const ADVICE: &str = "--ignore-weights compares all but the values";
@@ -49,7 +51,11 @@ pub(super) fn variables(
     notes.extend(found.not_compared.iter().map(|name| {
         format!("only TensorFlow can decode '{}', so it was not compared", Printable(name))
     }));
-    Ok(found.changes)
+    if found.reseeded > 0 {
+ let generators = counted(found.reseeded, "seed generator");
+ notes.push(format!("the state of {generators} differs, which Keras draws anew at each load"));
+}
+Ok(found.changes)
 }
 
 pub(super) fn assets(

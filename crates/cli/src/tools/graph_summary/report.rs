@@ -8,6 +8,8 @@ use graphdef_infer::Cost;
 use graphdef_proto::Printable;
 use graphdef_proto::wording::{byte_size, counted, grouped, scaled};
 
+use graphdef::SignatureError;
+
 use super::model::{Model, absence};
 use crate::input::Opened;
 use crate::table::Table;
@@ -30,6 +32,8 @@ pub(super) fn write(
     report.heading(opened)?;
     if summary.is_declared() {
         report.signatures()?;
+    } else if summary.meta_graph.is_some_and(|meta| meta.has_object_graph()) {
+        writeln!(report.out, "\nNo inputs or outputs: {}", SignatureError::NoneSaved)?;
     } else {
         report.inputs()?;
         report.outputs()?;

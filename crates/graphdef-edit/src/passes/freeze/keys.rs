@@ -94,8 +94,8 @@ impl Namer<'_, '_> {
     }
 }
 
-/// A key may be any text, and a node's name may not.
-fn as_node_name(key: &str) -> String {
+/// The name that freezing gives the node of a key, which may be any text, unless that name is taken.
+pub fn as_node_name(key: &str) -> String {
     let name = key
         .replace(|letter: char| !letter.is_ascii_alphanumeric() && !"._/-".contains(letter), "_");
     if name.starts_with(|first: char| first.is_ascii_alphanumeric()) {

@@ -18,6 +18,7 @@ use graphdef_proto::DataType;
 
 use self::init_op::InitOp;
 use self::keys::InputsAndOutputs;
+pub use self::keys::as_node_name;
 pub use self::partial::with_weights;
 use self::state::Exposed;
 pub(super) use self::tables::INIT_ALL_TABLES;
