@@ -51,7 +51,6 @@ pub enum Caution {
     FedRef,
 }
 
-
 /// The tensors of a graph, to be asked about by name.
 #[derive(Debug)]
 pub struct Tensors<'g, 'a> {

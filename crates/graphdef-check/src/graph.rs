@@ -16,7 +16,11 @@ pub fn check<'a>(
     finding::arrange(check_graph(graph, Holder { meta_graph, ..Holder::default() }, options))
 }
 
-pub(crate) fn check_graph<'a>(graph: &Graph<'a>, holder: Holder, options: &Options) -> Vec<Finding<'a>> {
+pub(crate) fn check_graph<'a>(
+    graph: &Graph<'a>,
+    holder: Holder,
+    options: &Options,
+) -> Vec<Finding<'a>> {
     versions::for_version(options, |options| {
         let subject = Subject::new(graph, holder, options);
         let mut findings = rules::apply(graph, &subject.bodies, options);
@@ -30,7 +34,11 @@ pub(crate) fn check_graph<'a>(graph: &Graph<'a>, holder: Holder, options: &Optio
 }
 
 /// The part of [`check_graph`] that a gate needs: effects, and ops whose effects are unknown.
-pub(crate) fn effects_in_graph<'a>(graph: &Graph<'a>, holder: Holder, options: &Options) -> Vec<Finding<'a>> {
+pub(crate) fn effects_in_graph<'a>(
+    graph: &Graph<'a>,
+    holder: Holder,
+    options: &Options,
+) -> Vec<Finding<'a>> {
     let subject = Subject::new(graph, holder, options);
     let mut findings = effects::find(&subject);
     let scopes = subject.scopes().filter(|_| options.deny_effects);

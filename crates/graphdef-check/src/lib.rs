@@ -58,11 +58,6 @@ mod rules;
 mod subject;
 mod versions;
 
-
-
-
-
-
 pub use code::{Code, Severity};
 pub use faults::{Depth, Fault, faults};
 pub use finding::Finding;
@@ -70,10 +65,3 @@ pub use graph::check;
 pub use graphdef_analysis::{Caution, Endpoint, NameError, Refusal, Tensors};
 pub use model::{Section, check_model, effects_in_model};
 pub use options::Options;
-
-
-
-
-
-
-

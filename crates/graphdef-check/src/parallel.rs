@@ -12,7 +12,7 @@ pub(crate) fn has_large_library(graph: &Graph) -> bool {
 
 /// The body of each function, in the order of the library.
 pub(crate) fn bodies<'a>(graph: &Graph<'a>) -> Vec<Graph<'a>> {
- let work = |function| Graph::of_function(graph, function);
+    let work = |function| Graph::of_function(graph, function);
     let functions = graph.library().functions();
     if has_large_library(graph) {
         graphdef_proto::threads::start();

@@ -1,11 +1,15 @@
 //! An open checkpoint of either format.
 
 use std::collections::BTreeSet;
+use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use bytes::Bytes;
+use foldhash::fast::RandomState;
 use graphdef_proto::types::TrackableObjectGraph;
 use graphdef_tensor::Array;
+use hashbrown::HashTable;
 use prost::Message;
 use rayon::prelude::*;
 
@@ -21,6 +25,8 @@ const PARALLEL_BYTES: u64 = 1 << 20;
 pub struct Checkpoint {
     prefix: PathBuf,
     entries: Vec<Entry>,
+    /// Positions in `entries` by the hash of the key, made at the first look-up.
+    positions: OnceLock<(RandomState, HashTable<usize>)>,
     shards: Shards,
 }
 
@@ -45,12 +51,18 @@ impl Checkpoint {
             return Ok(Checkpoint {
                 prefix: prefix.into(),
                 entries,
+                positions: OnceLock::new(),
                 shards: Shards::Bundle(shards),
             });
         }
         let mapped = old_files.into_iter().map(|path| (path.clone(), files::map_file(&path)));
         let (entries, shards) = legacy::open(mapped)?;
-        Ok(Checkpoint { prefix: prefix.into(), entries, shards: Shards::Legacy(shards) })
+        Ok(Checkpoint {
+            prefix: prefix.into(),
+            entries,
+            positions: OnceLock::new(),
+            shards: Shards::Legacy(shards),
+        })
     }
 
     /// A checkpoint of one shard that is in memory: an index and its `data`, or a file of version 1.
@@ -58,12 +70,22 @@ impl Checkpoint {
         let prefix = PathBuf::from("<memory>");
         let Some(data) = data else {
             let (entries, shards) = legacy::open([(prefix.clone(), Ok(table))].into_iter())?;
-            return Ok(Checkpoint { prefix, entries, shards: Shards::Legacy(shards) });
+            return Ok(Checkpoint {
+                prefix,
+                entries,
+                positions: OnceLock::new(),
+                shards: Shards::Legacy(shards),
+            });
         };
         let (entries, mut shards) =
             bundle::open(&prefix, table).map_err(|fault| fault.in_file(&prefix))?;
         shards.preset(&data);
-        Ok(Checkpoint { prefix, entries, shards: Shards::Bundle(shards) })
+        Ok(Checkpoint {
+            prefix,
+            entries,
+            positions: OnceLock::new(),
+            shards: Shards::Bundle(shards),
+        })
     }
 
     /// What the names of its files begin with.
@@ -79,8 +101,17 @@ impl Checkpoint {
     /// The tensor with this key.
     pub fn entry(&self, key: impl AsRef<[u8]>) -> Result<&Entry, CheckpointError> {
         let key = key.as_ref();
-        let found = self.entries.binary_search_by(|entry| entry.key.as_bytes().cmp(key));
-        found.map(|position| &self.entries[position]).map_err(|_| CheckpointError {
+        let key_at = |&position: &usize| self.entries[position].key.as_bytes();
+        let (hasher, positions) = self.positions.get_or_init(|| {
+            let (hasher, mut table) =
+                (RandomState::default(), HashTable::with_capacity(self.entries.len()));
+            let hash = |position: &usize| hasher.hash_one(key_at(position));
+            (0..self.entries.len())
+                .for_each(|position| _ = table.insert_unique(hash(&position), position, hash));
+            (hasher, table)
+        });
+        let found = positions.find(hasher.hash_one(key), |position| key_at(position) == key);
+        found.map(|&position| &self.entries[position]).ok_or_else(|| CheckpointError {
             file: self.prefix.clone(),
             key: Some(String::from_utf8_lossy(key).into()),
             fault: Fault::NoSuchKey,

@@ -50,9 +50,6 @@ pub use weights::{ValueChange, WeightChange};
 use crate::options::Rules;
 use crate::renames::Renames;
 
-
-
-
 /// All changes: those of inputs and outputs first, then of what stands beside the graph, then of
 /// nodes, then of functions. What stands beside it is compared only if both sides have a MetaGraphDef.
 pub fn diff<'a>(old: Side<'_, 'a>, new: Side<'_, 'a>, options: &Options) -> Vec<Change<'a>> {

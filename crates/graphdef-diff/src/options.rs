@@ -26,6 +26,6 @@ pub struct Options {
 
 /// What counts as equal in one comparison.
 pub(crate) struct Rules {
- pub options: Options,
- pub renames: Renames,
+    pub options: Options,
+    pub renames: Renames,
 }

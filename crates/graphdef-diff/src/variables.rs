@@ -46,11 +46,12 @@ pub fn diff_checkpoints(
                 Detail::if_differs("type and shape", kind(old), kind(new))
             }
             (Some(old), Some(new)) if old.is_seed() && new.is_seed() && !options.ignore_weights => {
- let key = new.entry.key();
- found.reseeded += usize::from(checkpoints[0].read(key)? != checkpoints[1].read(key)?);
- None
-}
-(Some(_), Some(new)) if !options.ignore_weights => {
+                let key = new.entry.key();
+                found.reseeded +=
+                    usize::from(checkpoints[0].read(key)? != checkpoints[1].read(key)?);
+                None
+            }
+            (Some(_), Some(new)) if !options.ignore_weights => {
                 let (key, dtype) = (new.entry.key(), new.entry.dtype());
                 if dtype.width().is_none() && dtype != DataType::STRING {
                     found.not_compared.push(new.name.clone());

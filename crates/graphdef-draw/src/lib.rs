@@ -35,16 +35,11 @@ pub use options::{Options, Part, SMALL_GRAPH_NODES, UnknownPart};
 use picture::Picture;
 use selection::Selection;
 
-
-
 /// Beyond this many edges a layout takes long and shows little.
 const MOST_EDGES: usize = 320;
 
 /// Fewer boxes are not worth a picture, whatever their edges.
 const FEWEST_BOXES: usize = 16;
-
-
-
 
 /// The DOT text for a graph or a function body.
 pub fn draw(

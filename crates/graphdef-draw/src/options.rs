@@ -36,6 +36,6 @@ pub struct Options<'n> {
 #[error("no {kind} is named '{name}'{}", suggestion(.nearest))]
 pub struct UnknownPart {
     pub(crate) kind: &'static str,
- pub(crate) name: String,
- pub(crate) nearest: Vec<String>,
+    pub(crate) name: String,
+    pub(crate) nearest: Vec<String>,
 }

@@ -125,8 +125,8 @@ pub enum Remark {
     /// It had this name.
     Was(String),
     /// It holds the values of this feature of a `tf.Example`.
- IsFeature(String),
- /// It has a value of its own unless it is fed.
+    IsFeature(String),
+    /// It has a value of its own unless it is fed.
     Optional,
     /// It comes from a queue, which nothing fills any more.
     Dequeued,

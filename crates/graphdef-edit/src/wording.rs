@@ -65,7 +65,9 @@ fn of_note(note: &Note) -> String {
             }
         },
         Note::KeyRenamed { key, name } => {
-            format!("the key '{key}' is taken or is no valid node name, so its tensor is '{name}:0'")
+            format!(
+                "the key '{key}' is taken or is no valid node name, so its tensor is '{name}:0'"
+            )
         }
         Note::ReadsFile { node } => format!(
             "'{node}' still reads its vocabulary from a file that is not among the model's assets, so keep that file where it is"
@@ -99,7 +101,7 @@ fn of_binding(node: &str, was_constant: bool, resolved: &Resolved) -> String {
 fn of_remark(remark: &Remark) -> String {
     match remark {
         Remark::Was(tensor) => format!("was {tensor}"),
- Remark::IsFeature(name) => format!("the feature {name}"),
+        Remark::IsFeature(name) => format!("the feature {name}"),
         Remark::Optional => "optional".into(),
         Remark::Dequeued => "feed it, since nothing fills its queue".into(),
         Remark::Initializes(State::Iterator) => "run it once first, to start the iterator".into(),

@@ -96,8 +96,41 @@ impl Assembly {
 /// The elements of a view as an array of their own.
 pub(crate) fn copy(c: &Context, source: &Array, view: &View) -> Result<Array<'static>> {
     let mut assembly = Assembly::new(c, source.dtype(), &view.dims)?;
-    walk([view], &mut |[run]| assembly.push(source, run));
+    match (assembly.width, dense_outer_axis(view)) {
+        (2, Some(axis)) => transpose::<2>(source.bytes(), view, axis, &mut assembly.bytes),
+        (4, Some(axis)) => transpose::<4>(source.bytes(), view, axis, &mut assembly.bytes),
+        _ => walk([view], &mut |[run]| assembly.push(source, run)),
+    }
     assembly.finish()
+}
+
+/// So many neighbours in the source are moved together, so that each of its cache lines is read once.
+const TILE: usize = 16;
+
+/// The axis along which the view's elements are neighbours, if that is long and is not its last.
+fn dense_outer_axis(view: &View) -> Option<usize> {
+    let last = view.dims.iter().rposition(|&size| size > 1)?;
+    (0..last).find(|&axis| view.strides[axis] == 1 && view.dims[axis] >= TILE)
+}
+
+fn transpose<const WIDTH: usize>(source: &[u8], view: &View, axis: usize, out: &mut Vec<u8>) {
+    out.resize(view.dims.iter().product::<usize>() * WIDTH, 0);
+    let (source, out) = (source.as_chunks::<WIDTH>().0, out.as_chunks_mut::<WIDTH>().0);
+    let whole = View::whole(&view.dims);
+    let row = whole.strides[axis] as usize;
+    for start in (0..view.dims[axis]).step_by(TILE) {
+        let count = TILE.min(view.dims[axis] - start);
+        let mut views = [view.clone(), whole.clone()];
+        views.iter_mut().for_each(|view| view.narrow(axis, start, 1, 1));
+        walk(views.each_ref(), &mut |[from, to]| {
+            for (from, to) in from.positions().zip(to.positions()) {
+                let targets = out[to..].iter_mut().step_by(row);
+                targets
+                    .zip(&source[from..from + count])
+                    .for_each(|(target, value)| *target = *value);
+            }
+        });
+    }
 }
 
 pub(crate) fn require_same_type(left: &Array, right: &Array) -> Result<()> {

@@ -11,7 +11,7 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use rayon::prelude::*;
 
-use crate::graph::{CHUNK_NODES, Node, join, map_ranges};
+use crate::graph::{CHUNK_NODES, NODES_AHEAD, Node, join, map_ranges};
 use crate::name::split_input;
 use crate::{Edge, Flow, Graph, Library, NodeId, OpId};
 
@@ -19,7 +19,7 @@ use crate::{Edge, Flow, Graph, Library, NodeId, OpId};
 const ARGUMENT_OP: &[u8] = b"_Arg";
 
 /// Slots for the latest names, which are what most inputs name.
-const RECENT_NAMES: usize = 1024;
+const RECENT_NAMES: usize = 4096;
 
 /// The inputs that are still to be resolved, each with its position among the edges.
 pub(crate) type OpenInputs<'a> = Vec<(usize, &'a str)>;
@@ -34,7 +34,7 @@ impl<'a> Graph<'a> {
     pub fn in_container(view: GraphView<'a>, meta_graph: Option<MetaGraphView<'a>>) -> Self {
         let mut nodes = Vec::new();
         let mut other_fields = Vec::new();
-        for field in Reader::new(view.bytes()) {
+        for field in wire::LongReader::new(view.bytes()) {
             match (field.number, field.value) {
                 (GraphView::NODE, Value::Bytes(node)) => {
                     pages::push(&mut nodes, Node { view: NodeView::new(node), name: "" })
@@ -127,7 +127,10 @@ impl<'a> Graph<'a> {
         resolve: impl Fn(&Self, &'a str) -> Edge + Sync,
     ) {
         let resolved = map_ranges(open.len(), |range| {
-            Vec::from_iter(open[range].iter().map(|&(_, input)| resolve(self, input)))
+            Vec::from_iter(range.map(|at| {
+                open.get(at + NODES_AHEAD).inspect(|(_, later)| pages::prefetch(later.as_bytes()));
+                resolve(self, open[at].1)
+            }))
         });
         for (&(position, _), edge) in open.iter().zip(resolved.into_iter().flatten()) {
             self.edges[position] = edge;
@@ -160,8 +163,11 @@ impl<'a> Chunk<'a> {
             edges: Vec::with_capacity(2 * nodes.len()),
             ..Chunk::default()
         };
-        let mut recent = [u16::MAX; RECENT_NAMES];
+        let mut recent = vec![u16::MAX; (4 * nodes.len()).next_power_of_two().min(RECENT_NAMES)];
+        let mask = recent.len() - 1;
+        let slot = |hash: u64| hash as usize & mask;
         for index in 0..nodes.len() {
+            nodes.get(index + NODES_AHEAD).inspect(|later| pages::prefetch(later.view.bytes()));
             let Node { view, mut name } = nodes[index];
             let mut op = if name.is_empty() { &[][..] } else { ARGUMENT_OP };
             let (first_edge, mut has_device) = (chunk.edges.len(), false);
@@ -172,8 +178,7 @@ impl<'a> Chunk<'a> {
                     (NodeView::DEVICE, Value::Bytes([_, ..])) => has_device = true,
                     (NodeView::INPUT, Value::Bytes(text)) => {
                         let (source, port) = split_input(text);
-                        let candidate =
-                            usize::from(recent[hash(hasher, source) as usize % RECENT_NAMES]);
+                        let candidate = usize::from(recent[slot(hash(hasher, source))]);
                         let is_found =
                             nodes.get(candidate).is_some_and(|node| node.name.as_bytes() == source);
                         if !is_found {
@@ -189,7 +194,7 @@ impl<'a> Chunk<'a> {
             }
             let name_hash = hash(hasher, name.as_bytes());
             nodes[index].name = name;
-            recent[name_hash as usize % RECENT_NAMES] = index as u16;
+            recent[slot(name_hash)] = index as u16;
             chunk.has_device.push(has_device);
             let input_count = (chunk.edges.len() - first_edge) as u32;
             chunk.heads.push(Head { name_hash, op: chunk.op_names.intern(op), input_count });

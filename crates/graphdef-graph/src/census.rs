@@ -96,6 +96,7 @@ impl<'a> Census<'a> {
         let mut op_counts = vec![0; graph.op_names().len()];
         let mut devices: HashMap<&str, usize> = HashMap::default();
         for id in ids {
+            graph.read_ahead(id);
             let (node, op) = (graph.node(id), graph.op(id));
             op_counts[graph.op_id(id).index()] += 1;
             census.control_edges += graph.edges(id).iter().filter(|edge| edge.is_control()).count();

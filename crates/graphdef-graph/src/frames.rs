@@ -96,6 +96,7 @@ impl Frames {
         frames.placements = vec![(None, None); graph.len()];
         let mut entered = Entered::default();
         for &id in graph.order().nodes() {
+            graph.read_ahead(id);
             let inherited = frames.inherit(graph, id);
             let flow = graph.flow(id);
             frames.placements[id.index()] = match (flow, inherited) {

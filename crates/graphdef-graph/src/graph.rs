@@ -153,6 +153,14 @@ impl<'a> Graph<'a> {
         self.nodes[id.index()].view
     }
 
+    /// Hints that the nodes after this one will be read soon. Call it in a loop that reads most nodes.
+    #[inline(always)]
+    pub fn read_ahead(&self, id: NodeId) {
+        if let Some(later) = self.nodes.get(id.index() + NODES_AHEAD) {
+            graphdef_proto::pages::prefetch(later.view.bytes());
+        }
+    }
+
     /// The node's name.
     #[inline]
     pub fn name(&self, id: NodeId) -> &'a str {
@@ -264,6 +272,9 @@ pub type NodeIds = std::iter::Map<Range<u32>, fn(u32) -> NodeId>;
 fn ids(range: Range<usize>) -> NodeIds {
     (range.start as u32..range.end as u32).map(NodeId)
 }
+
+/// How many nodes a loop reads in the time that one takes to come from memory.
+pub(crate) const NODES_AHEAD: usize = 16;
 
 /// Nodes a thread takes at a time. A graph of one chunk starts no threads.
 pub(crate) const CHUNK_NODES: usize = 8192;

@@ -47,6 +47,7 @@ fn sort_run(graph: &Graph, ids: NodeIds) -> Vec<u32> {
     let mut known = HashTable::<(Range<usize>, usize)>::with_capacity(ids.len().min(28));
     let mut kinds = vec![NO_KIND; ids.len()];
     for (position, id) in ids.enumerate() {
+        graph.read_ahead(id);
         let start = keys.len();
         if append_key(graph, id, &mut keys).is_none() {
             keys.truncate(start);

@@ -127,7 +127,7 @@ impl Calls for Functions<'_, '_> {
             arguments: &arguments,
             untraced: &untraced,
             stale,
-            input_shapes: &[],
+            ..Setting::default()
         };
         self.in_progress.push(position);
         let Outcome { inference, found, assignments } =

@@ -45,7 +45,7 @@ mod sweep;
 mod value;
 mod variables;
 
-use graphdef_graph::{Graph, Tensor};
+use graphdef_graph::{Graph, NodeSet, Tensor};
 use graphdef_proto::Shape;
 
 pub use annotations::declared_arguments;
@@ -94,6 +94,13 @@ pub fn infer(graph: &Graph, options: &Options) -> Inference {
     )
 }
 
+/// Infers only `nodes` and what they need, with these shapes in place of some tensors' own. Nothing is
+/// known of the other nodes, and what they assign to variables does not count.
+pub fn infer_part(graph: &Graph, nodes: &NodeSet, input_shapes: &[(Tensor, Shape)]) -> Inference {
+    let part = Some(&graph.upstream(nodes.iter()));
+    run(graph, Setting { sharp: true, input_shapes, part, ..Setting::default() })
+}
+
 /// Infers a function body as a caller sees it. See [`Inference::call_arguments`].
 pub fn infer_body(body: &Graph, arguments: &[Facts]) -> Inference {
     let declared = body.function().map(annotations::declared_arguments).unwrap_or_default();
@@ -114,7 +121,7 @@ pub fn infer_from_ops(graph: &Graph, arguments: &[Facts], fed: &[Tensor]) -> Inf
     let (arguments, _) = calls::bind(&declared, passed, true);
     let input_shapes = &Vec::from_iter(fed.iter().map(|&tensor| (tensor, Shape::UNKNOWN)));
     let arguments = &arguments;
-    run(graph, Setting { sharp: true, stale: true, arguments, input_shapes, untraced: &[] })
+    run(graph, Setting { sharp: true, stale: true, arguments, input_shapes, ..Setting::default() })
 }
 
 fn run(graph: &Graph, setting: Setting) -> Inference {

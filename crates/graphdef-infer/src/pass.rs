@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use graphdef_graph::{Edge, Flow, Graph, NodeId, Tensor};
+use graphdef_graph::{Edge, Flow, Graph, NodeId, NodeSet, Tensor};
 use graphdef_proto::{NodeView, Shape};
 use smallvec::SmallVec;
 
@@ -35,6 +35,8 @@ pub(crate) struct Setting<'p> {
     /// Whether no shape that the graph records can be believed.
     pub stale: bool,
     pub input_shapes: &'p [(Tensor, Shape)],
+    /// If not all nodes are wanted: those that are, with all that they read.
+    pub part: Option<&'p NodeSet>,
 }
 
 pub(crate) struct Pass<'p, 'a> {
@@ -118,6 +120,10 @@ impl<'p, 'a> Pass<'p, 'a> {
     /// Infers a node, and returns whether its outputs differ from those of an earlier visit.
     #[inline]
     pub fn visit(&mut self, id: NodeId) -> bool {
+        if self.setting.part.is_some_and(|part| !part.contains(id)) {
+            return false;
+        }
+        self.graph.read_ahead(id);
         let earlier = *self.inference.record(id);
         if earlier.is_visited {
             self.inference.conflicts.remove(&id);

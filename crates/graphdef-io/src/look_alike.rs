@@ -51,11 +51,7 @@ const MAGIC: &[(usize, &[u8], LookAlike)] = &[
     ),
     // The name of the archive's first file.
     (30, b"metadata.json{\"keras_version\"", named("a .keras file", EXPORT_FROM_KERAS)),
-    (
-        0,
-        b"PK\x03\x04",
-        named("a zip archive (as PyTorch files are too)", "unpack it with `unzip`"),
-    ),
+    (0, b"PK\x03\x04", named("a zip archive (as PyTorch files are too)", "unpack it with `unzip`")),
     (0, b"PK\x05\x06", named("an empty zip archive", "download it again")),
     (257, b"ustar\x0000", named("a tar archive", "unpack it with `tar xf`")),
     (257, b"ustar  \0", named("a tar archive", "unpack it with `tar xf`")),

@@ -28,7 +28,8 @@ pub fn convert<T>(
     let graph = outline.graph();
     let inference = infer(&graph, &Default::default());
     let ends = ends::of(&graph, &inference, prepared, options)?;
-    let (inputs, outputs): (Vec<End>, Vec<End>) = ends.into_iter().partition(|it| it.port.side == Side::Input);
+    let (inputs, outputs): (Vec<End>, Vec<End>) =
+        ends.into_iter().partition(|it| it.port.side == Side::Input);
     let constants = |function: Option<&str>, name: &str| {
         let body = function.map_or(Some(module.main()), |it| module.function(it))?;
         body.constant(body.find(name)?, MOST_BYTES)
@@ -53,10 +54,15 @@ pub fn convert<T>(
                 && prepared.nameable.contains(graph.name(it.node))
         };
         let (causes, obstacles) = first_causes(obstacles);
-        return Err(ConvertError::Obstacles { obstacles, detour: detour(&graph, &causes, &results, can_cut) });
+        return Err(ConvertError::Obstacles {
+            obstacles,
+            detour: detour(&graph, &causes, &results, can_cut),
+        });
     }
 
-    let on = |side| named.iter().filter(|(end, _)| end.port.side == side).map(|(_, val)| val.id).collect();
+    let on = |side| {
+        named.iter().filter(|(end, _)| end.port.side == side).map(|(_, val)| val.id).collect()
+    };
     let main = Subgraph { nodes, inputs: on(Side::Input), outputs: on(Side::Output) };
     let needed = net.state.borrow().needed(main.outputs.clone(), 0);
     tidy(&net, &needed, &main.outputs);
@@ -67,7 +73,12 @@ pub fn convert<T>(
 
 /// Builds all between the inputs and the outputs, and returns those with their values. An end that
 /// is refused is left out.
-fn lower_ends<'n>(net: &'n Net<'n>, unit: &Unit<'_, 'n>, inputs: Vec<End>, outputs: Vec<End>) -> Vec<(End, Val<'n>)> {
+fn lower_ends<'n>(
+    net: &'n Net<'n>,
+    unit: &Unit<'_, 'n>,
+    inputs: Vec<End>,
+    outputs: Vec<End>,
+) -> Vec<(End, Val<'n>)> {
     let (mut given, mut named) = (Vec::new(), Vec::new());
     for end in inputs {
         let (id, facts) = (end.tensor.node, unit.inference.tensor(end.tensor));
@@ -97,6 +108,8 @@ fn first_causes(all: Vec<(NodeId, Obstacle)>) -> (Vec<NodeId>, Vec<Obstacle>) {
     let causes = Vec::from_iter(all.iter().filter(|(_, it)| is_cause(it)).map(|&(id, _)| id));
     let mut seen = HashSet::default();
     let obstacles = all.into_iter().map(|(_, obstacle)| obstacle);
-    let obstacles = obstacles.filter(|it| (causes.is_empty() || is_cause(it)) && seen.insert(it.node.clone())).collect();
+    let obstacles = obstacles
+        .filter(|it| (causes.is_empty() || is_cause(it)) && seen.insert(it.node.clone()))
+        .collect();
     (causes, obstacles)
 }

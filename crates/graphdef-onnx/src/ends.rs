@@ -61,7 +61,9 @@ pub(crate) fn of(
                 Some(Remark::IsNextOf(input)) => {
                     Some(Remark::IsNextOf(value_name(input).to_owned()))
                 }
-                other => other.clone().filter(|it| matches!(it, Remark::IsState | Remark::IsFeature(_))),
+                other => {
+                    other.clone().filter(|it| matches!(it, Remark::IsState | Remark::IsFeature(_)))
+                }
             };
             ends.push(End {
                 tensor,

@@ -18,14 +18,16 @@ const MOST_UNRANKED: usize = 32;
 pub enum Assumption {
     /// It has its default, and is no input of the ONNX model.
     Default {
-/// Its name.
-input: String },
+        /// Its name.
+        input: String,
+    },
     /// The model does not tell its rank, and only this one fits.
     Shape {
-/// Its name.
-input: String,
-/// That rank, with unknown sizes.
-shape: Shape },
+        /// Its name.
+        input: String,
+        /// That rank, with unknown sizes.
+        shape: Shape,
+    },
 }
 
 /// A placeholder with a default becomes that default, unless the caller means to feed it.

@@ -46,11 +46,3 @@ pub use self::inputs::Assumption;
 pub use self::options::{OPSETS, Options};
 pub use self::prepare::{Prepared, prepare};
 pub use self::write::{MOST_BYTES, Onnx};
-
-
-
-
-
-
-
-

@@ -9,7 +9,7 @@ pub const OPSETS: RangeInclusive<i64> = 13..=21;
 #[derive(Clone, Debug)]
 pub struct Options {
     /// The version of ONNX's ops, which must be among [`OPSETS`].
- pub opset: i64,
+    pub opset: i64,
     /// The inputs and outputs that have their channels first in the ONNX model.
     pub channels_first: Vec<String>,
     /// The placeholders with a default that are to be inputs. The others keep their defaults.

@@ -12,12 +12,12 @@ pub struct Prepared {
     /// Those of simplifying.
     pub notes: Vec<Note>,
     /// What was decided about the inputs.
- pub assumptions: Vec<Assumption>,
-pub(crate) ports: Vec<Port>,
+    pub assumptions: Vec<Assumption>,
+    pub(crate) ports: Vec<Port>,
     /// The nodes that could not take their keys as names, with those keys.
-pub(crate) keys: Vec<(String, String)>,
+    pub(crate) keys: Vec<(String, String)>,
     /// The nodes from before it was simplified, which are those that a user can name.
-pub(crate) nameable: HashSet<String>,
+    pub(crate) nameable: HashSet<String>,
 }
 
 /// Settles the inputs of a frozen module, and simplifies it. `frozen` is the report of freezing it.

@@ -25,7 +25,6 @@ const ML_DOMAIN: &str = "ai.onnx.ml";
 /// The most bytes that Protobuf's readers take. A larger model needs external data.
 pub const MOST_BYTES: usize = i32::MAX as usize;
 
-
 /// An ONNX model that borrows its weights.
 pub struct Onnx<'n> {
     /// Without its graph, which is without its initializers.
@@ -255,4 +254,3 @@ impl Writer<'_, '_> {
 pub(crate) fn value_name(tensor: &str) -> &str {
     tensor.strip_suffix(":0").unwrap_or(tensor)
 }
-

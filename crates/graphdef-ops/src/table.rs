@@ -9,7 +9,12 @@
 //! name        u8 length, bytes
 //! ```
 
+use std::hash::BuildHasher;
+use std::sync::atomic::AtomicU16;
+use std::sync::atomic::Ordering::Relaxed;
+
 use byteorder::{ByteOrder, LittleEndian};
+use foldhash::fast::FixedState;
 use graphdef_proto::{DataType, OpView};
 
 use crate::Release;
@@ -32,8 +37,15 @@ pub struct RegisteredOp {
 
 /// Finds an op by name. Internal ops such as `_Arg` are included, because import accepts them.
 pub fn lookup(name: &str) -> Option<RegisteredOp> {
+    /// The position of the op that was last found with each hash. A graph has few kinds of op.
+    static RECENT: [AtomicU16; 1024] = [const { AtomicU16::new(0) }; 1024];
     let name_at = |bounds: &[u8; 8]| split_name(record(bounds)).0;
-    let position = index().binary_search_by_key(&name.as_bytes(), name_at).ok()?;
+    let recent = &RECENT[FixedState::default().hash_one(name) as usize % RECENT.len()];
+    let mut position = usize::from(recent.load(Relaxed));
+    if name_at(&index()[position]) != name.as_bytes() {
+        position = index().binary_search_by_key(&name.as_bytes(), name_at).ok()?;
+        recent.store(position as u16, Relaxed);
+    }
     Some(RegisteredOp::at(&index()[position]))
 }
 

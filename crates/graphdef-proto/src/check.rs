@@ -147,7 +147,7 @@ impl Checker {
     ) -> Result<u64, Failure<'a>> {
         let mut claimed = 0;
         // One bit a map key. Only if two keys share one are the keys compared.
-        let (mut key_bits, mut keys_collide) = (0u64, false);
+        let (mut key_bits, mut keys_collide) = ([0u64; 4], false);
         let mut reader = Reader::new(bytes);
         while let Some(found) =
             reader.try_next().map_err(|fault| failure(fault, reader.rest(), depth))?
@@ -160,9 +160,10 @@ impl Checker {
             let Value::Bytes(payload) = found.value else { continue };
             match field.kind {
                 Kind::Message(inner) if field.label == Label::Map => {
-                    let bit = 1 << (self.entry(found.number, payload, inner, depth + 1)? % 64);
-                    keys_collide |= key_bits & bit != 0;
-                    key_bits |= bit;
+                    let digest = self.entry(found.number, payload, inner, depth + 1)?;
+                    let (word, bit) = (&mut key_bits[digest as usize / 64 % 4], 1 << (digest % 64));
+                    keys_collide |= *word & bit != 0;
+                    *word |= bit;
                 }
                 Kind::Message(inner) => self.message(payload, inner, depth + 1)?,
                 Kind::String if !payload.is_ascii() && str::from_utf8(payload).is_err() => {

@@ -1,4 +1,5 @@
-//! Puts large buffers on huge pages, since faulting in small ones takes longer than filling them.
+//! Hints about memory. Large buffers go on huge pages, since faulting in small ones takes longer
+//! than filling them.
 #![allow(unsafe_code)]
 
 use std::collections::TryReserveError;
@@ -45,7 +46,10 @@ pub fn tune_allocator() {
     for (option, bytes) in [
         (libc::M_MMAP_THRESHOLD, HEAP_BYTES + HUGE_PAGE),
         (libc::M_TRIM_THRESHOLD, 4 * HEAP_BYTES),
-        (libc::M_TOP_PAD, HEAP_BYTES),
+        // With more, a large buffer would fit the heap, and be copied when it grows.
+        (libc::M_TOP_PAD, HUGE_PAGE),
+        // Merging the fast bins again and again takes longer than they save.
+        (libc::M_MXFAST, 0),
     ] {
         // SAFETY: these options only change when the allocator asks the kernel for memory.
         unsafe { libc::mallopt(option, bytes as i32) };
@@ -59,6 +63,19 @@ pub(crate) fn advise_heap() {
     if unused.try_reserve_exact(HEAP_BYTES).is_ok() {
         // A small job ends before it comes to a huge page, which takes a while to clear.
         advise_from(&mut unused, HUGE_PAGE);
+    }
+}
+
+/// Asks the processor to start loading the first few hundred of these bytes. A graph larger than
+/// the cache is otherwise read one miss at a time, since each node's length leads to the next.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub fn prefetch(bytes: &[u8]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in bytes.chunks(64).take(8) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: SSE is part of every x86-64, and a prefetch has no effect but on the cache.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) };
     }
 }
 

@@ -95,8 +95,3 @@ impl Destination {
         Error::Output { file: self.name(), error: error.into() }
     }
 }
-
-
-
-
-

@@ -1,6 +1,5 @@
 //! Why a job gave no result.
 
-
 use graphdef_io::SaveError;
 use graphdef_proto::Printable;
 use graphdef_proto::attr_names::OMITTED_ATTRS;
@@ -99,4 +98,3 @@ fn obstacles_of(error: &ConvertError) -> String {
     let ConvertError::Obstacles { obstacles, .. } = error else { return String::new() };
     first_lines(obstacles.iter().map(|it| format!("'{}': {} {}", it.node, it.op, it.reason)))
 }
-

@@ -5,25 +5,22 @@ use graphdef_edit::Module;
 use graphdef_graph::{Graph, Interface, Tensor};
 
 use crate::signature::signature;
-use crate::{
-    EditError, InputKind, Model, Result, Side, Signature, SignatureTensor, TensorInfo};
+use crate::{EditError, InputKind, Model, Result, Side, Signature, SignatureTensor, TensorInfo};
 
-
-
-    fn of_key(graph: &Graph, entry: &SignatureTensor, side: Side) -> Result<TensorInfo> {
-        let tensor = tensor_of(entry)?;
-        let op = graph.op(tensor.node);
-        let is_optional = InputKind::of(op) == Some(InputKind::Optional);
-        let kind = if is_optional { InputKind::Optional } else { InputKind::Required };
-        Ok(TensorInfo {
-            name: entry.key.clone(),
-            tensor: Some(graph.tensor_name(tensor).to_string()),
-            op: op.into(),
-            dtype: entry.dtype,
-            shape: entry.shape.clone(),
-            kind: (side == Side::Input).then_some(kind),
-        })
-    }
+fn of_key(graph: &Graph, entry: &SignatureTensor, side: Side) -> Result<TensorInfo> {
+    let tensor = tensor_of(entry)?;
+    let op = graph.op(tensor.node);
+    let is_optional = InputKind::of(op) == Some(InputKind::Optional);
+    let kind = if is_optional { InputKind::Optional } else { InputKind::Required };
+    Ok(TensorInfo {
+        name: entry.key.clone(),
+        tensor: Some(graph.tensor_name(tensor).to_string()),
+        op: op.into(),
+        dtype: entry.dtype,
+        shape: entry.shape.clone(),
+        kind: (side == Side::Input).then_some(kind),
+    })
+}
 
 /// The tensor that a signature's key stands for.
 pub(crate) fn tensor_of(entry: &SignatureTensor) -> Result<Tensor, EditError> {
@@ -58,7 +55,8 @@ impl Model {
             let entries = if side == Side::Input { signature.inputs } else { signature.outputs };
             return entries.iter().map(|entry| of_key(graph, entry, side)).collect();
         }
-        let (interface, tensors) = (Interface::of(graph, selection.meta_graph), Tensors::new(graph));
+        let (interface, tensors) =
+            (Interface::of(graph, selection.meta_graph), Tensors::new(graph));
         let info = |tensor, kind| TensorInfo {
             kind,
             ..TensorInfo::new(graph, &tensors, Endpoint::Tensor(tensor))

@@ -52,10 +52,8 @@ pub use graphdef_tensor::{Array, Scalar, Statistics};
 
 pub use self::array_file::ArrayFile;
 pub use self::destination::Destination;
-pub use self::warning::Warning;
 pub use self::edited::Edited;
 pub use self::error::{Error, Result};
-pub use self::tensor_info::TensorInfo;
 pub use self::jobs::{Cut, Freeze, Onnx, Passes, SavedModel, SavedOnnx, Serve, Simplify, ToOnnx};
 pub use self::model::Model;
 pub use self::names::{Names, RunFirst, Verdict, Verdicts};
@@ -63,6 +61,8 @@ pub use self::run::{
     CompareError, Compared, Comparison, Flaw, Results, Run, RunError, Runner, Value,
 };
 pub use self::signature::signature_for_names;
+pub use self::tensor_info::TensorInfo;
+pub use self::warning::Warning;
 pub use self::weights::{ExportError, LeftOut, Weight, Weights};
 
 /// The crates that this one is built from, so that you need depend on no other.

@@ -43,7 +43,11 @@ pub(crate) fn signature_for_job(
 /// Other models have likely outputs if they have no signature.
 pub(crate) fn require_signature(module: &Module) -> Result<(), SignatureError> {
     let has_objects = module.meta_graph().is_some_and(|meta| meta.has_object_graph());
-    if has_objects && module.signatures().is_empty() { Err(SignatureError::NoneSaved) } else { Ok(()) }
+    if has_objects && module.signatures().is_empty() {
+        Err(SignatureError::NoneSaved)
+    } else {
+        Ok(())
+    }
 }
 
 pub(crate) fn are_nodes(module: &Module, names: impl IntoIterator<Item = impl AsRef<str>>) -> bool {

@@ -32,5 +32,4 @@ impl TensorInfo {
         let (dtype, shape) = (facts.dtype, facts.shape.clone());
         TensorInfo { tensor: Some(name.clone()), name, dtype, shape, ..node }
     }
-
 }

@@ -74,7 +74,8 @@ impl Tool for GraphSimplify {
             signature: self.signature.key.as_deref(),
             to: &strs(&self.to),
             shapes: &named_shapes(&self.shape),
-            keep_names: self.keep_names, state: self.state,
+            keep_names: self.keep_names,
+            state: self.state,
             passes: Passes { skip: &self.skip, unroll: self.unroll },
         });
         let edited = with_notes(&opened, simplified, Edited::notes)?;

@@ -57,7 +57,6 @@ pub(crate) fn failure(input: &dyn Display, error: Error) -> anyhow::Error {
     }
 }
 
-
 fn signature_failure(input: &dyn Display, error: &SignatureError) -> anyhow::Error {
     let is_open = matches!(error, SignatureError::Several { .. });
     let advice = if is_open { "; pick one with --signature" } else { "" };

@@ -50,9 +50,9 @@ fn advice(error: &RunError) -> String {
             "; raise it with --max-iterations".into()
         }
         RunError::Failed(JobError::Run(Failed(_, KernelError::MissingFeature(_)))) => {
- "; feed a serialized tf.Example that has it, as in --feed NAME=@example.bin".into()
-}
-RunError::Failed(JobError::Weights(WeightsError::NoCheckpoint { .. })) => {
+            "; feed a serialized tf.Example that has it, as in --feed NAME=@example.bin".into()
+        }
+        RunError::Failed(JobError::Weights(WeightsError::NoCheckpoint { .. })) => {
             "; name one with --checkpoint".into()
         }
         _ => String::new(),

@@ -163,7 +163,8 @@ impl<'g, 'a> Parser<'g, 'a> {
 pub fn feature_in(graph: &Graph, tensor: Tensor) -> Option<String> {
     let id = Some(tensor.node).filter(|&id| is_parser(graph.op(id)))?;
     let parser = Parser::new(graph, id);
-    let [sparse, dense] = [Group::Sparse, Group::Dense].map(|it| parser.attr(it, "types").types().count());
+    let [sparse, dense] =
+        [Group::Sparse, Group::Dense].map(|it| parser.attr(it, "types").types().count());
     // The outputs begin with the indices, the values and the shapes of the sparse features.
     let position = match tensor.port as usize {
         port if (sparse..2 * sparse).contains(&port) => port - sparse,

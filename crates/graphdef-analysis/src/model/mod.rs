@@ -30,7 +30,7 @@ mod work;
 use std::collections::BTreeMap;
 
 use graphdef_graph::{Graph, NodeId, NodeSet, Tensor};
-use graphdef_infer::{Inference, Options, infer};
+use graphdef_infer::{Inference, infer_part};
 use graphdef_ops::reads_only_shapes;
 use graphdef_proto::{Attr, Dim, Shape};
 
@@ -127,7 +127,7 @@ fn one_example(
     }
     let others = input_shapes.iter().filter(|given| shapes.iter().all(|it| it.0 != given.0));
     shapes.extend(Vec::from_iter(others.cloned()));
-    let single = infer(graph, &Options { input_shapes: shapes, ..Options::default() });
+    let single = infer_part(graph, &subject.nodes, &shapes);
     let is_new = |(id, _)| subject.nodes.contains(id) && inference.conflict(id).is_none();
     let fits = !single.conflicts().any(is_new);
     fits.then_some(single)

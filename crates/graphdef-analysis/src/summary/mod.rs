@@ -26,7 +26,7 @@ mod scopes;
 
 use graphdef_graph::{Census, Flow, Graph, Interface, NodeId, Tensor, is_loop_op};
 use graphdef_infer::{Cost, Inference, Options, infer};
-use graphdef_ops::{is_branching, is_constant, is_variable};
+use graphdef_ops::{is_branching, is_constant, is_variable, is_while};
 use graphdef_proto::{MetaGraphView, Shape};
 
 pub use self::converters::{Converter, Ends, Unconvertible};
@@ -107,7 +107,7 @@ impl Counts {
         // Most graphs need no second look at their functions.
         let in_functions =
             |test: fn(&str) -> bool| census.ops_in_functions.keys().any(|op| test(op));
-        let has_loops = census.count(is_loop_op) > 0 || in_functions(is_loop_op);
+
         let switching = in_functions(|op| Flow::of(op) == Flow::Switch).then(|| graph.bodies());
         let in_bodies = switching.into_iter().flatten().map(|body| count_conditionals(&body));
         Counts {
@@ -118,7 +118,10 @@ impl Counts {
             variables: census.count(is_variable),
             identities: census.count(|op| op == "Identity"),
             control_edges: census.control_edges,
-            loops: if has_loops { graph.loops().len() } else { 0 },
+            loops: match in_functions(is_loop_op) {
+                true => graph.loops().len(),
+                false => graph.frames().ids().len() + census.count(is_while),
+            },
             conditionals: count_conditionals(graph)
                 + in_bodies.sum::<usize>()
                 + branching.map(|(_, count)| count).sum::<usize>(),

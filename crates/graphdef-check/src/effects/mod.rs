@@ -121,7 +121,6 @@ fn report(findings: &mut Findings, id: NodeId, effect: Effect, values: &[&[u8]])
     findings.at(id, code, message);
 }
 
-
 /// The tensor that tells a node what to touch, if an input does.
 fn path_input(graph: &Graph, id: NodeId, place: Place) -> Option<Tensor> {
     let Place::Input(name) = place else { return None };

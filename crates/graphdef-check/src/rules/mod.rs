@@ -34,8 +34,6 @@ use typing::Typings;
 /// A smaller graph is not worth starting threads for.
 const PARALLEL_NODES: usize = 4096;
 
-
-
 /// Applies every rule to a graph and to the bodies of its functions.
 pub(crate) fn apply<'a>(
     graph: &Graph<'a>,

@@ -215,6 +215,7 @@ impl<'a> Body<'a> {
                 .map(NodeId::at)
                 .filter(|&id| self.contains(id) && !self.is_argument(id))
             {
+                self.stored.read_ahead(id);
                 batch.add(self, id, |node, changes| change(id, node, changes));
                 // Where the first nodes all change, the others will too, and growing copies them.
                 if batch.nodes.len() == SAMPLE && id.index() + 1 == range.start + SAMPLE {

@@ -10,6 +10,7 @@ mod encodings;
 mod functions;
 mod names;
 mod new_node;
+mod node_map;
 mod outline;
 mod wiring;
 mod write;

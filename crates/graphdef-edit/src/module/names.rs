@@ -5,11 +5,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use graphdef_graph::{Graph, NodeId};
 
+use super::node_map::NodeMap;
+
 #[derive(Clone, Default)]
 pub(super) struct Names {
     /// Goes before the name of each stored node that was given no other.
     pub prefix: String,
-    given: HashMap<NodeId, Arc<str>>,
+    given: NodeMap<Arc<str>>,
     by_name: HashMap<Arc<str>, NodeId>,
     /// The last suffix tried for each wanted name, so that many requests stay linear.
     suffixes: HashMap<String, usize>,
@@ -19,12 +21,12 @@ impl Names {
     /// The name, in two parts.
     #[inline]
     pub fn of<'n>(&'n self, stored: &'n Graph, id: NodeId) -> [&'n str; 2] {
-        self.given.get(&id).map_or_else(|| [&self.prefix[..], stored.name(id)], |name| ["", name])
+        self.given.get(id).map_or_else(|| [&self.prefix[..], stored.name(id)], |name| ["", name])
     }
 
     #[inline]
     pub fn is_as_stored(&self, id: NodeId) -> bool {
-        self.prefix.is_empty() && !self.given.contains_key(&id)
+        self.prefix.is_empty() && self.given.get(id).is_none()
     }
 
     /// The node that was last given this name, even if it is gone.
@@ -33,7 +35,7 @@ impl Names {
         self.by_name
             .get(name)
             .copied()
-            .or_else(|| as_stored().filter(|id| !self.given.contains_key(id)))
+            .or_else(|| as_stored().filter(|&id| self.given.get(id).is_none()))
     }
 
     pub fn give(&mut self, id: NodeId, name: &str) {
@@ -50,7 +52,11 @@ impl Names {
         self.prefix.insert_str(0, prefix);
         let prefixed = |name: &str| Arc::from([prefix, name].concat());
         self.given.values_mut().for_each(|name| *name = prefixed(name));
-        self.by_name = self.by_name.values().map(|id| (self.given[id].clone(), *id)).collect();
+        self.by_name = self
+            .by_name
+            .values()
+            .filter_map(|&id| Some((self.given.get(id)?.clone(), id)))
+            .collect();
     }
 
     /// `wanted`, or else `wanted_1`, `wanted_2` and so on, as TensorFlow does. No node has or had

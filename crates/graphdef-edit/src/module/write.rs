@@ -185,6 +185,7 @@ impl<'m> Writer<'m, '_> {
             let mut chunk = Chunk { body, run: None, out: Rope::default() };
             let (mut inputs, mut scratch) = (InputList::default(), Rope::default());
             for &id in &order[range] {
+                body.stored().read_ahead(id);
                 let (name, mut change) = (body.name(id), NodeChange::default());
                 if body.contains(id) {
                     let is_named = body.is_stored(id) && body.names.is_as_stored(id);

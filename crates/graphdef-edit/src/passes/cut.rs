@@ -175,7 +175,7 @@ impl Cut<'_, '_> {
             let name = module.main.tensor_name(new);
             let was = Some(self.name(tensor)).filter(|old| *old != name).map(Remark::Was);
             let feature = feature_in(self.graph, tensor).map(Remark::IsFeature);
-let dtype = if new == tensor { facts.dtype } else { facts.dtype.base() };
+            let dtype = if new == tensor { facts.dtype } else { facts.dtype.base() };
             Port::new(side, name, dtype, facts.shape.clone()).with(feature.or(was))
         };
         let mut ports = Vec::from_iter(self.from.iter().map(|&tensor| port(Side::Input, tensor)));

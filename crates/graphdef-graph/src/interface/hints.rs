@@ -40,7 +40,7 @@ const METRIC_WORDS: [&str; 11] = [
 const SHORT_METRIC_WORDS: [&str; 5] = ["acc", "accr", "mse", "auc", "eval"];
 
 fn leaf(name: &str) -> &str {
-    name.rsplit('/').next().unwrap_or(name)
+    &name[name.bytes().rposition(|byte| byte == b'/').map_or(0, |slash| slash + 1)..]
 }
 
 /// A scope or leaf without the `_1` that makes it unique.
@@ -70,7 +70,9 @@ pub(super) fn names_a_metric(name: &str) -> bool {
 }
 
 pub(super) fn names_the_loss(name: &str) -> bool {
-    matches!(leaf(name), "loss" | "total_loss" | "cost")
+    // This is asked of every node, and the last letters rule out most.
+    (name.ends_with("loss") || name.ends_with("cost"))
+        && matches!(leaf(name), "loss" | "total_loss" | "cost")
 }
 
 /// Whether TensorFlow made the name up from the op: `Add`, `scope/strided_slice_3`.

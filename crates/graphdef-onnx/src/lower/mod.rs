@@ -43,7 +43,7 @@ pub(crate) struct Lowering<'n> {
 pub(crate) struct Unit<'u, 'n> {
     shared: &'u Lowering<'n>,
     graph: &'u Graph<'n>,
- pub inference: &'u Inference,
+    pub inference: &'u Inference,
     guards: Guards,
     /// The Enters, Merges and Exits of each version 1 loop.
     plumbing: HashMap<FrameId, Vec<NodeId>>,

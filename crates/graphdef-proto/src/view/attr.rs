@@ -109,9 +109,13 @@ pub(super) fn serialized_attrs_in(message: &[u8], map: u32) -> impl Iterator<Ite
 
 #[inline]
 pub(super) fn attr_in<'a>(message: &'a [u8], map: u32, name: &str) -> Option<Attr<'a>> {
-    let (_, rest) =
-        wire::all_bytes(message, map).map(split_entry).find(|(key, _)| *key == name.as_bytes())?;
-    Some(value_in(rest))
+    let mut fields = wire::Reader::new(message);
+    loop {
+        let (key, rest) = split_entry(wire::next_bytes(&mut fields, map)?);
+        if key == name.as_bytes() {
+            return Some(value_in(rest));
+        }
+    }
 }
 
 view! {

@@ -23,13 +23,14 @@ impl<'a> GraphView<'a> {
     /// The top-level nodes, in the order of the file.
     #[inline]
     pub fn nodes(self) -> impl Iterator<Item = NodeView<'a>> + Clone {
-        wire::all_bytes(self.0, Self::NODE).map(NodeView)
+        let mut fields = wire::LongReader::new(self.0);
+        std::iter::from_fn(move || wire::next_bytes(&mut fields, Self::NODE).map(NodeView))
     }
 
     /// The top-level nodes and those of each function, in one pass.
     #[inline]
     pub fn all_nodes(self) -> impl Iterator<Item = NodeView<'a>> {
-        let mut fields = wire::Reader::new(self.0);
+        let mut fields = wire::LongReader::new(self.0);
         let in_library = |library| LibraryView(library).functions().flat_map(FunctionView::nodes);
         let mut in_functions = in_library(&[]);
         std::iter::from_fn(move || {
@@ -52,13 +53,16 @@ impl<'a> GraphView<'a> {
 
     /// Finding it takes a pass over the nodes.
     pub fn library(self) -> LibraryView<'a> {
-        LibraryView(wire::bytes(self.0, Self::LIBRARY).unwrap_or_default())
+        LibraryView(self.field(Self::LIBRARY))
     }
 
     /// All zero if absent. Finding them takes a pass over the nodes.
     pub fn versions(self) -> VersionDef {
-        VersionDef::decode(wire::bytes(self.0, Self::VERSIONS).unwrap_or_default())
-            .unwrap_or_default()
+        VersionDef::decode(self.field(Self::VERSIONS)).unwrap_or_default()
+    }
+
+    fn field(self, number: u32) -> &'a [u8] {
+        wire::next_bytes(&mut wire::LongReader::new(self.0), number).unwrap_or_default()
     }
 }
 

@@ -26,7 +26,10 @@ pub fn bytes(message: &[u8], number: u32) -> Option<&[u8]> {
 
 /// A plain loop, since adapters keep the reader from being inlined.
 #[inline(always)]
-fn next_bytes<'a>(fields: &mut Reader<'a>, number: u32) -> Option<&'a [u8]> {
+pub(crate) fn next_bytes<'a>(
+    fields: &mut impl Iterator<Item = Field<'a>>,
+    number: u32,
+) -> Option<&'a [u8]> {
     loop {
         if let Field { number: found, value: Value::Bytes(payload), .. } = fields.next()?
             && found == number
@@ -44,7 +47,12 @@ pub fn string(message: &[u8], number: u32) -> &str {
 
 /// The payload of a string field as text.
 #[inline]
+#[allow(unsafe_code)]
 pub fn text(payload: &[u8]) -> &str {
+    if payload.is_ascii() {
+        // SAFETY: ASCII is UTF-8. For a name, this test takes a fraction of the general one.
+        return unsafe { str::from_utf8_unchecked(payload) };
+    }
     str::from_utf8(payload).unwrap_or_default()
 }
 

@@ -117,6 +117,35 @@ impl<'a> Iterator for Reader<'a> {
     }
 }
 
+/// The fields of a message that may be larger than the cache, such as a whole graph.
+#[derive(Clone, Debug)]
+pub struct LongReader<'a>(Reader<'a>);
+
+impl<'a> LongReader<'a> {
+    /// How far ahead of the reader the bytes are fetched.
+    const AHEAD: usize = 4096;
+
+    /// Begins at the first field of a serialized message.
+    #[inline]
+    pub fn new(message: &'a [u8]) -> Self {
+        LongReader(Reader::new(message))
+    }
+}
+
+impl<'a> Iterator for LongReader<'a> {
+    type Item = Field<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Field<'a>> {
+        let rest = self.0.rest;
+        let field = self.0.next()?;
+        crate::pages::prefetch(
+            rest.get(Self::AHEAD..Self::AHEAD + field.raw.len()).unwrap_or_default(),
+        );
+        Some(field)
+    }
+}
+
 fn read_any_field(mut rest: &[u8], depth: usize) -> Result<(u32, Value<'_>, &[u8]), Fault> {
     let tag = read_tag(&mut rest)?;
     let value = match tag & 7 {
@@ -192,7 +221,7 @@ pub fn offset_in(whole: &[u8], part: &[u8]) -> usize {
 pub fn chunks(message: &[u8], size: usize) -> impl Iterator<Item = &[u8]> {
     let mut rest = message;
     std::iter::from_fn(move || {
-        let mut starts = Reader::new(rest).map(|field| offset_in(rest, field.raw));
+        let mut starts = LongReader::new(rest).map(|field| offset_in(rest, field.raw));
         let length = starts.find(|&start| start >= size).unwrap_or(rest.len());
         rest.split_off(..length).filter(|chunk| !chunk.is_empty())
     })

@@ -2,7 +2,7 @@
 
 use graphdef_proto::MapKey;
 use graphdef_proto::schema::{Field, Kind, Label, Message};
-use graphdef_proto::wire::{self, Reader, Value, WireType};
+use graphdef_proto::wire::{self, Value, WireType};
 
 /// Neighbouring occurrences of one field. It is longer than the limit only if it holds just one.
 pub(super) struct Span<'a> {
@@ -29,7 +29,7 @@ pub(super) fn in_print_order<'a>(
 ) -> Vec<Span<'a>> {
     let mut spans: Vec<Span> = Vec::new();
     let mut highest = 0;
-    for found in Reader::new(bytes) {
+    for found in wire::LongReader::new(bytes) {
         let field = message.known_field(found.number, found.value.wire_type());
         let number = field.map_or(highest, |field| field.number);
         highest = highest.max(number);

@@ -22,7 +22,9 @@ impl Model {
     pub fn cut(&self, options: &Cut) -> Result<Edited<'_>> {
         let Cut { signature: key, from, to } = *options;
         let module = self.module()?;
- if to.is_empty() { require_signature(&module)?; }
+        if to.is_empty() {
+            require_signature(&module)?;
+        }
         let signature = signature_for_names(&module, key, from.iter().chain(to))?;
         // A cut that names no key and no output keeps the outputs of all signatures.
         let is_for_all = key.is_none() && to.is_empty() && are_nodes(&module, from);

@@ -61,7 +61,8 @@ impl Model {
         let (stored, to) = (self.stored(), &owned(options.to));
         if options.state || signature.is_some() || !stored.checkpoint_files().is_empty() {
             let (keeps_names, exposes_state) = (options.keep_names, options.state);
-            let how = passes::Freeze { signature, to, keeps_names, exposes_state, ..Default::default() };
+            let how =
+                passes::Freeze { signature, to, keeps_names, exposes_state, ..Default::default() };
             let mut frozen = module.clone();
             match passes::freeze(&mut frozen, stored, &how) {
                 Ok(report) => {

@@ -84,15 +84,16 @@ impl Runner<'_> {
         let old_values = old_job.run().map_err(|error| in_old(failure(&old_job, error)))?;
         let new_values = new_job.run().map_err(|error| in_new(failure(&new_job, error)))?;
 
-        let (old_outputs, new_outputs) = (Vec::from_iter(self.results()), Vec::from_iter(new.results()));
-let positions = counterparts(&old_outputs, &new_outputs);
-let mut new_values = Vec::from_iter(new_values.into_iter().map(Some));
-let mut outputs = Vec::new();
-for ((output, value), position) in old_outputs.iter().zip(old_values).zip(positions) {
-    let other = position.and_then(|position| new_values[position].take());
-    outputs.push(Compared::new(&output.label, [Some(value), other], tolerance));
-}
-let values_differ = outputs.iter().any(|output| output.differs() && output.new.is_some());
+        let (old_outputs, new_outputs) =
+            (Vec::from_iter(self.results()), Vec::from_iter(new.results()));
+        let positions = counterparts(&old_outputs, &new_outputs);
+        let mut new_values = Vec::from_iter(new_values.into_iter().map(Some));
+        let mut outputs = Vec::new();
+        for ((output, value), position) in old_outputs.iter().zip(old_values).zip(positions) {
+            let other = position.and_then(|position| new_values[position].take());
+            outputs.push(Compared::new(&output.label, [Some(value), other], tolerance));
+        }
+        let values_differ = outputs.iter().any(|output| output.differs() && output.new.is_some());
         for (output, value) in new_outputs.iter().zip(new_values).filter(|(_, it)| it.is_some()) {
             outputs.push(Compared::new(&output.label, [None, value], tolerance));
         }

@@ -45,8 +45,8 @@ impl Runner<'_> {
 
         let mut random = self.options.seed.map(Random::new);
         let offered = Vec::from_iter(others.into_iter().flatten().map(|(named, _)| named));
-let positions = counterparts(&Vec::from_iter(unfed.iter().map(|it| &it.named)), &offered);
-for (input, position) in unfed.iter().zip(positions) {
+        let positions = counterparts(&Vec::from_iter(unfed.iter().map(|it| &it.named)), &offered);
+        for (input, position) in unfed.iter().zip(positions) {
             let value = match (others, &mut random) {
                 (Some(others), _) => {
                     let missing = || RunError::NoCounterpart { input: input.named.label.clone() };
@@ -86,10 +86,12 @@ for (input, position) in unfed.iter().zip(positions) {
         let mut required = keyed.clone();
         required.retain(|tensor| graph.op(tensor.node) != "PlaceholderWithDefault");
         // No input pipeline runs here, so what one would give is an input.
-let is_piped = |op: &str| matches!(InputKind::of(op), Some(InputKind::Queue | InputKind::Iterator));
-let piped = graph.nodes_with_op(is_piped).filter(|&id| graph.frames().of_outputs(id).is_none());
-required.extend(piped.flat_map(|id| graph.outputs(id)));
-required.sort();
+        let is_piped =
+            |op: &str| matches!(InputKind::of(op), Some(InputKind::Queue | InputKind::Iterator));
+        let piped =
+            graph.nodes_with_op(is_piped).filter(|&id| graph.frames().of_outputs(id).is_none());
+        required.extend(piped.flat_map(|id| graph.outputs(id)));
+        required.sort();
         required.dedup();
         let named = |tensor| match keyed.iter().position(|&keyed| keyed == tensor) {
             Some(position) => self.signature_inputs[position].clone(),

@@ -27,6 +27,8 @@ pub(super) fn counterparts(own: &[&Named], others: &[&Named]) -> Vec<Option<usiz
 /// Whether `node` has the name that freezing gives a key which is taken or is no valid name.
 fn is_frozen_key(key: &Named, node: &Named) -> bool {
     let is_number = |text: &str| text.parse::<u32>().is_ok();
-    let ending = node.label.strip_prefix(&as_node_name(&key.label)).filter(|_| key.is_key && !node.is_key);
-    ending.is_some_and(|ending| ending.is_empty() || ending.strip_prefix('_').is_some_and(is_number))
+    let ending =
+        node.label.strip_prefix(&as_node_name(&key.label)).filter(|_| key.is_key && !node.is_key);
+    ending
+        .is_some_and(|ending| ending.is_empty() || ending.strip_prefix('_').is_some_and(is_number))
 }

@@ -44,7 +44,7 @@ pub(super) struct Named {
     pub name: String,
     /// What the signature says.
     pub shape: Shape,
- pub is_key: bool,
+    pub is_key: bool,
 }
 
 impl Named {
@@ -69,7 +69,8 @@ impl Named {
                 _ => Endpoint::Tensor(tensor),
             };
             Ok(Named {
-                shape: entry.shape.clone(), is_key: true,
+                shape: entry.shape.clone(),
+                is_key: true,
                 ..Named::new(graph, Some(&entry.key), endpoint)
             })
         };
@@ -79,7 +80,6 @@ impl Named {
     pub fn tensor_in(&self, graph: &Graph) -> Result<Tensor> {
         Ok(resolve_tensor(graph, &self.name).map_err(EditError::from)?)
     }
-
 }
 
 pub(super) fn shortest_name(graph: &Graph, tensor: Tensor) -> String {
@@ -108,7 +108,12 @@ impl Model {
                 outputs = Named::of_keys(stored, &signature.outputs)?;
             }
         } else if fetches.is_empty() {
-            fetches.extend(Interface::of(stored, module.meta_graph()).outputs.into_iter().map(Endpoint::Tensor));
+            fetches.extend(
+                Interface::of(stored, module.meta_graph())
+                    .outputs
+                    .into_iter()
+                    .map(Endpoint::Tensor),
+            );
         }
         let is_call = |id| matches!(stored.call_site(id), Some(CallSite::Direct(_)));
         let has_calls = stored.calling_nodes().any(is_call);

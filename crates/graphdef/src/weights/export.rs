@@ -5,8 +5,6 @@ use graphdef_tensor::files::{self, Heading};
 use super::{ExportError, LeftOut, Weight, Weights};
 use crate::{DataType, Destination, Format, Result};
 
-
-
 impl Weights<'_> {
     /// Writes the weights as an array file, and returns those that the format cannot hold. Such a
     /// weight is an error if [`Weights::matching`] was given its very name. Those of

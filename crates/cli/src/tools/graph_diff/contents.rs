@@ -52,10 +52,12 @@ pub(super) fn variables(
         format!("only TensorFlow can decode '{}', so it was not compared", Printable(name))
     }));
     if found.reseeded > 0 {
- let generators = counted(found.reseeded, "seed generator");
- notes.push(format!("the state of {generators} differs, which Keras draws anew at each load"));
-}
-Ok(found.changes)
+        let generators = counted(found.reseeded, "seed generator");
+        notes.push(format!(
+            "the state of {generators} differs, which Keras draws anew at each load"
+        ));
+    }
+    Ok(found.changes)
 }
 
 pub(super) fn assets(

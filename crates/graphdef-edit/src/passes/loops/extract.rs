@@ -55,6 +55,7 @@ pub(super) fn keep_loops(
     let with_refs = kept.iter().filter(|&id| takes_ref.contains(id));
     let mut stand_ins: HashMap<Tensor, NodeId> = HashMap::default();
     for id in with_refs.chain(kept.iter().filter(|&id| !takes_ref.contains(id))) {
+        graph.read_ahead(id);
         if entries.contains(id) && !runnable {
             body.replace(id, NewNode::stand_in(&entry_facts(graph, &inference, id)));
             continue;

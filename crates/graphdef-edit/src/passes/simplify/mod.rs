@@ -34,12 +34,6 @@ use crate::{EditError, Module, Note};
 /// Real models take under ten. A loop that is unrolled takes a few more.
 const MOST_ROUNDS: usize = 200;
 
-
-
-
-
-
-
 /// Rewrites the graph and its functions until no pass finds more to do.
 pub fn simplify(module: &mut Module, options: &Simplify) -> Result<Simplified, EditError> {
     let mut report = Simplified { nodes: [node_count(module); 2], ..Simplified::default() };
