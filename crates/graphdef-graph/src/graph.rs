@@ -127,13 +127,20 @@ impl<'a> Graph<'a> {
         map_ranges(self.len(), |range| work(ids(range)))
     }
 
-    /// Runs two analyses, side by side if the graph is large.
+    /// Runs two analyses, side by side if the graph or its library is large.
     pub fn join<A: Send, B: Send>(
         &self,
         first: impl FnOnce() -> A + Send,
         second: impl FnOnce() -> B + Send,
     ) -> (A, B) {
-        join(self.len(), first, second)
+        /// Fewer than a node in a function has.
+        const NODE_BYTES: usize = 64;
+        let in_functions = if self.function.is_none() {
+            self.library.view().bytes().len() / NODE_BYTES
+        } else {
+            0
+        };
+        join(self.len() + in_functions, first, second)
     }
 
     /// The first node with this name.

@@ -7,7 +7,6 @@ use foldhash::fast::RandomState;
 use graphdef_proto::NodeView;
 use graphdef_proto::wire::{self, Reader, Value};
 use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 
 use crate::{Graph, NodeId, NodeIds};
 
@@ -18,12 +17,12 @@ const MOST_BYTES: usize = 512;
 const NO_KIND: u32 = u32::MAX;
 
 /// Nodes of one kind have the same op and attrs, apart from `_class`, `frame_name` and
-/// `shared_name`. Only nodes that are near each other are compared, so the converse does not hold.
+/// `shared_name`. Large nodes are not compared, so the converse does not hold.
 #[derive(Debug)]
 pub struct Kinds(Vec<u32>);
 
 impl Kinds {
-    /// The first node of its kind; `None` if no other is known to be like it.
+    /// The first node of its kind; `None` if no other, or only a far later one, is like it.
     #[inline]
     pub fn of(&self, id: NodeId) -> Option<NodeId> {
         Some(self.0[id.index()]).filter(|&first| first != NO_KIND).map(NodeId)
@@ -35,38 +34,70 @@ impl Graph<'_> {
     pub fn kinds(&self) -> &Kinds {
         self.kinds.get().unwrap_or_else(|| {
             // Outside the lock, since a thread that waits here may take on work that asks too.
-            let kinds = Kinds(self.map_chunks(|ids| sort_run(self, ids)).concat());
+            let hasher = RandomState::default();
+            let kinds = join_runs(&self.map_chunks(|ids| sort_run(self, ids, &hasher)));
             self.kinds.get_or_init(|| kinds)
         })
     }
 }
 
-fn sort_run(graph: &Graph, ids: NodeIds) -> Vec<u32> {
-    let (hasher, mut keys) = (RandomState::default(), Vec::with_capacity(4 * MOST_BYTES));
-    // The key of each kind, and the position in the run of its first node.
-    let mut known = HashTable::<(Range<usize>, usize)>::with_capacity(ids.len().min(28));
-    let mut kinds = vec![NO_KIND; ids.len()];
-    for (position, id) in ids.enumerate() {
+/// The kinds among some consecutive nodes.
+struct Run {
+    /// For each node, a position in `kinds`, or [`NO_KIND`].
+    of_node: Vec<u32>,
+    kinds: Vec<Kind>,
+    keys: Vec<u8>,
+}
+
+struct Kind {
+    /// Where its key is in [`Run::keys`].
+    key: Range<usize>,
+    hash: u64,
+    first: NodeId,
+    is_repeated: bool,
+}
+
+fn sort_run(graph: &Graph, ids: NodeIds, hasher: &RandomState) -> Run {
+    let (mut kinds, mut keys) = (Vec::<Kind>::new(), Vec::with_capacity(4 * MOST_BYTES));
+    let mut known = HashTable::<u32>::with_capacity(ids.len().min(28));
+    let of_node = ids.map(|id| {
         graph.read_ahead(id);
         let start = keys.len();
         if append_key(graph, id, &mut keys).is_none() {
             keys.truncate(start);
-            continue;
+            return NO_KIND;
         }
-        let key = &keys[start..];
-        let is_equal = |(other, _): &(Range<usize>, usize)| keys[other.clone()] == *key;
-        let rehash = |(other, _): &(Range<usize>, usize)| hasher.hash_one(&keys[other.clone()]);
-        match known.entry(hasher.hash_one(key), is_equal, rehash) {
-            Entry::Vacant(slot) => drop(slot.insert((start..keys.len(), position))),
-            Entry::Occupied(slot) => {
-                let first = slot.get().1;
-                let kind = id.0 - (position - first) as u32;
-                (kinds[first], kinds[position]) = (kind, kind);
-                keys.truncate(start);
+        let hash = hasher.hash_one(&keys[start..]);
+        let is_equal = |&at: &u32| keys[kinds[at as usize].key.clone()] == keys[start..];
+        if let Some(&at) = known.find(hash, is_equal) {
+            kinds[at as usize].is_repeated = true;
+            keys.truncate(start);
+            return at;
+        }
+        kinds.push(Kind { key: start..keys.len(), hash, first: id, is_repeated: false });
+        *known.insert_unique(hash, kinds.len() as u32 - 1, |&at| kinds[at as usize].hash).get()
+    });
+    Run { of_node: of_node.collect(), kinds, keys }
+}
+
+/// Gives equal kinds of different runs one first node.
+fn join_runs(runs: &[Run]) -> Kinds {
+    let mut known = HashTable::<(&[u8], &Kind)>::new();
+    let mut of_node = Vec::with_capacity(runs.iter().map(|run| run.of_node.len()).sum());
+    for run in runs {
+        let firsts = run.kinds.iter().map(|kind| {
+            let key = &run.keys[kind.key.clone()];
+            if let Some((_, earlier)) = known.find(kind.hash, |(other, _)| *other == key) {
+                return earlier.first.0;
+            } else if runs.len() > 1 {
+                known.insert_unique(kind.hash, (key, kind), |(_, kind)| kind.hash);
             }
-        }
+            if kind.is_repeated { kind.first.0 } else { NO_KIND }
+        });
+        let firsts = Vec::from_iter(firsts);
+        of_node.extend(run.of_node.iter().map(|&at| *firsts.get(at as usize).unwrap_or(&NO_KIND)));
     }
-    kinds
+    Kinds(of_node)
 }
 
 /// `None` for a node that is too large, and for a function's argument.

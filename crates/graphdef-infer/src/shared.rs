@@ -11,7 +11,7 @@ use crate::facts::Facts;
 use crate::inference::Inference;
 
 /// More would not stay in the processor's cache.
-const MOST_REMEMBERED: usize = 4096;
+const MOST_REMEMBERED: usize = 14_000;
 
 /// Where some recent facts lie, by their hash.
 pub(crate) struct Recent(Vec<u32>);

@@ -15,7 +15,10 @@ pub(super) fn likely(graph: &Graph, ends: &Ends) -> (Vec<Tensor>, Vec<Tensor>) {
     if ends.trains {
         let is_end = NodeSet::of(graph, nodes.iter().copied());
         nodes.extend(graph.ids().filter(|&id| {
-            hints::names_the_loss(graph.name(id))
+            // A name is likely to be out of the cache, so it is read last.
+            graph.frames().of_outputs(id).is_none()
+                && depth(id) > 1
+                && hints::names_the_loss(graph.name(id))
                 && !is_end.contains(id)
                 && is_model_node(graph, ends, id)
         }));
