@@ -2,8 +2,8 @@
 
 `cnn` is a Keras 3 classifier with random weights. `cnn_retrained` is a second export of it, with
 another bias in its last layer. `parser` takes serialized tf.Example records, as TFX models do.
-`unsigned` was saved without a signature. The two checkpoints in `seeded` differ only in the state of
-a seed generator.
+`unsigned` was saved without a signature. The two checkpoints in `seeded` differ only in the state
+of a seed generator.
 """
 
 import shutil

@@ -137,3 +137,30 @@ fn constants_that_claim_more_than_memory_holds() {
         repeated(20, |index| format!("node {{ name: 'n{index}' op: 'Const' {attrs} }}"));
     assert_every_tool_copes(&(constants + INPUT), r#""constant_parameters":20000000000000000000,"#);
 }
+
+#[test]
+fn a_summary_says_when_it_leaves_a_large_model_in_its_functions() {
+    let calls_with_summary = |calls: usize, options: &str| {
+        let steps = repeated(999, |index| {
+            let before = if index == 1 { "x".into() } else { format!("s{}:y:0", index - 1) };
+            format!("node_def {{ name: 's{index}' op: 'Neg' input: '{before}' {FLOAT} }}")
+        });
+        let function = format!(
+            "signature {{ name: 'F' input_arg {{ name: 'x' type: DT_FLOAT }} output_arg {{ name: 'y' type: DT_FLOAT }} }}
+             {steps} ret {{ key: 'y' value: 's999:y:0' }}"
+        );
+        let calls = repeated(calls, |index| {
+            format!("node {{ name: 'n{index}' op: 'F' input: 'n{}' }}", index - 1)
+        });
+        let scratch = Scratch::new();
+        let graph = format!("{INPUT} {calls} library {{ function {{ {function} }} }}");
+        fs::write(scratch.path("g.pbtxt"), graph).unwrap();
+        scratch.run(&format!("graph-summary {options} g.pbtxt")).1
+    };
+    let hint = "too large for a short report";
+    let small = calls_with_summary(2, "");
+    assert!(!small.contains(hint) && small.contains("1998 Neg"), "{small}");
+    let large = calls_with_summary(101, "");
+    assert!(large.contains(hint) && large.contains("999 Neg"), "{large}");
+    assert!(calls_with_summary(101, "--json").contains(r#""Neg":100899"#));
+}

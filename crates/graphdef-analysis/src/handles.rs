@@ -15,6 +15,7 @@ pub type Scope = Option<usize>;
 
 /// One piece of state. Two nodes that declare the same one give equal values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "each variant's comment says what its fields mean")]
 pub enum Held<'a> {
     /// The runtime finds it by name.
     Shared { state: State, container: &'a [u8], name: &'a [u8] },
@@ -64,6 +65,7 @@ impl<'a> Held<'a> {
 /// Where a handle comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Source<'a> {
+    /// State that a node declares.
     Held(Held<'a>),
     /// The argument at this position of the function that uses it.
     Argument(usize),

@@ -6,6 +6,7 @@ use crate::{Endpoint, NameError, resolve};
 
 /// Why no one signature is meant. The messages quote the model's keys as they are.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum SignatureError {
     #[error("no signature is called '{key}'; this model has {}", quoted(.keys))]
     Unknown { key: String, keys: Vec<String> },
@@ -43,7 +44,9 @@ pub fn choose_signature<'s>(
 /// What a name is given for. It decides between an input and an output that have the same key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Use {
+    /// It is to be given a value.
     Feed,
+    /// Its value is wanted.
     Fetch,
 }
 

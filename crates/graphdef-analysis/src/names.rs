@@ -6,6 +6,7 @@ use graphdef_proto::wording::suggestion;
 /// What a name stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Endpoint {
+    /// A tensor whose value is wanted.
     Tensor(Tensor),
     /// A node without outputs, which is run for its effect.
     Target(NodeId),
@@ -23,6 +24,7 @@ impl Endpoint {
 
 /// Why a name stands for no tensor. The messages quote the graph's names as they are.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum NameError {
     #[error("no node is named '{name}'{}", suggestion(.nearest))]
     UnknownNode { name: String, nearest: Vec<String> },

@@ -25,6 +25,7 @@ pub enum Run {
 /// A target to run once, before the first fetch.
 #[derive(Clone, Copy, Debug)]
 pub struct Initializer {
+    /// The node to run.
     pub node: NodeId,
     /// A table or an iterator.
     pub fills: State,
@@ -37,6 +38,7 @@ pub struct Needs<'a> {
     pub nodes: NodeSet,
     /// Those without a default, which the fetches or their initializers read.
     pub placeholders: Vec<Tensor>,
+    /// What must run once before the fetches.
     pub initializers: Vec<Initializer>,
     /// Those that must be initialized or restored, with one node for each.
     pub variables: Vec<NodeId>,

@@ -28,7 +28,9 @@ pub struct Saved<'a> {
 pub enum Part {
     /// A variable's value, or a table as a whole.
     Whole,
+    /// The keys of a table.
     TableKeys,
+    /// The values of a table.
     TableValues,
 }
 
@@ -39,6 +41,7 @@ pub struct Write<'a> {
     pub target: Held<'a>,
     /// The first top-level node that declares it; `None` if only a function does.
     pub node: Option<NodeId>,
+    /// What of the target is restored.
     pub part: Part,
     /// `None` unless the value is a checkpoint's tensor, unchanged or in another shape.
     pub saved: Option<Saved<'a>>,

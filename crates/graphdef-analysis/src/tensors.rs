@@ -19,6 +19,7 @@ use crate::{
 
 /// Why a name cannot be fed or fetched. The messages quote the graph's names as they are.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum Refusal {
     #[error(transparent)]
     Name(#[from] NameError),
@@ -35,6 +36,7 @@ pub enum Refusal {
 
 /// Why a feed or a fetch that TensorFlow accepts may not do what is meant.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum Caution {
     #[error("it has a value only when '{predicate}' is {branch}, and a fetch fails otherwise{}", offer(.instead))]
     FetchedBranch { predicate: String, branch: bool, instead: Vec<String> },

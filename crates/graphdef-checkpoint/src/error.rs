@@ -9,14 +9,17 @@ use graphdef_proto::{DataType, Printable, TensorFault};
 /// A fault, with the file that has it and the tensor that was wanted.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct CheckpointError {
+    /// The file at fault.
     pub file: PathBuf,
     /// `None` if the list of tensors itself cannot be read.
     pub key: Option<String>,
+    /// What is wrong with it.
     pub fault: Fault,
 }
 
 /// What is wrong with a file or a tensor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum Fault {
     #[error("the file is missing")]
     Absent,

@@ -12,6 +12,8 @@
 //! # Ok::<(), graphdef_checkpoint::CheckpointError>(())
 //! ```
 
+#![warn(missing_docs)]
+
 mod assemble;
 mod bundle;
 mod checkpoint;

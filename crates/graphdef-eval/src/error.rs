@@ -10,6 +10,7 @@ pub(crate) type Result<T, E = KernelError> = std::result::Result<T, E>;
 
 /// Why one node gave no result.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum KernelError {
     #[error("the op is not implemented")]
     NoKernel,

@@ -11,6 +11,7 @@ const WHOLE_LINE: i64 = -2;
 
 /// Why a file cannot fill a table. Lines count from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum VocabularyError {
     #[error("line {0} is empty")]
     EmptyLine(usize),

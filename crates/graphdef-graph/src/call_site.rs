@@ -45,6 +45,7 @@ impl<'a> Callee<'a> {
 /// A node whose results are those of functions that it runs on its own inputs. For every other
 /// mention of a function, such as a dataset's, see [`crate::Library::callees`].
 #[derive(Clone, Debug)]
+#[expect(missing_docs, reason = "each variant's comment says what its fields mean")]
 pub enum CallSite<'a> {
     /// A PartitionedCall, or a function that is used as an op.
     Direct(Callee<'a>),

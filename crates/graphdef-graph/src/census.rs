@@ -12,7 +12,9 @@ use crate::{Graph, NodeId};
 /// The size of some tensors, as they would be in memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Weight {
+    /// The number of elements.
     pub parameters: u128,
+    /// The size of those elements.
     pub bytes: u128,
 }
 
@@ -63,13 +65,19 @@ impl Weight {
 /// Counts over the top-level nodes and, where it says so, the function bodies.
 #[derive(Debug, Default)]
 pub struct Census<'a> {
+    /// How many top-level nodes have each op.
     pub ops: BTreeMap<&'a str, usize>,
+    /// The same for the nodes of all functions.
     pub ops_in_functions: BTreeMap<&'a str, usize>,
     /// Nodes without a device are not here.
     pub devices: BTreeMap<&'a str, usize>,
+    /// Inputs that begin with `^`.
     pub control_edges: usize,
+    /// The top-level constants.
     pub constants: Weight,
+    /// The constants of all functions.
     pub constants_in_functions: Weight,
+    /// What the variables declare.
     pub variables: Weight,
 }
 

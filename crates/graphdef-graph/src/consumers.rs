@@ -5,6 +5,7 @@ use crate::{Edge, Graph, NodeId};
 /// One use of a node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Consumer {
+    /// The node that has the edge.
     pub node: NodeId,
     /// The index in that node's [`Graph::edges`].
     pub slot: u32,

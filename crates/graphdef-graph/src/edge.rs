@@ -33,7 +33,9 @@ impl NodeId {
 /// One output of a node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Tensor {
+    /// The node that computes it.
     pub node: NodeId,
+    /// Its position among that node's outputs.
     pub port: u32,
 }
 

@@ -26,11 +26,13 @@ impl FrameId {
 pub struct Frame {
     /// The `frame_name` of its Enters.
     pub name: String,
+    /// The loop that it runs in.
     pub parent: Option<FrameId>,
     /// The top-level loop that holds it, or itself.
     pub outermost: FrameId,
     /// Zero for a top-level loop.
     pub depth: usize,
+    /// The node that decides whether it goes on.
     pub loop_cond: Option<NodeId>,
 }
 

@@ -28,12 +28,19 @@ impl OpId {
 /// A node's part in version 1 control flow. Each covers the op's `Ref` twin too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flow {
+    /// Passes a value into a loop.
     Enter,
+    /// Passes a loop's last value out.
     Exit,
+    /// Passes on whichever input arrives.
     Merge,
+    /// Passes its input to one of two outputs, by a predicate.
     Switch,
+    /// Passes a value to the next iteration.
     NextIteration,
+    /// Says whether a loop goes on.
     LoopCond,
+    /// Any other op.
     Plain,
 }
 

@@ -14,6 +14,8 @@
 //! assert_eq!(graph.find("z"), None);
 //! ```
 
+#![warn(missing_docs)]
+
 mod body;
 mod build;
 mod call_site;

@@ -20,11 +20,13 @@ pub enum LoopSite {
 pub struct Loop<'a> {
     /// The frame's or the While's name; `name@function` if two loops would share it.
     pub name: String,
+    /// Its frame or its While, in the graph that holds it.
     pub site: LoopSite,
     /// The function that holds it, if it is not at the top level.
     pub function: Option<FunctionView<'a>>,
     /// The position of the loop that it runs in, also through calls.
     pub parent: Option<usize>,
+    /// How many loops it runs in.
     pub depth: usize,
     /// Its nodes with those of nested frames; for a While, itself and the nodes of its functions.
     pub nodes: usize,

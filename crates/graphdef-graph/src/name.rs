@@ -6,6 +6,7 @@ use graphdef_proto::wire;
 
 /// A name as written in a node's inputs or on a command line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each variant's comment says what its fields mean")]
 pub enum InputName<'a> {
     /// `node`
     Bare(&'a str),

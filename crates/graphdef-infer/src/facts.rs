@@ -12,6 +12,7 @@ use crate::value::Value;
 pub struct Facts {
     /// With `_ref` for a ref; [`DataType::INVALID`] if unknown.
     pub dtype: DataType,
+    /// Its rank and sizes.
     pub shape: Shape,
     /// The elements of a small constant.
     pub value: Option<Arc<Value>>,

@@ -22,6 +22,8 @@
 //! assert_eq!(format!("{} {}", pair.dtype, pair.shape), "float32 [2,?,3]");
 //! ```
 
+#![warn(missing_docs)]
+
 #[macro_use]
 mod failure;
 
@@ -73,6 +75,7 @@ pub enum Mode {
 /// How to infer, and what is known beforehand.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    /// How much may be known.
     pub mode: Mode,
     /// Shapes that these tensors are to have instead of their own. Where one does more than fill
     /// in unknown dimensions, the shapes that the graph records downstream are ignored.

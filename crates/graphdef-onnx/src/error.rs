@@ -7,6 +7,7 @@ pub(crate) type Result<T, E = Reason> = std::result::Result<T, E>;
 
 /// Why a node has no exact form in ONNX. The text follows the name of its op.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum Reason {
     #[error("has no form in ONNX")]
     NoRule,
@@ -42,19 +43,24 @@ pub(crate) fn require(holds: bool, reason: Reason) -> Result<()> {
 pub struct Obstacle {
     /// `name`, or `name@function`.
     pub node: String,
+    /// Its op type.
     pub op: String,
+    /// Why it has no exact form.
     pub reason: Reason,
 }
 
 /// Ends that leave the obstacles out of a model. Both lists are empty if nothing would be left.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Detour {
+    /// The tensors to make inputs.
     pub from: Vec<String>,
+    /// The tensors to make outputs.
     pub to: Vec<String>,
 }
 
 /// Why a conversion gave no model. The messages quote the graph's names as they are.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum ConvertError {
     #[error("{} nodes have no exact form in ONNX", obstacles.len())]
     Obstacles { obstacles: Vec<Obstacle>, detour: Detour },

@@ -12,6 +12,8 @@
 //! assert!(!matmul.has_attr(Release::V1_15, "grad_a"));
 //! ```
 
+#![warn(missing_docs)]
+
 mod arguments;
 mod release;
 mod table;

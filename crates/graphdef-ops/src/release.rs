@@ -5,9 +5,13 @@ use std::fmt;
 /// A TensorFlow release. It displays as `1.15`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Release {
+    /// TensorFlow 1.15, with `tf.contrib`.
     V1_15,
+    /// TensorFlow 2.3.
     V2_3,
+    /// TensorFlow 2.12.
     V2_12,
+    /// TensorFlow 2.22.
     V2_22,
 }
 

@@ -91,11 +91,17 @@ pub fn passed_slot(op: &str, port: u32, most: Passing) -> Option<usize> {
 /// A kind of state that a graph reaches through a handle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum State {
+    /// A ref or resource variable.
     Variable,
+    /// A lookup table.
     Table,
+    /// An iterator over a dataset.
     Iterator,
+    /// A queue of an input pipeline.
     Queue,
+    /// A stack that keeps a loop's values for its gradient.
     Stack,
+    /// A version 1 TensorArray.
     TensorArray,
 }
 
@@ -196,6 +202,15 @@ pub fn purity(op: &str) -> Purity {
     }
 }
 
+/// The `shared_name` that makes a new resource each time its node runs.
+pub const ANONYMOUS_NAME: &[u8] = b"cd2c89b7-88b7-44c8-ad83-06c2a9158347";
+
+/// Whether a node of this op means an unknown rank by an empty `shape`, in a graph of this producer
+/// version.
+pub fn hides_scalars(op: &str, producer: i32) -> bool {
+    op == "Placeholder" && producer <= 21
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -220,13 +235,4 @@ mod tests {
         assert!(tables.len() >= 12);
         assert!(tables.iter().all(|op| declares(op) == Some(State::Table)), "{tables:?}");
     }
-}
-
-/// The `shared_name` that makes a new resource each time its node runs.
-pub const ANONYMOUS_NAME: &[u8] = b"cd2c89b7-88b7-44c8-ad83-06c2a9158347";
-
-/// Whether a node of this op means an unknown rank by an empty `shape`, in a graph of this producer
-/// version.
-pub fn hides_scalars(op: &str, producer: i32) -> bool {
-    op == "Placeholder" && producer <= 21
 }

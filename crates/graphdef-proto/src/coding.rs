@@ -9,6 +9,7 @@ use crate::DataType;
 pub enum Coding {
     /// Integers, quantized integers and `bool`.
     Int(IntCoding),
+    /// A float, which this function decodes from its bits.
     Float(fn(u64) -> f64),
 }
 

@@ -9,6 +9,7 @@ use crate::{Fault, Printable};
 /// A [`Fault`] and its place.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct WireError {
+    /// What is wrong.
     pub fault: Fault,
     /// The offset of the malformed field or, if the input is truncated, of its end.
     pub offset: usize,

@@ -50,7 +50,9 @@ impl std::fmt::Debug for Message {
 /// A field of a message type.
 #[derive(Debug)]
 pub struct Field {
+    /// Its number on the wire.
     pub number: u32,
+    /// Its name in the text format.
     pub name: &'static str,
     /// The first bytes of the name, padded with zeros, for comparing and copying in one step.
     pub name_head: [u8; 16],
@@ -58,7 +60,9 @@ pub struct Field {
     pub json_name: &'static str,
     /// What `name_head` is to `name`.
     pub json_head: [u8; 16],
+    /// The type of its values.
     pub kind: Kind,
+    /// How many values it has.
     pub label: Label,
     /// The wire type of one value.
     pub wire_type: WireType,
@@ -119,21 +123,33 @@ impl Field {
 /// The type of a field's values.
 #[derive(Clone, Copy, Debug)]
 pub enum Kind {
+    /// `bool`.
     Bool,
+    /// `int32`.
     Int32,
+    /// `int64`.
     Int64,
+    /// `sint64`.
     Sint64,
+    /// `uint32`.
     Uint32,
+    /// `uint64`.
     Uint64,
+    /// `fixed64`.
     Fixed64,
+    /// `float`.
     Float,
+    /// `double`.
     Double,
     /// A proto3 `string`, which must be UTF-8.
     String,
     /// A proto2 `string`, which need not be.
     UncheckedString,
+    /// `bytes`.
     Bytes,
+    /// A value of this enum.
     Enum(&'static Enum),
+    /// A message of this type.
     Message(&'static Message),
 }
 
@@ -155,6 +171,7 @@ pub enum Label {
 /// An enum type.
 #[derive(Debug)]
 pub struct Enum {
+    /// Its name, with its package.
     pub name: &'static str,
     /// Numbers and names, by ascending number.
     pub values: &'static [(i32, &'static str)],

@@ -11,6 +11,7 @@ const MOST_LISTED_BOOLS: usize = 1024;
 
 /// Why a stored tensor gave no array. The text follows the tensor's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum DecodeError {
     /// TensorFlow cannot load it either, unless it is a resource or a variant.
     #[error(transparent)]

@@ -9,6 +9,7 @@ use crate::{Array, Dims, Element};
 
 /// Why a text is not a value of the type and shape that were asked for.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum LiteralError {
     #[error("'{}' does not fill the shape {shape}", Printable(text))]
     Count { text: String, shape: Shape },

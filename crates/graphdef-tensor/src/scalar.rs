@@ -5,12 +5,19 @@ use graphdef_proto::{Coding, DataType, TensorFault, TensorView};
 /// An element, widened without loss. `Float` stands for every float type of up to 32 bits.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scalar<'a> {
+    /// A `bool`.
     Bool(bool),
+    /// An integer of any width, quantized ones too.
     Int(i128),
+    /// A float of up to 32 bits.
     Float(f32),
+    /// A `float64`.
     Double(f64),
+    /// The real and the imaginary part.
     Complex64([f32; 2]),
+    /// The real and the imaginary part.
     Complex128([f64; 2]),
+    /// The bytes of a string.
     String(&'a [u8]),
 }
 

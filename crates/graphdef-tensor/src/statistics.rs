@@ -11,8 +11,11 @@ pub struct Statistics {
     pub range: Option<[Scalar<'static>; 2]>,
     /// Of the finite elements.
     pub mean: Option<f64>,
+    /// How many elements are zero.
     pub zeros: u64,
+    /// How many are NaN.
     pub nans: u64,
+    /// How many are infinite.
     pub infinities: u64,
 }
 

@@ -9,6 +9,8 @@
 //! assert_eq!(before.results.len(), graph.outputs.len());
 //! ```
 
+#![warn(missing_docs)]
+
 mod builder;
 mod calls;
 mod conditionals;
@@ -27,6 +29,7 @@ pub type Named = Vec<(String, Array<'static>)>;
 
 /// A graph that runs on any of its [`RandomGraph::feeds`], and always to the same results.
 pub struct RandomGraph {
+    /// The serialized GraphDef.
     pub bytes: Vec<u8>,
     /// The same graph, to show when a test fails.
     pub text: String,
@@ -43,7 +46,9 @@ pub struct RandomGraph {
 /// What a run gave, and what it left in the variables.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Outcome {
+    /// The value of each fetch.
     pub results: Vec<Array<'static>>,
+    /// The value of each variable afterwards.
     pub variables: Vec<Array<'static>>,
 }
 

@@ -15,10 +15,13 @@ const MOST_BYTES: usize = 1 << 20;
 /// One feature of a `tf.Example`.
 #[derive(Debug)]
 pub struct Feature<'a> {
+    /// Its key in the record.
     pub name: String,
+    /// The type of its values.
     pub dtype: DataType,
     /// In one example.
     pub shape: Shape,
+    /// Whether a record must have it.
     pub kind: FeatureKind<'a>,
 }
 

@@ -27,12 +27,15 @@ pub struct Layer<'a> {
     pub result: Option<Tensor>,
     /// Of its result.
     pub shape: Shape,
+    /// The elements of its weights.
     pub parameters: u128,
+    /// Its cost.
     pub work: Work,
     /// The positions of the layers that it reads.
     pub sources: BTreeSet<usize>,
     /// The positions of the subject's inputs that it reads, and of the outputs that it gives.
     pub inputs: BTreeSet<usize>,
+    /// The positions of the model's outputs that it gives.
     pub outputs: BTreeSet<usize>,
 }
 

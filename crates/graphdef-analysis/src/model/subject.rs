@@ -8,6 +8,7 @@ use graphdef_graph::{
 /// An input or an output of a [`Subject`].
 #[derive(Clone, Debug)]
 pub struct End {
+    /// The tensor that is fed or fetched.
     pub tensor: Tensor,
     /// Its key in the signature.
     pub key: Option<String>,
@@ -16,7 +17,9 @@ pub struct End {
 /// One signature or the likely results, and what they need.
 #[derive(Debug)]
 pub struct Subject {
+    /// What is fed.
     pub inputs: Vec<End>,
+    /// What is computed.
     pub outputs: Vec<End>,
     /// The nodes that run, and those of the inputs. No initializer is among them.
     pub nodes: NodeSet,

@@ -9,10 +9,13 @@ use crate::Feedable;
 /// A program that is told a graph's inputs and outputs by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Converter {
+    /// `python -m tf2onnx.convert`.
     Tf2onnx,
+    /// `tflite_convert`.
     Tflite,
     /// OpenVINO's `ovc`, which cannot cut a graph. It goes by the signature of a SavedModel.
     Openvino {
+        /// Whether it loads a SavedModel, whose signature may name inner tensors.
         is_saved_model: bool,
     },
     /// TensorFlow's `benchmark_model`.
@@ -33,7 +36,9 @@ const BENCHMARK_TYPES: [DataType; 7] = [
 /// The tensors between which a model is converted.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Ends {
+    /// The tensors to feed.
     pub inputs: Vec<Tensor>,
+    /// The tensors to compute.
     pub outputs: Vec<Tensor>,
     /// Outputs that the converter cannot give, whatever is cut.
     pub left_out: Vec<Tensor>,
@@ -42,7 +47,9 @@ pub struct Ends {
 /// Why no arguments make a converter take a graph as it is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Unconvertible {
+    /// The graph has no inputs.
     NoInputs,
+    /// The graph has no output that the converter can give.
     NoOutputs,
     /// The signature names this tensor, and the graph lacks it.
     Missing(String),
@@ -54,8 +61,11 @@ pub enum Unconvertible {
     Comma(Tensor),
     /// `tensor` lies inside the graph. The converter takes the graph once it is cut like this.
     NeedsCut {
+        /// The first such tensor.
         tensor: Tensor,
+        /// The inputs of the cut.
         from: Vec<Tensor>,
+        /// The outputs of the cut.
         to: Vec<Tensor>,
     },
 }

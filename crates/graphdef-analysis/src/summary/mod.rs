@@ -35,6 +35,7 @@ pub use self::scopes::Scope;
 
 /// The facts about one graph. Those that not every reader needs are methods.
 pub struct Summary<'g, 'a> {
+    /// The graph that it is about.
     pub graph: &'g Graph<'a>,
     /// What holds the graph, if anything does.
     pub meta_graph: Option<MetaGraphView<'a>>,
@@ -46,6 +47,7 @@ pub struct Summary<'g, 'a> {
     pub interface: Interface,
     /// Ops, devices and weights.
     pub census: Census<'a>,
+    /// Nodes, loops and the like.
     pub counts: Counts,
     /// Each input that names no node, with the node that has it.
     pub invalid_inputs: Vec<(NodeId, &'a str)>,
@@ -54,13 +56,19 @@ pub struct Summary<'g, 'a> {
 /// How many there are of each kind of thing. Unless it says otherwise, a count is of the top level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Counts {
+    /// Nodes of any op.
     pub nodes: usize,
+    /// The functions of the library.
     pub functions: usize,
     /// In the bodies of all functions.
     pub function_nodes: usize,
+    /// Const nodes.
     pub constants: usize,
+    /// Nodes that declare a variable.
     pub variables: usize,
+    /// Identity nodes.
     pub identities: usize,
+    /// Inputs that begin with `^`.
     pub control_edges: usize,
     /// In functions too.
     pub loops: usize,

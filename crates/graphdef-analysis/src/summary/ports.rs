@@ -10,8 +10,11 @@ use super::Summary;
 /// A tensor that goes into a model or comes out of it.
 #[derive(Clone, Copy, Debug)]
 pub struct Port<'s> {
+    /// The tensor that is fed or fetched.
     pub tensor: Tensor,
+    /// The type of its elements.
     pub dtype: DataType,
+    /// Its shape, as far as that is known.
     pub shape: &'s Shape,
     /// Its key in a signature.
     pub key: Option<&'s str>,

@@ -12,11 +12,13 @@ use super::Summary;
 pub struct Scope<'a> {
     /// Empty for the nodes that are in no scope.
     pub name: &'a str,
+    /// How many nodes are in it.
     pub nodes: usize,
     /// Of its constants and variables.
     pub weight: Weight,
     /// What the nodes take up in the binary file.
     pub file_bytes: u64,
+    /// The cost of running each of them once.
     pub cost: Cost,
 }
 

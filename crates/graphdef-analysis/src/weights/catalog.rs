@@ -16,7 +16,9 @@ use crate::{Held, Part};
 pub struct Listed<'c> {
     /// The graph's name for it, else its key. No other tensor of the checkpoint has it.
     pub name: String,
+    /// Its key, type and shape.
     pub entry: &'c Entry,
+    /// What it is for.
     pub role: Role,
 }
 

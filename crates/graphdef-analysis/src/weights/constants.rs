@@ -15,7 +15,9 @@ const SETTING_ELEMENTS: u64 = 16;
 pub struct Constant<'a> {
     /// Its node's name, after that of its function and a slash if it is in one.
     pub name: String,
+    /// Its value.
     pub tensor: TensorView<'a>,
+    /// Whether it is a weight, or a setting such as an axis.
     pub role: Role,
 }
 

@@ -8,6 +8,7 @@ use super::Untied;
 
 /// Why a variable or a table gets no value, whether the model is being frozen or run.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum WeightsError {
     #[error("the variable '{}' has no value, since the model has no checkpoint", Printable(.variable))]
     NoCheckpoint { variable: String },

@@ -11,15 +11,21 @@ use crate::{Held, Part};
 /// A variable or table without a value. The fields are those of a [`super::Tie`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TieFault<'a> {
+    /// The variable or table.
     pub target: Held<'a>,
+    /// The top-level node that declares it, if one does.
     pub node: Option<NodeId>,
+    /// Its name in messages.
     pub name: &'a str,
+    /// What of it has no value.
     pub part: Part,
+    /// Why not.
     pub mismatch: Mismatch,
 }
 
 /// How the graph and the checkpoint disagree. The text follows the variable's name and a colon.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum Mismatch {
     #[error("the checkpoint has no '{key}'{}", suggestion(nearest))]
     Missing { key: String, nearest: Vec<String> },

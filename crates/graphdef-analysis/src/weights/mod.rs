@@ -45,12 +45,15 @@ use crate::{Held, Part};
 /// A variable, or the keys or values of a table, with the tensor that it is restored from.
 #[derive(Clone, Debug)]
 pub struct Tie<'a, 'c> {
+    /// The variable or table.
     pub target: Held<'a>,
     /// The first top-level node that declares it; `None` if only a function does.
     pub node: Option<NodeId>,
     /// That node's name, else the shared name.
     pub name: &'a str,
+    /// What of it the tensor holds.
     pub part: Part,
+    /// The tensor in the checkpoint.
     pub entry: &'c Entry,
     /// The part of the entry that one partition of a variable gets.
     pub slice: Option<Slice>,

@@ -10,8 +10,11 @@ use crate::KernelError;
 /// A node, at the top level or in a function.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
+    /// Its name.
     pub node: String,
+    /// Its op type.
     pub op: String,
+    /// The function that it is in; `None` at the top level.
     pub function: Option<String>,
 }
 
@@ -31,6 +34,7 @@ impl fmt::Display for Place {
 
 /// Why a run gave no results. Effects that it had until then remain.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum RunError {
     /// Every node that the run needs and whose op is not implemented. Nothing has run.
     #[error("these ops are not implemented: {}", op_names(.0))]

@@ -8,7 +8,9 @@ use crate::{Graph, Tensor};
 /// A tensor that a caller would feed.
 #[derive(Clone, Copy, Debug)]
 pub struct Input {
+    /// What is fed.
     pub tensor: Tensor,
+    /// Whether it must be.
     pub kind: InputKind,
     /// What else it serves, if no likely output needs it.
     pub only_for: Option<Role>,

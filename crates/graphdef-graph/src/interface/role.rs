@@ -7,11 +7,15 @@ use graphdef_ops::is_table_initializer;
 pub enum Role {
     /// Training: gradients and updates of variables.
     Optimizer,
+    /// It logs for TensorBoard.
     Summary,
+    /// It checks a condition.
     Assert,
     /// Filling and closing queues and iterators.
     Pipeline,
+    /// It gives variables or tables their first values.
     Initializer,
+    /// It saves or restores a checkpoint.
     Saver,
     /// Inside a loop, or a loop's or conditional's spare plumbing.
     ControlFlow,

@@ -11,20 +11,26 @@ use crate::{Graph, Tensor};
 /// One way to call a model.
 #[derive(Clone, Debug)]
 pub struct Signature {
+    /// Its name, such as `serving_default`.
     pub key: String,
+    /// What a client feeds.
     pub inputs: Vec<SignatureTensor>,
+    /// What a client gets.
     pub outputs: Vec<SignatureTensor>,
 }
 
 /// One tensor of a signature. A sparse or composite value has one for each component.
 #[derive(Clone, Debug)]
 pub struct SignatureTensor {
+    /// What a client calls it.
     pub key: String,
     /// As the signature has it.
     pub name: String,
     /// `None` if the graph has no such node.
     pub tensor: Option<Tensor>,
+    /// The type that the signature declares.
     pub dtype: DataType,
+    /// The shape that the signature declares.
     pub shape: Shape,
 }
 

@@ -15,6 +15,7 @@ const RESOURCE_ARG_ID: u32 = 8;
 /// What differs in the copy of a function.
 #[derive(Debug, Default)]
 pub struct FunctionChange<'a> {
+    /// The new signature.
     pub signature: Option<OpDef>,
     /// Serialized fields with the number [`FunctionView::NODE`].
     pub nodes: Option<Rope<'a>>,

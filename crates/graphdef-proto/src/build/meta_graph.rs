@@ -19,11 +19,13 @@ const TAG: u32 = 4;
 /// What differs in the copy of a MetaGraphDef. Applied to an empty one, it makes a new one.
 #[derive(Clone, Debug, Default)]
 pub struct MetaGraphChange {
+    /// The new tags.
     pub tags: Option<Vec<String>>,
     /// By key. The others stay.
     pub signatures: BTreeMap<String, SignatureDef>,
     /// By key; `None` removes one. The others stay.
     pub collections: BTreeMap<String, Option<CollectionDef>>,
+    /// The new object graph.
     pub object_graph: Option<SavedObjectGraph>,
 }
 

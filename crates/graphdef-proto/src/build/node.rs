@@ -30,9 +30,13 @@ impl InputList {
 /// What differs in the copy of a node. Applied to an empty node, it makes a new one.
 #[derive(Debug, Default)]
 pub struct NodeChange<'c, 'a> {
+    /// The new name.
     pub name: Option<&'c str>,
+    /// The new op type.
     pub op: Option<Cow<'c, str>>,
+    /// All the new inputs.
     pub inputs: Option<&'c InputList>,
+    /// The new device; an empty one removes it.
     pub device: Option<Cow<'c, str>>,
     /// Drops all that belongs to the old op: its attrs, except those set here, and its full type.
     pub drops_attrs: bool,

@@ -9,14 +9,23 @@ use crate::wire::{self, Reader, Value, WireType};
 pub enum Attr<'a> {
     /// No member of the oneof is set.
     Empty,
+    /// The field `s`, which need not be UTF-8.
     Bytes(&'a [u8]),
+    /// The field `i`.
     Int(i64),
+    /// The field `f`.
     Float(f32),
+    /// The field `b`.
     Bool(bool),
+    /// The field `type`.
     Type(DataType),
+    /// The field `shape`.
     Shape(ShapeView<'a>),
+    /// The field `tensor`.
     Tensor(TensorView<'a>),
+    /// The field `list`.
     List(ListView<'a>),
+    /// The field `func`.
     Func(FuncView<'a>),
     /// In a function body: the value of the function's attr with this name.
     Placeholder(&'a str),

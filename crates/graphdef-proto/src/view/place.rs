@@ -11,6 +11,7 @@ pub struct Reference<'a> {
 
 /// Where a name stands in a MetaGraphDef.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each variant's comment says what its fields mean")]
 pub enum Place<'a> {
     /// A tensor that a client feeds. A sparse or composite input has one for each component.
     SignatureInput { signature: &'a str, key: &'a str },

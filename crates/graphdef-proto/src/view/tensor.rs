@@ -20,6 +20,7 @@ pub(super) const FLOAT8_VAL: u32 = 18;
 
 /// Why TensorFlow cannot load a tensor. The text follows the tensor's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum TensorFault {
     #[error("holds a tensor of type {0}")]
     Type(DataType),

@@ -4,6 +4,7 @@ use crate::limits;
 
 /// A way in which bytes are not a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum Fault {
     #[error("at least {missing} more {} needed", if *missing == 1 { "byte is" } else { "bytes are" })]
     Truncated { missing: u64 },

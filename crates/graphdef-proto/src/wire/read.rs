@@ -7,10 +7,15 @@ use crate::{Fault, limits};
 /// The low three bits of a tag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WireType {
+    /// An integer, a bool or an enum.
     Varint = 0,
+    /// Eight bytes.
     Fixed64 = 1,
+    /// A length, and so many bytes.
     Bytes = 2,
+    /// Fields up to a closing tag.
     Group = 3,
+    /// Four bytes.
     Fixed32 = 5,
 }
 
@@ -19,11 +24,15 @@ const END_GROUP: u64 = 4;
 /// The payload of a field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Value<'a> {
+    /// An integer, a bool or an enum.
     Varint(u64),
+    /// The bits of a `double` or a `fixed64`.
     Fixed64(u64),
+    /// A string, a message or a packed list.
     Bytes(&'a [u8]),
     /// No schema of TensorFlow's has a group, so one is always an unknown field.
     Group,
+    /// The bits of a `float`.
     Fixed32(u32),
 }
 
@@ -44,7 +53,9 @@ impl Value<'_> {
 /// One field as it stands on the wire.
 #[derive(Clone, Copy, Debug)]
 pub struct Field<'a> {
+    /// The number in its tag.
     pub number: u32,
+    /// What follows the tag.
     pub value: Value<'a>,
     /// The whole field, from its tag on.
     pub raw: &'a [u8],

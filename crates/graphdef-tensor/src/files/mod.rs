@@ -33,13 +33,16 @@ use crate::{Array, Dims};
 pub enum Format {
     /// One array, without a name.
     Npy,
+    /// NumPy's archive of named arrays.
     Npz,
+    /// Hugging Face's format for named arrays.
     Safetensors,
 }
 
 /// What a file holds. The arrays borrow it unless they are compressed, strings or laid out otherwise.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Contents<'a> {
+    /// The array of a `.npy` file, which has no name.
     One(Array<'a>),
     /// In the order of the file.
     Named(Vec<(String, Array<'a>)>),
@@ -50,12 +53,15 @@ pub enum Contents<'a> {
 pub struct Heading<'n> {
     /// It is written as [`entry_name`] gives it.
     pub name: &'n str,
+    /// The type of its elements.
     pub dtype: DataType,
+    /// Its sizes.
     pub dims: Dims,
 }
 
 /// Why a format cannot hold an array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum Obstacle {
     #[error(".{0} has no type for {1}")]
     Type(Format, DataType),
@@ -67,6 +73,7 @@ pub enum Obstacle {
 
 /// Why a file cannot be read or written. No message names the file: the caller knows it best.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum FileError {
     #[error("this is no .npy, .npz or .safetensors file")]
     Unknown,

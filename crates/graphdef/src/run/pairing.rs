@@ -4,12 +4,14 @@ use graphdef_edit::passes::as_node_name;
 
 use super::runner::Named;
 
+type Likeness<'t> = &'t dyn Fn(&Named, &Named) -> bool;
+
 /// For each of `own`, the position of its counterpart in `others`. None of those is taken twice.
 pub(super) fn counterparts(own: &[&Named], others: &[&Named]) -> Vec<Option<usize>> {
     let mut found = vec![None; own.len()];
     let mut is_taken = vec![false; others.len()];
     let are_alone = own.len() == 1 && others.len() == 1;
-    let tests: [&dyn Fn(&Named, &Named) -> bool; 4] = [
+    let tests: [Likeness; 4] = [
         &|left, right| left.label == right.label,
         &|left, right| left.name == right.name,
         &|left, right| is_frozen_key(left, right) || is_frozen_key(right, left),

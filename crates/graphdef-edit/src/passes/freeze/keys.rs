@@ -18,6 +18,8 @@ pub(super) struct InputsAndOutputs<'k> {
     pub keeps_all_inputs: bool,
     pub outputs: Vec<Endpoint>,
     pub output_keys: Vec<Keyed<'k>>,
+    /// The inputs that stand for a parser's outputs, each with the name of its feature.
+    pub features: Vec<(Tensor, String)>,
 }
 
 impl InputsAndOutputs<'_> {

@@ -11,6 +11,7 @@ mod values;
 mod variable;
 
 use graphdef_analysis::Endpoint;
+use graphdef_analysis::model::feature_in;
 use graphdef_graph::{Interface, NodeId, Signature, SignatureTensor, Tensor};
 use graphdef_io::Model;
 use graphdef_ops::{State, declares, is_placeholder};
@@ -131,11 +132,15 @@ fn cut_to_outputs<'f>(
     );
 
     let outline = module.outline();
-    let part = cut_between(module, &outline.graph(), from, kept)?;
+    let graph = outline.graph();
+    let features =
+        Vec::from_iter(from.iter().filter_map(|&it| Some((it, feature_in(&graph, it)?))));
+    let part = cut_between(module, &graph, from, kept)?;
     let moved = |tensor: Tensor| part.stand_ins.get(&tensor).map_or(tensor, |id| id.output(0));
     let ends = InputsAndOutputs {
         inputs: inputs.iter().map(|&(key, tensor, _)| (key, moved(tensor))).collect(),
         keeps_all_inputs: is_whole,
+        features: features.into_iter().map(|(tensor, name)| (moved(tensor), name)).collect(),
         outputs: Vec::from_iter(to.into_iter().map(|end| match end {
             Endpoint::Tensor(tensor) => Endpoint::Tensor(moved(tensor)),
             target => target,
@@ -222,7 +227,12 @@ fn prune(
         seen += usize::from(port.side == Side::Output);
         port.side != Side::Output || seen <= outputs
     });
-    let mut remarks = foldhash::HashMap::default();
+    let mut remarks = foldhash::HashMap::from_iter(
+        ends.features
+            .into_iter()
+            .filter(|(tensor, _)| module.main.contains(tensor.node))
+            .map(|(tensor, name)| (module.main.tensor_name(tensor), Remark::IsFeature(name))),
+    );
     for state in states {
         let [input, next] =
             [state.input, state.next].map(|id| module.main.tensor_name(id.output(0)));
