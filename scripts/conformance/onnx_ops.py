@@ -1,6 +1,7 @@
 """Each rule of graph2onnx gives TensorFlow's result in ONNX Runtime, or the node is refused."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,7 @@ def convert(context: Context, form: Form, opset: int) -> Any:
 def distributions(context: Context) -> Tally:
     tally, count = Tally("random ops have TensorFlow's distribution"), 20_000
     logits = np.float32([[0, 1, -np.inf, 2]])
-    draws = {
+    draws: dict[str, Callable[[Any], Any]] = {
         "RandomUniform": lambda size: tf.random.uniform([size]),
         "RandomStandardNormal": lambda size: tf.random.normal([size]),
         "RandomUniformInt": lambda size: tf.random.uniform([size], -2, 3, tf.int32),
