@@ -19,7 +19,7 @@ from conformance.serving.loading import difference
 TOLERANCE = 1e-4
 LEAST_SHARE = 0.95
 QUICK_BYTES = 30_000
-NAMED_GAP = re.compile(r"cannot run \d+ ops?:\n  (\w+)|\((\w+)\).* failed: .*not implemented")
+NAMED_GAP = re.compile(r"no kernel for \d+ ops?:\n  (\w+)|\((\w+)\).* failed: .*not implemented")
 
 
 def feed_option(key: str, value: Any, file: Path) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,11 +19,13 @@ from conformance.runs.trial import DATA, OUTPUTS, Trial
 FULL = (1400, 700)
 QUICK = (24, 10)
 PROBED_TENSORS = 25
+# Always among ours: it adds zero to a ref variable between two writes.
+COPYING_SEED = 694
 
 Check = Callable[[Trial], Verdicts]
 
 
-def graphs(context: Context, ours: range, theirs: range) -> Iterator[tuple[str, Any]]:
+def graphs(context: Context, ours: Sequence[int], theirs: range) -> Iterator[tuple[str, Any]]:
     generator = context.tools / "examples/random_graph"
     subprocess.run([generator, context.scratch, *map(str, ours)], check=True)
     for seed in ours:
@@ -68,7 +70,9 @@ def stated_shapes(trial: Trial) -> Verdicts:
                     yield holds, (name, options, shape, np.shape(value))
 
 
-def judge(context: Context, checks: dict[str, Check], ours: range, theirs: range) -> list[Tally]:
+def judge(
+    context: Context, checks: dict[str, Check], ours: Sequence[int], theirs: range
+) -> list[Tally]:
     runnable = Tally("random graphs run in TensorFlow")
     tallies = {claim: Tally(claim) for claim in checks}
     for name, graph_def in graphs(context, ours, theirs):
@@ -103,4 +107,4 @@ def all_checks(context: Context) -> dict[str, Check]:
 
 def run(context: Context) -> list[Tally]:
     ours, theirs = QUICK if context.quick else FULL
-    return judge(context, all_checks(context), range(ours), range(theirs))
+    return judge(context, all_checks(context), sorted({*range(ours), COPYING_SEED}), range(theirs))

@@ -175,7 +175,8 @@ def new_export(context: Context) -> Tally:
     old, new = (read_by_tensorflow(folder / "variables/variables") or {} for folder in folders)
     names = {line["key"]: line["name"] for line in context.json_lines("graph-weights", folders[1])}
     changed = [key for key in new if "VARIABLE" in key and not np.array_equal(old[key], new[key])]
-    theirs = sorted(("variable", names[key]) for key in changed)
+    # A seed generator's state differs in every export, and is no weight.
+    theirs = sorted(("variable", names[key]) for key in changed if "seed_gen" not in names[key])
     ours = sorted((it["kind"], it["name"]) for it in context.json_lines("graph-diff", *folders))
     tally.record("Keras LSTM", bool(theirs) and ours == theirs, ours)
     return tally

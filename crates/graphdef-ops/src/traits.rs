@@ -6,6 +6,12 @@ pub fn is_variable(op: &str) -> bool {
     matches!(op, "Variable" | "VariableV2" | "VarHandleOp" | "AutoReloadVariable")
 }
 
+/// Whether the op gives a ref to memory that other ops write in place.
+#[inline]
+pub fn is_ref_variable(op: &str) -> bool {
+    matches!(op, "Variable" | "VariableV2" | "TemporaryVariable")
+}
+
 /// Whether the op stands for a value that the caller feeds, or may feed.
 #[inline]
 pub fn is_placeholder(op: &str) -> bool {
@@ -65,6 +71,12 @@ pub enum Passing {
     Reshaped,
     /// The numbers, in another type or from behind a variable's handle.
     Converted,
+}
+
+/// Whether the op's output is its input's memory. If that is a [ref variable](is_ref_variable)'s, the
+/// output changes when the variable is written.
+pub fn shares_memory(op: &str) -> bool {
+    op != "Snapshot" && passing(op).is_some_and(|it| it <= Passing::Reshaped)
 }
 
 /// `None` for an op that computes something new.

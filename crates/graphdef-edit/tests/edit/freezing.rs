@@ -109,3 +109,26 @@ fn a_loop_that_is_taken_out_has_its_weights() {
         assert_eq!(found.unwrap().results, [Array::scalar(expected)], "{form:?}");
     }
 }
+
+/// `with tf.control_dependencies([tf.assign_add(w, 10)]): y = w * 10`, where `w` stands for `w/read`.
+#[test]
+fn the_identity_of_a_ref_variable_follows_a_write() {
+    let model = |read: &str| {
+        let lines = format!(
+            "w = VariableV2() dtype=i32 shape=<>
+             ten = 10
+             axis = 0
+             read = {read} T=i32
+             write = AssignAdd(w, ten, ^read) T=i32
+             y = Mul(read, ten, ^write) T=i32"
+        );
+        graph(&lines, &[])
+    };
+    let (start, to) = (vec![("w".to_owned(), Array::scalar(1))], ["y".to_owned()]);
+    let exposed = frozen(&model("Identity(w)"), &to, true).unwrap();
+    assert_eq!(run(&exposed, &[], &start, &to).unwrap().results, [Array::scalar(110)]);
+
+    let view = model("ExpandDims(w, axis)");
+    assert_eq!(run(&view, &start, &Vec::new(), &to).unwrap().results, [Array::vector(vec![110])]);
+    assert!(matches!(frozen(&view, &to, true), Err(EditError::TangledState { .. })));
+}

@@ -4,6 +4,7 @@ use graphdef_edit::passes::Edit;
 use graphdef_edit::{Pass, Simplified, Simplify, simplify};
 use graphdef_graph::{Flow, Graph};
 use graphdef_proto::GraphView;
+use graphdef_tensor::Array;
 use graphdef_testing::{Named, Outcome, RandomGraph, run};
 
 use crate::properties::{applied, binding, count_nodes, edited, graphs};
@@ -118,4 +119,35 @@ fn unrolling_leaves_no_loop_or_list_where_all_lengths_are_known() {
     }
     // The length of the others is read from a variable.
     assert!(looping > 30 && 2 * flat > looping, "{flat} of {looping}");
+}
+
+/// TensorFlow writes a ref variable in place, so its Identity follows the write and a copy does not.
+#[test]
+fn a_copy_of_a_ref_variable_keeps_its_value_across_a_write() {
+    let cases = [
+        ("copy = AddV2(w, zero) T=i32", 1),
+        ("copy = AddV2(read, zero) T=i32", 1),
+        ("copy = Snapshot(read) T=i32", 1),
+        ("minus = Neg(read) T=i32\ncopy = Neg(minus) T=i32", 1),
+        ("copy = Identity(read) T=i32", 11),
+    ];
+    for (copy, value) in cases {
+        let old = crate::text::graph(
+            &format!(
+                "w = VariableV2() dtype=i32 shape=<>
+                 zero = 0
+                 ten = 10
+                 read = Identity(w) T=i32
+                 {copy}
+                 write = AssignAdd(w, ten, ^copy) T=i32
+                 y = Mul(copy, ten, ^write) T=i32"
+            ),
+            &[],
+        );
+        let variables = vec![("w".to_owned(), Array::scalar(1))];
+        for bytes in [&old, &simplified(&old, &Simplify::default()).0] {
+            let outcome = run(bytes, &variables, &Vec::new(), &["y".to_owned()]).unwrap();
+            assert_eq!(outcome.results, [Array::scalar(10 * value)], "{copy}");
+        }
+    }
 }

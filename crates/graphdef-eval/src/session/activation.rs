@@ -3,6 +3,7 @@
 use std::mem::take;
 
 use graphdef_graph::{CallSite, Flow, Graph, NodeId};
+use graphdef_ops::shares_memory;
 use graphdef_proto::Attr;
 use graphdef_tensor::Array;
 
@@ -145,6 +146,9 @@ impl<'p, 'a> Activation<'p, 'a> {
             self.skip(node, if is_absent { Token::Absent } else { Token::Dead });
             return Ok(None);
         }
+        let is_shared =
+            values.iter().any(|value| value.memory().is_some()) && shares_memory(graph.op(node.id));
+        let memories = Vec::from_iter(values.iter().filter(|_| is_shared).map(Value::memory));
         let attrs = self.attrs(node);
         let outputs = match &node.action {
             Action::Call(site) => {
@@ -165,7 +169,7 @@ impl<'p, 'a> Activation<'p, 'a> {
             Action::Trigger => Ok(Vec::new()),
             Action::Missing => Err(KernelError::NoKernel),
         };
-        let outputs = outputs.map_err(failed)?;
+        let mut outputs = outputs.map_err(failed)?;
         for (output, port) in outputs.iter().zip(0..) {
             if output
                 .array()
@@ -173,6 +177,9 @@ impl<'p, 'a> Activation<'p, 'a> {
             {
                 return Err(RunError::Stopped(self.place(node.id)));
             }
+        }
+        for (output, memory) in outputs.iter_mut().zip(memories) {
+            *output = output.clone().lying_in(memory);
         }
         self.deliver(node, &outputs).map(|()| None).map_err(failed)
     }
@@ -208,7 +215,8 @@ impl<'p, 'a> Activation<'p, 'a> {
         values: Vec<Value<'a>>,
         state: &State<'a>,
     ) -> Result<()> {
-        let values = if keeps_refs { values } else { state.read_all(values)? };
+        let pass = |value| if keeps_refs { Ok(value) } else { state.share(value) };
+        let values = values.into_iter().map(pass).collect::<Result<Vec<_>>>()?;
         match (flow, &values[..]) {
             // The Switch itself is live whichever way it goes, and so are its control edges.
             (Flow::Switch, [value, predicate]) => {
@@ -240,7 +248,7 @@ impl<'p, 'a> Activation<'p, 'a> {
         }
         match live {
             Some((value, position)) if !waits => {
-                let value = if keeps_refs { value } else { state.read(value)? };
+                let value = if keeps_refs { value } else { state.share(value)? };
                 return self.deliver(node, &[value, state.given(Array::scalar(position))]);
             }
             None if !waits && (all_dead || dead_enter) => self.skip(node, Token::Dead),

@@ -113,7 +113,21 @@ impl<'a> State<'a> {
 
     /// Replaces a ref by the value that its variable has now.
     pub fn read(&self, value: Value<'a>) -> Result<Value<'a>> {
-        if let Value::Ref(index) = value { self.variables[index].read() } else { Ok(value) }
+        match value {
+            Value::Ref(index) => self.variables[index].read(),
+            Value::Shared(index, taken) => {
+                // Only a value of another size gets new memory.
+                let now = self.variables[index].read()?.array()?.reshape(taken.0.dims());
+                Ok(now.map_or(Value::Tensor(taken), |array| self.given(array)))
+            }
+            value => Ok(value),
+        }
+    }
+
+    /// Replaces a ref by a tensor that follows the writes to its variable.
+    pub fn share(&self, value: Value<'a>) -> Result<Value<'a>> {
+        let memory = value.memory();
+        Ok(self.read(value)?.lying_in(memory))
     }
 
     pub fn read_all(&self, values: Vec<Value<'a>>) -> Outputs<'a> {

@@ -14,6 +14,8 @@ pub(crate) enum Value<'a> {
     Tensor(Rc<(Array<'a>, Charge)>),
     /// A ref variable. It is read when an op that takes no ref runs.
     Ref(usize),
+    /// A tensor in the memory of a ref variable, as it was when it was taken. It is read like a ref.
+    Shared(usize, Rc<(Array<'a>, Charge)>),
     Variable(usize),
     Table(usize),
     TensorArray(usize),
@@ -70,6 +72,19 @@ impl<'a> Value<'a> {
         match self {
             Value::Tensor(held) => Ok(&held.0),
             _ => Err(KernelError::Type(self.dtype())),
+        }
+    }
+
+    /// The ref variable in whose memory this value lies.
+    pub fn memory(&self) -> Option<usize> {
+        if let Value::Ref(index) | Value::Shared(index, _) = *self { Some(index) } else { None }
+    }
+
+    /// This value, as one that lies in that [`Value::memory`].
+    pub fn lying_in(self, memory: Option<usize>) -> Value<'a> {
+        match (self, memory) {
+            (Value::Tensor(held), Some(index)) => Value::Shared(index, held),
+            (value, _) => value,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 use graphdef_graph::{Consumer, Flow, NodeId, Tensor};
-use graphdef_ops::{Passing, Purity, passing};
+use graphdef_ops::{Passing, Purity, passing, shares_memory};
 use graphdef_proto::build::attr;
 use graphdef_proto::{Attr, Shape};
 
@@ -54,6 +54,14 @@ pub(super) fn expose(
         .unwrap_or(Shape::UNKNOWN);
 
     let mut aliases: HashSet<Tensor> = nodes.iter().map(|id| id.output(0)).collect();
+    // An Identity of a ref follows the writes, unless one of them gives the variable new memory.
+    let may_resize = |id| {
+        body.op(id) == "Assign"
+            && body.node(id).attr("validate_shape").and_then(Attr::bool) == Some(false)
+    };
+    let keeps_memory = !body.ids().any(may_resize);
+    // The other nodes whose outputs lie in a ref's memory, such as a Reshape or a Switch.
+    let mut views = HashSet::default();
     // For each node, how many of the writes it waits for.
     let mut versions = vec![0; body.id_count()];
     let (mut values, mut readers) = (vec![input], Vec::new());
@@ -63,6 +71,12 @@ pub(super) fn expose(
         let version = version.copied().unwrap_or(0);
         versions[id.index()] = version;
         let data = Vec::from_iter(body.data_inputs(id));
+        if let Some(view) = data.iter().map(|it| it.node).find(|it| views.contains(it)) {
+            if versions[view.index()] < version {
+                return Err(refusal(&body.name(view)));
+            }
+            views.extend(shares_memory(body.op(id)).then_some(id));
+        }
         let slots = Vec::from_iter(
             (0..).zip(&data).filter(|(_, it)| aliases.contains(it)).map(|(slot, _)| slot),
         );
@@ -71,7 +85,7 @@ pub(super) fn expose(
         }
         let op = body.op(id);
         if passing(op) == Some(Passing::Unchanged)
-            && (!is_ref || op == "RefIdentity")
+            && (!is_ref || op == "RefIdentity" || keeps_memory && shares_memory(op))
             && data.len() == 1
         {
             aliases.insert(id.output(0));
@@ -101,8 +115,19 @@ pub(super) fn expose(
             {
                 return Err(refusal(&body.name(id)));
             }
-            _ => readers.push((id, slots, version)),
+            _ => {
+                views.extend((is_ref && shares_memory(op)).then_some(id));
+                readers.push((id, slots, version));
+            }
         }
+    }
+
+    // What nothing reads is fetched, and then holds the last value.
+    let is_unread = |id| body.uses(id).iter().all(|(_, edge)| edge.tensor().is_none());
+    let shared = readers.iter().map(|it| it.0).filter(|&id| is_ref && shares_memory(body.op(id)));
+    let mut stale = shared.filter(|&id| versions[id.index()] + 1 < values.len() && is_unread(id));
+    if let Some(id) = stale.next() {
+        return Err(refusal(&body.name(id)));
     }
 
     body.replace(input, NewNode::placeholder(dtype, &shape));

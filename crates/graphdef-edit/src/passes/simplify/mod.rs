@@ -22,6 +22,7 @@ mod protected;
 mod rewriter;
 mod round;
 mod seen;
+mod shared_memory;
 mod unroll;
 mod unroll_frame;
 

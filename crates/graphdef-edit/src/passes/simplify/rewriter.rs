@@ -1,6 +1,6 @@
 //! What a pass may ask about a body, and the changes that keep when each node runs.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use graphdef_graph::{Edge, Flow, NodeId, NodeSet, Tensor};
 use graphdef_infer::{Facts, Inference};
 use graphdef_ops::{Purity, attr_or_default, is_constant, is_placeholder, lookup, output_types};
@@ -46,6 +46,8 @@ pub(super) struct Rewriter<'r, 'a> {
     /// In a function: the values that its only caller always passes.
     pub arguments: Vec<Option<Array<'a>>>,
     pub seen: Seen,
+    /// The nodes that may read a ref variable's memory, in a module that may write it.
+    pub memory_readers: HashSet<NodeId>,
     upstream: Upstream,
     least: Purity,
     decoded: HashMap<NodeId, Option<Array<'a>>>,
@@ -76,6 +78,7 @@ impl<'r, 'a> Rewriter<'r, 'a> {
             protected,
             arguments,
             seen,
+            memory_readers: HashSet::default(),
             upstream,
             least,
             decoded,
@@ -122,6 +125,11 @@ impl<'r, 'a> Rewriter<'r, 'a> {
         self.is_kept(id) && !self.protected.first_port_only.contains(&id)
     }
 
+    /// Whether a rule may rewrite the node, or read its inputs in its place.
+    pub fn may_change(&self, id: NodeId) -> bool {
+        !self.protected.fed.contains(&id) && !self.memory_readers.contains(&id)
+    }
+
     /// Whether the node computes its outputs from its inputs, when all have arrived, and no more.
     pub fn is_plain(&self, id: NodeId) -> bool {
         let op = self.body.op(id);
@@ -129,7 +137,7 @@ impl<'r, 'a> Rewriter<'r, 'a> {
             && self.body.contains(id)
             && !self.body.is_argument(id)
             && !is_placeholder(op)
-            && !self.protected.fed.contains(&id)
+            && self.may_change(id)
             // The pools are random, though they are not marked so.
             && !matches!(op, "ControlTrigger" | "FractionalAvgPool" | "FractionalMaxPool")
             && self.functions.purity(self.body.node(id)) == Purity::Pure
@@ -268,7 +276,7 @@ impl<'r, 'a> Rewriter<'r, 'a> {
 
     fn edges_for(&mut self, id: NodeId, inputs: &[Tensor]) -> Vec<Edge> {
         let mut edges = Vec::from_iter(inputs.iter().copied().map(Edge::from));
-        let stay: foldhash::HashSet<&Edge> = edges.iter().collect();
+        let stay: HashSet<&Edge> = edges.iter().collect();
         let lost =
             Vec::from_iter(self.body.edges(id).iter().copied().filter(|it| !stay.contains(it)));
         edges.extend(self.waits_for(lost, id));

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use graphdef_graph::{CallSite, Graph, NodeId, Tensor};
 use graphdef_infer::{Facts, infer_from_ops};
-use graphdef_ops::{Purity, filled_input, is_placeholder};
+use graphdef_ops::{Purity, filled_input, is_placeholder, is_ref_variable};
 use graphdef_tensor::Array;
 
 use super::super::inline::Budget;
@@ -12,7 +12,7 @@ use super::protected::{Protected, malformed_node};
 use super::rewriter::{Rewriter, Shapes};
 use super::{Pass, Simplified, Simplify};
 use super::{affine, arithmetic, conditionals, constants, dilation, duplicates};
-use super::{edges, identities, layouts, lists, loop_state, no_ops, unroll};
+use super::{edges, identities, layouts, lists, loop_state, no_ops, shared_memory, unroll};
 use crate::module::FunctionId;
 use crate::{Body, EditError, Module};
 
@@ -55,6 +55,8 @@ struct Round<'r, 'a> {
     pending: Vec<(FunctionId, Arguments<'a>)>,
     /// The least purity of a node that is worth waiting for.
     least: Purity,
+    /// Whether a ref variable may be written.
+    writes_refs: bool,
     rolled: usize,
 }
 
@@ -70,8 +72,18 @@ pub(super) fn run(
     let graph = outline.graph();
     module.functions.refresh_purities(graph.library());
     let (mentions, least) = survey(module);
-    let mut round =
-        Round { options, budget, report, mentions, pending: Vec::new(), least, rolled: 0 };
+    let writes_refs =
+        least == Purity::Reads && module.main.ids().any(|id| is_ref_variable(module.main.op(id)));
+    let mut round = Round {
+        options,
+        budget,
+        report,
+        mentions,
+        pending: Vec::new(),
+        least,
+        writes_refs,
+        rolled: 0,
+    };
     let Module { main, functions, .. } = module;
     let fed = protected.fed.iter().filter(|&&id| !is_placeholder(graph.op(id)));
     let fed =
@@ -144,13 +156,13 @@ impl<'a> Round<'_, 'a> {
                 return Ok(());
             }
         }
+        if self.writes_refs {
+            r.memory_readers = shared_memory::readers(r.body);
+        }
         let rules = Vec::from_iter(RULES.into_iter().filter(|(pass, _)| self.options.runs(*pass)));
         for id in r.order() {
             for &(pass, rule) in &rules {
-                if r.body.contains(id)
-                    && !r.protected.fed.contains(&id)
-                    && rule(&mut r, id).is_some()
-                {
+                if r.body.contains(id) && r.may_change(id) && rule(&mut r, id).is_some() {
                     self.report.count(pass, 1);
                 }
             }
