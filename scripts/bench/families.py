@@ -171,7 +171,7 @@ EVERY_TOOL = [
         "graph-freeze GRAPH",
         "graph-run --random --shape n0=2 GRAPH",
         "graph2onnx --shape n0=2 GRAPH",
-        "graph2savedmodel GRAPH FOLDER",
+        "graph2savedmodel GRAPH -o FOLDER",
         "graph-edit --prefix p --shape p/n0=2 --bind p/n0=1 --add-shapes GRAPH",
         "graph-edit --strip-default-attrs --rename n0=x GRAPH",
         "graph-diff GRAPH RENAMED",

@@ -109,7 +109,7 @@ pub struct Port {
 }
 
 /// How a caller uses a [`Port`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Side {
     /// A tensor to feed.
     Input,

@@ -6,7 +6,7 @@ use graphdef_graph::{NodeId, Tensor};
 use graphdef_infer::infer;
 
 use crate::detour::detour;
-use crate::ends::{self, End};
+use crate::ends::{self, End, Named};
 use crate::lower::{Lowering, Unit, Walk};
 use crate::net::{Net, Subgraph, Val, types};
 use crate::rules::{Value, dims_of};
@@ -79,7 +79,7 @@ fn lower_ends<'n>(
     inputs: Vec<End>,
     outputs: Vec<End>,
 ) -> Vec<(End, Val<'n>)> {
-    let (mut given, mut named) = (Vec::new(), Vec::new());
+    let (mut given, mut named) = (Vec::new(), Named::default());
     for end in inputs {
         let (id, facts) = (end.tensor.node, unit.inference.tensor(end.tensor));
         if types::in_onnx(facts.dtype.base()).is_none() {
@@ -89,17 +89,17 @@ fn lower_ends<'n>(
         }
         let (input, seen) = end.input(net, facts.dtype.base(), dims_of(facts));
         given.push((id, Value::Tensor(seen)));
-        named.push((end, input));
+        named.add(end, input);
     }
     let mut walk = Walk::new(unit, given, 0);
     for mut end in outputs {
         let values = walk.fetch(&[Some(end.tensor)]);
         match values.and_then(|values| end.output(values[0].tensor()?, &named)) {
-            Ok(output) => named.push((end, output)),
+            Ok(output) => named.add(end, output),
             Err(reason) => unit.refuse(end.tensor.node, reason),
         }
     }
-    named
+    named.ends
 }
 
 /// Leaves out the obstacles that only follow from others. Returns the top-level node of each too.

@@ -1,5 +1,6 @@
 //! The inputs and outputs of the ONNX model: their names and their layout.
 
+use foldhash::{HashMap, HashSet};
 use graphdef_analysis::resolve_tensor;
 use graphdef_edit::{EditError, Port, Remark, Side};
 use graphdef_graph::{Graph, Tensor};
@@ -8,7 +9,7 @@ use graphdef_ops::is_placeholder;
 use graphdef_proto::{DataType, Dim};
 
 use crate::error::{Reason, Result, require};
-use crate::net::{Net, Val, types};
+use crate::net::{Id, Net, Val, types};
 use crate::write::value_name;
 use crate::{ConvertError, Options, Prepared};
 
@@ -28,12 +29,11 @@ pub(crate) fn of(
     options: &Options,
 ) -> Result<Vec<End>, ConvertError> {
     // A key that no node can have as its name will do for ONNX, unless another end has it.
-    let is_free = |key: &&String| {
-        !key.is_empty() && prepared.ports.iter().all(|it| value_name(&it.tensor) != *key)
-    };
-    let key_of =
-        |node: &str| prepared.keys.iter().find(|(name, _)| name == node).map(|(_, key)| key);
-    let mut ends = Vec::<End>::new();
+    let own_names = HashSet::from_iter(prepared.ports.iter().map(|it| value_name(&it.tensor)));
+    let is_free = |key: &&String| !key.is_empty() && !own_names.contains(key.as_str());
+    let keys = HashMap::from_iter(prepared.keys.iter().rev().map(|(name, key)| (&name[..], key)));
+    let key_of = |node: &str| keys.get(node).copied();
+    let (mut ends, mut taken) = (Vec::<End>::new(), HashSet::<(Side, &str)>::default());
     for port in prepared.ports.iter().filter(|it| it.side != Side::Target) {
         let tensor = match resolve_tensor(graph, &port.tensor) {
             // An input that keeps its default is gone.
@@ -43,7 +43,9 @@ pub(crate) fn of(
         let own = value_name(&port.tensor);
         let name = key_of(own)
             .filter(is_free)
-            .filter(|&key| ends.iter().all(|it| it.port.tensor != *key))
+            .filter(|&key| {
+                [Side::Input, Side::Output].iter().all(|&it| !taken.contains(&(it, key)))
+            })
             .map_or(own, |key| key);
         let has_channels_first = options.channels_first.iter().any(|it| value_name(it) == name);
         if has_channels_first && inference.tensor(tensor).shape.rank().is_none_or(|rank| rank < 3) {
@@ -55,8 +57,8 @@ pub(crate) fn of(
         {
             return Err(ConvertError::UnknownRanks(vec![own.to_owned()]));
         }
-        let is_new = ends.iter().all(|it| (it.port.side, &it.port.tensor[..]) != (port.side, name));
-        if is_new && (port.side == Side::Output || is_placeholder(graph.op(tensor.node))) {
+        let is_end = port.side == Side::Output || is_placeholder(graph.op(tensor.node));
+        if is_end && taken.insert((port.side, name)) {
             let remark = match &port.remark {
                 Some(Remark::IsNextOf(input)) => {
                     Some(Remark::IsNextOf(value_name(input).to_owned()))
@@ -90,6 +92,22 @@ pub(crate) fn of(
     }
 }
 
+/// The ends that have their values.
+#[derive(Default)]
+pub(crate) struct Named<'n> {
+    pub ends: Vec<(End, Val<'n>)>,
+    by_name: HashMap<String, Val<'n>>,
+    values: HashSet<Id>,
+}
+
+impl<'n> Named<'n> {
+    pub fn add(&mut self, end: End, val: Val<'n>) {
+        self.by_name.entry(end.port.tensor.clone()).or_insert(val);
+        self.values.insert(val.id);
+        self.ends.push((end, val));
+    }
+}
+
 impl End {
     /// The input of the ONNX model, and the tensor that TensorFlow's nodes see.
     pub fn input<'n>(
@@ -105,21 +123,19 @@ impl End {
         (input, if self.has_channels_first { input.channels_last() } else { input })
     }
 
-    /// A value that can take this output's name. `named` has those that have one.
-    pub fn output<'n>(&mut self, val: Val<'n>, named: &[(End, Val<'n>)]) -> Result<Val<'n>> {
-        let is_same = |(end, input): &&(End, Val<'n>)| {
-            end.port.tensor == self.port.tensor
-                || (*input == val && self.key.as_ref() == Some(&end.port.tensor))
-        };
+    /// A value that can take this output's name.
+    pub fn output<'n>(&mut self, val: Val<'n>, named: &Named<'n>) -> Result<Val<'n>> {
         // An input that is handed on is the one case in which two ends can have one name.
-        if let Some((end, input)) = named.iter().find(is_same) {
-            self.port.tensor.clone_from(&end.port.tensor);
-            return Ok(*input);
+        if let Some(key) = self.key.as_ref().filter(|&key| named.by_name.get(key) == Some(&val)) {
+            self.port.tensor.clone_from(key);
+        }
+        if let Some(&input) = named.by_name.get(&self.port.tensor) {
+            return Ok(input);
         }
         require(types::in_onnx(val.dtype()).is_some(), Reason::Type(val.dtype()))?;
         require(val.rank().is_some(), Reason::UnknownShape)?;
         let val = if self.has_channels_first { val.channels_first() } else { val };
-        Ok(if val.constant().is_some() || named.iter().any(|(_, other)| *other == val) {
+        Ok(if val.constant().is_some() || named.values.contains(&val.id) {
             val.copy()
         } else {
             val

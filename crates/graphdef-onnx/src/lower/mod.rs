@@ -9,6 +9,7 @@ mod recurrent;
 mod round;
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 use graphdef_graph::{Flow, FrameId, Graph, NodeId, Tensor};
@@ -51,7 +52,7 @@ pub(crate) struct Unit<'u, 'n> {
     merges: Vec<NodeId>,
     /// The nodes that fill tables.
     fillers: Vec<NodeId>,
-    results: Vec<Tensor>,
+    results: BTreeSet<Tensor>,
 }
 
 impl<'u, 'n> Unit<'u, 'n> {
@@ -73,6 +74,7 @@ impl<'u, 'n> Unit<'u, 'n> {
             }
         }
         let fillers = graph.nodes_with_op(is_table_initializer).collect();
+        let results = BTreeSet::from_iter(results);
         let unit = Unit { shared, graph, inference, guards, plumbing, merges, fillers, results };
         let writes = |op: &str| {
             ["TensorArrayWrite", "TensorArrayScatter"].iter().any(|it| op.starts_with(it))
@@ -87,7 +89,7 @@ impl<'u, 'n> Unit<'u, 'n> {
     fn used_ports(&self, id: NodeId) -> impl Iterator<Item = usize> {
         let read =
             self.graph.consumers(id).iter().filter_map(|&it| self.graph.edge_of(it).tensor());
-        read.chain(self.results.iter().copied().filter(move |it| it.node == id))
+        read.chain(self.results.range(id.output(0)..=id.output(u32::MAX)).copied())
             .map(|it| it.port as usize)
     }
 
