@@ -7,7 +7,7 @@ use graphdef_graph::Graph;
 use graphdef_infer::{Conflict, ConflictKind, infer};
 
 use crate::code::Class;
-use crate::{Code, Options, Severity, parallel, rules};
+use crate::{Code, Options, Severity, rules};
 
 /// Something that keeps a graph from loading or running. It may hold any text from the graph.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,7 +37,7 @@ pub enum Depth {
 /// consequence of another. No weights are read, and none are judged.
 pub fn faults(graph: &Graph, depth: Depth) -> Vec<Fault> {
     let at_import = || {
-        let bodies = parallel::bodies(graph);
+        let bodies = graph.library().map_all(|function| Graph::of_function(graph, function));
         let (findings, inference) = rules::all_but_shapes(graph, &bodies, &Options::default());
         (findings, inference.all_conflicts().to_vec())
     };

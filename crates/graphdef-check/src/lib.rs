@@ -53,7 +53,6 @@ mod graph;
 mod loading;
 mod model;
 mod options;
-mod parallel;
 mod rules;
 mod subject;
 mod versions;

@@ -6,7 +6,7 @@ use graphdef_io::{Model, SavedModelFolder};
 use graphdef_proto::{MetaGraphView, Place, Reference};
 
 use crate::finding::Findings;
-use crate::{Finding, Options, parallel};
+use crate::{Finding, Options};
 
 /// What holds a graph.
 #[derive(Clone, Copy, Default)]
@@ -30,7 +30,7 @@ pub(crate) struct Subject<'g, 'a> {
 
 impl<'g, 'a> Subject<'g, 'a> {
     pub fn new(graph: &'g Graph<'a>, holder: Holder<'g>, options: &'g Options) -> Self {
-        let bodies = parallel::bodies(graph);
+        let bodies = graph.library().map_all(|function| Graph::of_function(graph, function));
         let meta_graph = holder.meta_graph.unwrap_or_default();
         let mut references = meta_graph.references();
         // Whatever follows the colon, Python may take it for a port.

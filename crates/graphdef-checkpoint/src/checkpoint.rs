@@ -40,6 +40,10 @@ impl Checkpoint {
     /// The key under which TF2 saves how its objects refer to each other.
     pub const OBJECT_GRAPH_KEY: &'static str = "_CHECKPOINTABLE_OBJECT_GRAPH";
 
+    fn new(prefix: PathBuf, entries: Vec<Entry>, shards: Shards) -> Checkpoint {
+        Checkpoint { prefix, entries, positions: OnceLock::new(), shards }
+    }
+
     /// Reads the list of tensors. [`locate`] finds the prefix from a file or a folder.
     pub fn open(prefix: impl AsRef<Path>) -> Result<Checkpoint, CheckpointError> {
         let prefix = prefix.as_ref();
@@ -48,21 +52,11 @@ impl Checkpoint {
         if old_files.is_empty() {
             let opened = files::map_file(&index).and_then(|bytes| bundle::open(prefix, bytes));
             let (entries, shards) = opened.map_err(|fault| fault.in_file(&index))?;
-            return Ok(Checkpoint {
-                prefix: prefix.into(),
-                entries,
-                positions: OnceLock::new(),
-                shards: Shards::Bundle(shards),
-            });
+            return Ok(Checkpoint::new(prefix.into(), entries, Shards::Bundle(shards)));
         }
         let mapped = old_files.into_iter().map(|path| (path.clone(), files::map_file(&path)));
         let (entries, shards) = legacy::open(mapped)?;
-        Ok(Checkpoint {
-            prefix: prefix.into(),
-            entries,
-            positions: OnceLock::new(),
-            shards: Shards::Legacy(shards),
-        })
+        Ok(Checkpoint::new(prefix.into(), entries, Shards::Legacy(shards)))
     }
 
     /// A checkpoint of one shard that is in memory: an index and its `data`, or a file of version 1.
@@ -70,22 +64,12 @@ impl Checkpoint {
         let prefix = PathBuf::from("<memory>");
         let Some(data) = data else {
             let (entries, shards) = legacy::open([(prefix.clone(), Ok(table))].into_iter())?;
-            return Ok(Checkpoint {
-                prefix,
-                entries,
-                positions: OnceLock::new(),
-                shards: Shards::Legacy(shards),
-            });
+            return Ok(Checkpoint::new(prefix, entries, Shards::Legacy(shards)));
         };
         let (entries, mut shards) =
             bundle::open(&prefix, table).map_err(|fault| fault.in_file(&prefix))?;
         shards.preset(&data);
-        Ok(Checkpoint {
-            prefix,
-            entries,
-            positions: OnceLock::new(),
-            shards: Shards::Bundle(shards),
-        })
+        Ok(Checkpoint::new(prefix, entries, Shards::Bundle(shards)))
     }
 
     /// What the names of its files begin with.

@@ -27,12 +27,13 @@ pub(crate) use op_types::op_types;
 
 use crate::code::Class;
 use crate::finding::Findings;
-use crate::parallel::has_large_library;
 use crate::{Code, Finding, Options, Severity};
 use typing::Typings;
 
 /// A smaller graph is not worth starting threads for.
 const PARALLEL_NODES: usize = 4096;
+/// A smaller library is not worth starting threads for.
+const PARALLEL_LIBRARY_BYTES: usize = 256 << 10;
 
 /// Applies every rule to a graph and to the bodies of its functions.
 pub(crate) fn apply<'a>(
@@ -66,7 +67,7 @@ pub(crate) fn all_but_shapes<'a>(
     findings.list.extend(of_nodes);
     let is_built = built_functions::find(&mut findings, bodies);
     let check_body = |(body, is_built)| check_nodes(body, options, is_built);
-    if has_large_library(graph) {
+    if graph.library().view().bytes().len() >= PARALLEL_LIBRARY_BYTES {
         graphdef_proto::threads::start();
         findings.list.par_extend(bodies.par_iter().zip(is_built).flat_map_iter(check_body));
     } else {
